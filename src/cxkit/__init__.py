@@ -25,12 +25,14 @@ if TYPE_CHECKING:
     )
     from cxkit._core.config import get_include, show_config
     from cxkit._core.events import bin_events
+    from cxkit._core.results.estimate import Estimate
     from cxkit._core.trials import Trials, trials
     from cxkit.io import read
     from cxkit.report import analyze
 
 __version__ = "0.1.0"
 __all__ = [
+    "Estimate",
     "Trials",
     "agents",
     "analyze",
@@ -56,6 +58,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Estimate": "_core.results.estimate",
     "Trials": "_core.trials",
     "analyze": "report",
     "bin_events": "_core.events",
