@@ -24,9 +24,9 @@ if TYPE_CHECKING:
         symbolic,
     )
     from cxkit._core.config import get_include, show_config
-    from cxkit._core.events import bin_events
+    from cxkit._core.data.events import bin_events
+    from cxkit._core.data.trials import Trials, trials
     from cxkit._core.results.estimate import Estimate
-    from cxkit._core.trials import Trials, trials
     from cxkit.io import read
     from cxkit.report import analyze
 
@@ -59,13 +59,13 @@ __all__ = [
 
 _HOMES = {
     "Estimate": "_core.results.estimate",
-    "Trials": "_core.trials",
+    "Trials": "_core.data.trials",
     "analyze": "report",
-    "bin_events": "_core.events",
+    "bin_events": "_core.data.events",
     "get_include": "_core.config",
     "read": "io",
     "show_config": "_core.config",
-    "trials": "_core.trials",
+    "trials": "_core.data.trials",
 }
 if not TYPE_CHECKING:
     __getattr__, __dir__ = on_first_use(__name__, _HOMES)

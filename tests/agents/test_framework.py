@@ -309,7 +309,7 @@ def test_ctrl_c_ends_the_threads_of_a_sweep(model, parameters):
     ],
 )
 def test_a_sweep_in_pieces_is_a_plain_run(monkeypatch, model, parameters, every):
-    monkeypatch.setattr("cxkit.agents._builtin.PIECE", 1)
+    monkeypatch.setattr("cxkit.agents._models.builtin.PIECE", 1)
     swept = sweep(lambda rng: model(101, **parameters, rng=0), {}, steps=200, every=every)
     assert_frame_equal(
         swept.drop(columns="replicate").set_index("step"), model(101, **parameters, rng=0).run(200, every=every)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from pages import Page
 
 import cxkit as cx
-from cxkit._core.symbols import as_symbols
+from cxkit._core.data.symbols import as_symbols
 from cxkit.report._anomalies import surprisal_track
 from cxkit.symbolic import processes
 

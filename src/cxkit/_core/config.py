@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from cx_ext import dispatch
-from cxkit._core.parallel import usable_cores
+from cxkit._core.parallel.jobs import usable_cores
 
 
 def get_include() -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core.style import counted
+from cxkit._core.results.style import counted
 from cxkit._core.types import Array
 from cxkit.agents._input import check_all, head_count, read_only
 from cxkit.agents._tables import from_attributes

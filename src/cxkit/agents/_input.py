@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.arrays import numeric_array
+from cxkit._core.data.arrays import numeric_array
 from cxkit._core.options import whole
 from cxkit._core.types import Array
 

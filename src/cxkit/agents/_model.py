@@ -9,14 +9,14 @@ import numpy as np
 
 from cx_ext.residents import Dice, choose
 from cxkit._core.options import whole
-from cxkit._core.parallel import progress
-from cxkit._core.seeding import kernel_seed
-from cxkit._core.style import counted
+from cxkit._core.parallel.jobs import progress
+from cxkit._core.parallel.seeding import kernel_seed
+from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed
 from cxkit.agents._group import Roster
 from cxkit.agents._input import MAX_STEPS
-from cxkit.agents._mixed import WellMixed
-from cxkit.agents._network import as_space
+from cxkit.agents._spaces.mixed import WellMixed
+from cxkit.agents._spaces.network import as_space
 from cxkit.agents._tables import Log, Table, to_frame
 from cxkit.lattice._grids import frame_count
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core import style
+from cxkit._core.results import style
 from cxkit._core.types import Array
-from cxkit.agents._continuous import Continuous
-from cxkit.agents._grid import Grid
-from cxkit.agents._network import Network
+from cxkit.agents._spaces.continuous import Continuous
+from cxkit.agents._spaces.grid import Grid
+from cxkit.agents._spaces.network import Network
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from cxkit._core.arrays import is_frame
+from cxkit._core.data.arrays import is_frame
 from cxkit._core.types import Array
 
 if TYPE_CHECKING:

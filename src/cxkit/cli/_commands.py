@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 import cxkit as cx
-from cxkit._core.style import counted, shorten
-from cxkit._core.trials import recordings_of
+from cxkit._core.data.trials import recordings_of
+from cxkit._core.results.style import counted, shorten
 
 _BLOCK = 1 << 20
 

@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING
 from cxkit._core.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from cxkit.complexity._depth import ThermodynamicDepth, thermodynamic_depth
-    from cxkit.complexity._dissimilarity import SelfDissimilarity, self_dissimilarity
-    from cxkit.complexity._emergence import Emergence, emergence
-    from cxkit.complexity._excess_entropy import ExcessEntropy, excess_entropy
-    from cxkit.complexity._flow_field import FlowField, maximize_flow
-    from cxkit.complexity._fluctuation import FluctuationComplexity, fluctuation_complexity
-    from cxkit.complexity._graph_ensembles import graph_complexity
-    from cxkit.complexity._hierarchy import HierarchicalComplexity, hierarchical_complexity
-    from cxkit.complexity._local_states import LocalCausalStates, local_causal_states
-    from cxkit.complexity._rise import Rise
-    from cxkit.complexity._self_organization import SelfOrganization, self_organization
-    from cxkit.complexity._stochastic import StochasticComplexity, stochastic_complexity
-    from cxkit.complexity._tse import TSE, InformationFlow, information_flow, tse
+    from cxkit.complexity._fields.local_states import LocalCausalStates, local_causal_states
+    from cxkit.complexity._fields.rise import Rise
+    from cxkit.complexity._fields.self_organization import SelfOrganization, self_organization
+    from cxkit.complexity._sequences.depth import ThermodynamicDepth, thermodynamic_depth
+    from cxkit.complexity._sequences.dissimilarity import SelfDissimilarity, self_dissimilarity
+    from cxkit.complexity._sequences.emergence import Emergence, emergence
+    from cxkit.complexity._sequences.excess_entropy import ExcessEntropy, excess_entropy
+    from cxkit.complexity._sequences.fluctuation import FluctuationComplexity, fluctuation_complexity
+    from cxkit.complexity._sequences.hierarchy import HierarchicalComplexity, hierarchical_complexity
+    from cxkit.complexity._sequences.stochastic import StochasticComplexity, stochastic_complexity
+    from cxkit.complexity._systems.flow_field import FlowField, maximize_flow
+    from cxkit.complexity._systems.graph_ensembles import graph_complexity
+    from cxkit.complexity._systems.tse import TSE, InformationFlow, information_flow, tse
 
 __all__ = [
     "TSE",
@@ -49,32 +49,32 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Emergence": "_emergence",
-    "ExcessEntropy": "_excess_entropy",
-    "FlowField": "_flow_field",
-    "FluctuationComplexity": "_fluctuation",
-    "HierarchicalComplexity": "_hierarchy",
-    "InformationFlow": "_tse",
-    "LocalCausalStates": "_local_states",
-    "Rise": "_rise",
-    "SelfDissimilarity": "_dissimilarity",
-    "SelfOrganization": "_self_organization",
-    "StochasticComplexity": "_stochastic",
-    "TSE": "_tse",
-    "ThermodynamicDepth": "_depth",
-    "emergence": "_emergence",
-    "excess_entropy": "_excess_entropy",
-    "fluctuation_complexity": "_fluctuation",
-    "graph_complexity": "_graph_ensembles",
-    "hierarchical_complexity": "_hierarchy",
-    "information_flow": "_tse",
-    "local_causal_states": "_local_states",
-    "maximize_flow": "_flow_field",
-    "self_dissimilarity": "_dissimilarity",
-    "self_organization": "_self_organization",
-    "stochastic_complexity": "_stochastic",
-    "thermodynamic_depth": "_depth",
-    "tse": "_tse",
+    "Emergence": "_sequences.emergence",
+    "ExcessEntropy": "_sequences.excess_entropy",
+    "FlowField": "_systems.flow_field",
+    "FluctuationComplexity": "_sequences.fluctuation",
+    "HierarchicalComplexity": "_sequences.hierarchy",
+    "InformationFlow": "_systems.tse",
+    "LocalCausalStates": "_fields.local_states",
+    "Rise": "_fields.rise",
+    "SelfDissimilarity": "_sequences.dissimilarity",
+    "SelfOrganization": "_fields.self_organization",
+    "StochasticComplexity": "_sequences.stochastic",
+    "TSE": "_systems.tse",
+    "ThermodynamicDepth": "_sequences.depth",
+    "emergence": "_sequences.emergence",
+    "excess_entropy": "_sequences.excess_entropy",
+    "fluctuation_complexity": "_sequences.fluctuation",
+    "graph_complexity": "_systems.graph_ensembles",
+    "hierarchical_complexity": "_sequences.hierarchy",
+    "information_flow": "_systems.tse",
+    "local_causal_states": "_fields.local_states",
+    "maximize_flow": "_systems.flow_field",
+    "self_dissimilarity": "_sequences.dissimilarity",
+    "self_organization": "_fields.self_organization",
+    "stochastic_complexity": "_sequences.stochastic",
+    "thermodynamic_depth": "_sequences.depth",
+    "tse": "_systems.tse",
 }
 if not TYPE_CHECKING:
     __getattr__, __dir__ = on_first_use(__name__, _HOMES)

@@ -4,25 +4,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core import style
+from cxkit._core.data.trials import recordings_of
 from cxkit._core.options import whole
-from cxkit._core.trials import recordings_of
+from cxkit._core.results import style
 from cxkit._core.types import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from cxkit.complexity._depth import ThermodynamicDepth
-    from cxkit.complexity._dissimilarity import SelfDissimilarity
-    from cxkit.complexity._emergence import Emergence
-    from cxkit.complexity._excess_entropy import ExcessEntropy
-    from cxkit.complexity._flow_field import FlowField
-    from cxkit.complexity._fluctuation import FluctuationComplexity
-    from cxkit.complexity._hierarchy import HierarchicalComplexity
-    from cxkit.complexity._local_states import LocalCausalStates
-    from cxkit.complexity._self_organization import SelfOrganization
-    from cxkit.complexity._stochastic import StochasticComplexity
-    from cxkit.complexity._tse import TSE
+    from cxkit.complexity._fields.local_states import LocalCausalStates
+    from cxkit.complexity._fields.self_organization import SelfOrganization
+    from cxkit.complexity._sequences.depth import ThermodynamicDepth
+    from cxkit.complexity._sequences.dissimilarity import SelfDissimilarity
+    from cxkit.complexity._sequences.emergence import Emergence
+    from cxkit.complexity._sequences.excess_entropy import ExcessEntropy
+    from cxkit.complexity._sequences.fluctuation import FluctuationComplexity
+    from cxkit.complexity._sequences.hierarchy import HierarchicalComplexity
+    from cxkit.complexity._sequences.stochastic import StochasticComplexity
+    from cxkit.complexity._systems.flow_field import FlowField
+    from cxkit.complexity._systems.tse import TSE
 
 
 def unit(base: float) -> str:

@@ -3,16 +3,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cxkit._core import style
+from cxkit._core.results import style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from cxkit.dynamics._cross_mapping import CrossMap
-    from cxkit.dynamics._finite_size import FiniteSize
-    from cxkit.dynamics._recurrence import Recurrence
+    from cxkit.dynamics._embedding.cross_mapping import CrossMap
+    from cxkit.dynamics._embedding.recurrence import Recurrence
+    from cxkit.dynamics._lyapunov.finite_size import FiniteSize
+    from cxkit.dynamics._lyapunov.spectrum import LyapunovSpectrum
     from cxkit.dynamics._results import CorrelationEntropy, Curve, Dimension, Estimate, Lyapunov
-    from cxkit.dynamics._spectrum import LyapunovSpectrum
 
 
 def divergence(result: "Lyapunov", ax: "Axes | None") -> "Axes":

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cxkit._core.clock import Window
+from cxkit._core.data.clock import Window
 from cxkit._core.types import Array
-from cxkit.dynamics._search import available, neighbors_within
+from cxkit.dynamics._embedding.search import available, neighbors_within
 from cxkit.dynamics._signal import Signal, optional, spread_out
 from cxkit.series import autocorrelation
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.arrays import as_numbers, as_samples, is_categorical
-from cxkit._core.clock import Clock, Window
+from cxkit._core.data.arrays import as_numbers, as_samples, is_categorical
+from cxkit._core.data.clock import Clock, Window
+from cxkit._core.data.trials import Trials
 from cxkit._core.limits import MAX_ENTRIES
 from cxkit._core.options import whole
-from cxkit._core.trials import Trials
 from cxkit._core.types import Array, NanPolicy, Series
 
 

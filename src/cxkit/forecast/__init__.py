@@ -6,21 +6,21 @@ from cxkit._core.lazy import on_first_use
 
 if TYPE_CHECKING:
     from cxkit.forecast._adaptive import Adaptive, Drift, adaptive, detect_drift
-    from cxkit.forecast._ar import AR, ar
-    from cxkit.forecast._arfima import ARFIMA, arfima
-    from cxkit.forecast._arima import ARIMA
-    from cxkit.forecast._arima_fits import arima, arma, ma
     from cxkit.forecast._compare import Comparison, compare
     from cxkit.forecast._drift import DriftDetector
-    from cxkit.forecast._fractional import fractional_difference
-    from cxkit.forecast._gamma import GammaNetwork, delay_line, gamma_network
-    from cxkit.forecast._garch import GARCH, arch, garch
-    from cxkit.forecast._kernel import KernelAutoregression, kernel_autoregression
+    from cxkit.forecast._linear.ar import AR, ar
+    from cxkit.forecast._linear.arfima import ARFIMA, arfima
+    from cxkit.forecast._linear.arima import ARIMA
+    from cxkit.forecast._linear.arima_fits import arima, arma, ma
+    from cxkit.forecast._linear.fractional import fractional_difference
+    from cxkit.forecast._linear.garch import GARCH, arch, garch
+    from cxkit.forecast._linear.var import VAR, var
     from cxkit.forecast._model import Forecaster
-    from cxkit.forecast._nnarmax import NNARMAX, nnarmax
-    from cxkit.forecast._nonlinear import NonlinearAR
-    from cxkit.forecast._reservoir import reservoir
-    from cxkit.forecast._var import VAR, var
+    from cxkit.forecast._nonlinear.autoregression import NonlinearAR
+    from cxkit.forecast._nonlinear.gamma import GammaNetwork, delay_line, gamma_network
+    from cxkit.forecast._nonlinear.kernel import KernelAutoregression, kernel_autoregression
+    from cxkit.forecast._nonlinear.nnarmax import NNARMAX, nnarmax
+    from cxkit.forecast._nonlinear.reservoir import reservoir
 
 __all__ = [
     "AR",
@@ -57,37 +57,37 @@ __all__ = [
 ]
 
 _HOMES = {
-    "AR": "_ar",
-    "ARFIMA": "_arfima",
-    "ARIMA": "_arima",
-    "GARCH": "_garch",
-    "NNARMAX": "_nnarmax",
-    "VAR": "_var",
+    "AR": "_linear.ar",
+    "ARFIMA": "_linear.arfima",
+    "ARIMA": "_linear.arima",
+    "GARCH": "_linear.garch",
+    "NNARMAX": "_nonlinear.nnarmax",
+    "VAR": "_linear.var",
     "Adaptive": "_adaptive",
     "Comparison": "_compare",
     "Drift": "_adaptive",
     "DriftDetector": "_drift",
     "Forecaster": "_model",
-    "GammaNetwork": "_gamma",
-    "KernelAutoregression": "_kernel",
-    "NonlinearAR": "_nonlinear",
+    "GammaNetwork": "_nonlinear.gamma",
+    "KernelAutoregression": "_nonlinear.kernel",
+    "NonlinearAR": "_nonlinear.autoregression",
     "adaptive": "_adaptive",
-    "ar": "_ar",
-    "arch": "_garch",
-    "arfima": "_arfima",
-    "arima": "_arima_fits",
-    "arma": "_arima_fits",
+    "ar": "_linear.ar",
+    "arch": "_linear.garch",
+    "arfima": "_linear.arfima",
+    "arima": "_linear.arima_fits",
+    "arma": "_linear.arima_fits",
     "compare": "_compare",
-    "delay_line": "_gamma",
+    "delay_line": "_nonlinear.gamma",
     "detect_drift": "_adaptive",
-    "fractional_difference": "_fractional",
-    "gamma_network": "_gamma",
-    "garch": "_garch",
-    "kernel_autoregression": "_kernel",
-    "ma": "_arima_fits",
-    "nnarmax": "_nnarmax",
-    "reservoir": "_reservoir",
-    "var": "_var",
+    "fractional_difference": "_linear.fractional",
+    "gamma_network": "_nonlinear.gamma",
+    "garch": "_linear.garch",
+    "kernel_autoregression": "_nonlinear.kernel",
+    "ma": "_linear.arima_fits",
+    "nnarmax": "_nonlinear.nnarmax",
+    "reservoir": "_nonlinear.reservoir",
+    "var": "_linear.var",
 }
 
 if not TYPE_CHECKING:

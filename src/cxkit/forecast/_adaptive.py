@@ -7,10 +7,10 @@ import numpy as np
 
 from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Series
-from cxkit.forecast._ar import ar
 from cxkit.forecast._drift import WINDOW, DriftDetector
+from cxkit.forecast._linear.ar import ar
 from cxkit.forecast._model import Forecaster, training
-from cxkit.series._observations import Observations, as_observations
+from cxkit.series._filters.observations import Observations, as_observations
 
 #: The past samples that a model is shown, and the new ones that it forecasts in one call.
 CONTEXT = 512

@@ -8,24 +8,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cxkit import persistence
-from cxkit._core.arrays import is_frame
+from cxkit._core.data.arrays import is_frame
+from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.options import choice, real, whole
-from cxkit._core.parallel import run_jobs
-from cxkit._core.trials import Trials, recordings_of
+from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array, NanPolicy, Series, Workers
 from cxkit.forecast._adaptive import adaptive
-from cxkit.forecast._analogues import Analogues
-from cxkit.forecast._ar import ar
-from cxkit.forecast._arfima import arfima
-from cxkit.forecast._arima_fits import arima
-from cxkit.forecast._gamma import delay_line, gamma_network
-from cxkit.forecast._garch import garch
-from cxkit.forecast._kernel import kernel_autoregression
+from cxkit.forecast._linear.ar import ar
+from cxkit.forecast._linear.arfima import arfima
+from cxkit.forecast._linear.arima_fits import arima
+from cxkit.forecast._linear.garch import garch
+from cxkit.forecast._linear.var import var
 from cxkit.forecast._model import Forecaster, MissingExtraError, training
-from cxkit.forecast._nnarmax import nnarmax
-from cxkit.forecast._reservoir import reservoir
-from cxkit.forecast._var import var
-from cxkit.series._observations import Observations, as_observations
+from cxkit.forecast._nonlinear.analogues import Analogues
+from cxkit.forecast._nonlinear.gamma import delay_line, gamma_network
+from cxkit.forecast._nonlinear.kernel import kernel_autoregression
+from cxkit.forecast._nonlinear.nnarmax import nnarmax
+from cxkit.forecast._nonlinear.reservoir import reservoir
+from cxkit.series._filters.observations import Observations, as_observations
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

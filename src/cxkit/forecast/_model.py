@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from cxkit._core.measurements import Measured, standardized
+from cxkit._core.data.measurements import Measured, standardized
+from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.options import whole
-from cxkit._core.trials import Trials, recordings_of
 from cxkit._core.types import Array, NanPolicy, Seed, Series
-from cxkit.inference._table import has_rows
-from cxkit.series._observations import Observations, as_observations
+from cxkit.inference._surrogates.table import has_rows
+from cxkit.series._filters.observations import Observations, as_observations
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,26 +6,26 @@ from cxkit._core.lazy import on_first_use
 from cxkit._core.model import Model
 
 if TYPE_CHECKING:
-    from cxkit.inference._averaging import Average
-    from cxkit.inference._bootstrap import bootstrap
-    from cxkit.inference._criteria import aic, bic, description_length, vc_bound
-    from cxkit.inference._discrimination import Discrimination, discriminate
-    from cxkit.inference._distributions import from_scipy
+    from cxkit.inference._adapters.distributions import from_scipy
+    from cxkit.inference._adapters.learners import from_sklearn
     from cxkit.inference._ecological import Ecological, ecological_inference
     from cxkit.inference._fisher import FisherInformation, fisher_information
-    from cxkit.inference._goodness import goodness_of_fit
-    from cxkit.inference._jackknife import Jackknife, jackknife
-    from cxkit.inference._learners import from_sklearn
-    from cxkit.inference._moments import MomentFit, simulated_moments
-    from cxkit.inference._neutral import WrightFisher, neutral_drift, neutral_test
-    from cxkit.inference._parametric import simulate
-    from cxkit.inference._power import Power, power
-    from cxkit.inference._results import Bootstrap, Significance
-    from cxkit.inference._robustness import Robustness, robustness
-    from cxkit.inference._selection import Selection, select
-    from cxkit.inference._sensitivity import Sensitivity, sensitivity
-    from cxkit.inference._surrogates import surrogates
-    from cxkit.inference._validation import CrossValidation, cross_validate
+    from cxkit.inference._resampling.bootstrap import bootstrap
+    from cxkit.inference._resampling.goodness import goodness_of_fit
+    from cxkit.inference._resampling.jackknife import Jackknife, jackknife
+    from cxkit.inference._resampling.parametric import simulate
+    from cxkit.inference._resampling.power import Power, power
+    from cxkit.inference._resampling.results import Bootstrap, Significance
+    from cxkit.inference._selection.averaging import Average
+    from cxkit.inference._selection.criteria import aic, bic, description_length, vc_bound
+    from cxkit.inference._selection.selection import Selection, select
+    from cxkit.inference._selection.validation import CrossValidation, cross_validate
+    from cxkit.inference._simulators.discrimination import Discrimination, discriminate
+    from cxkit.inference._simulators.moments import MomentFit, simulated_moments
+    from cxkit.inference._simulators.neutral import WrightFisher, neutral_drift, neutral_test
+    from cxkit.inference._simulators.robustness import Robustness, robustness
+    from cxkit.inference._simulators.sensitivity import Sensitivity, sensitivity
+    from cxkit.inference._surrogates.surrogates import surrogates
 
 __all__ = [
     "Average",
@@ -68,42 +68,42 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Average": "_averaging",
-    "Bootstrap": "_results",
-    "CrossValidation": "_validation",
-    "Discrimination": "_discrimination",
+    "Average": "_selection.averaging",
+    "Bootstrap": "_resampling.results",
+    "CrossValidation": "_selection.validation",
+    "Discrimination": "_simulators.discrimination",
     "Ecological": "_ecological",
     "FisherInformation": "_fisher",
-    "Jackknife": "_jackknife",
-    "MomentFit": "_moments",
-    "Power": "_power",
-    "Robustness": "_robustness",
-    "Selection": "_selection",
-    "Sensitivity": "_sensitivity",
-    "Significance": "_results",
-    "WrightFisher": "_neutral",
-    "aic": "_criteria",
-    "bic": "_criteria",
-    "bootstrap": "_bootstrap",
-    "cross_validate": "_validation",
-    "description_length": "_criteria",
-    "discriminate": "_discrimination",
+    "Jackknife": "_resampling.jackknife",
+    "MomentFit": "_simulators.moments",
+    "Power": "_resampling.power",
+    "Robustness": "_simulators.robustness",
+    "Selection": "_selection.selection",
+    "Sensitivity": "_simulators.sensitivity",
+    "Significance": "_resampling.results",
+    "WrightFisher": "_simulators.neutral",
+    "aic": "_selection.criteria",
+    "bic": "_selection.criteria",
+    "bootstrap": "_resampling.bootstrap",
+    "cross_validate": "_selection.validation",
+    "description_length": "_selection.criteria",
+    "discriminate": "_simulators.discrimination",
     "ecological_inference": "_ecological",
     "fisher_information": "_fisher",
-    "from_scipy": "_distributions",
-    "from_sklearn": "_learners",
-    "goodness_of_fit": "_goodness",
-    "jackknife": "_jackknife",
-    "neutral_drift": "_neutral",
-    "neutral_test": "_neutral",
-    "power": "_power",
-    "robustness": "_robustness",
-    "select": "_selection",
-    "sensitivity": "_sensitivity",
-    "simulate": "_parametric",
-    "simulated_moments": "_moments",
-    "surrogates": "_surrogates",
-    "vc_bound": "_criteria",
+    "from_scipy": "_adapters.distributions",
+    "from_sklearn": "_adapters.learners",
+    "goodness_of_fit": "_resampling.goodness",
+    "jackknife": "_resampling.jackknife",
+    "neutral_drift": "_simulators.neutral",
+    "neutral_test": "_simulators.neutral",
+    "power": "_resampling.power",
+    "robustness": "_simulators.robustness",
+    "select": "_selection.selection",
+    "sensitivity": "_simulators.sensitivity",
+    "simulate": "_resampling.parametric",
+    "simulated_moments": "_simulators.moments",
+    "surrogates": "_surrogates.surrogates",
+    "vc_bound": "_selection.criteria",
 }
 if not TYPE_CHECKING:
     __getattr__, __dir__ = on_first_use(__name__, _HOMES)

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core import style
+from cxkit._core.results import style
 from cxkit._core.types import Array, Interval
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from cxkit._core.clock import Clock
+from cxkit._core.data.clock import Clock
 from cxkit._core.types import Array
 from cxkit.info._variables import Column, Kind, Variable
 

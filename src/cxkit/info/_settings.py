@@ -3,8 +3,8 @@
 from typing import NamedTuple, TypedDict
 
 from cxkit._core.options import choice, nats_per_unit, whole
-from cxkit._core.parallel import thread_count
-from cxkit._core.seeding import seed_word
+from cxkit._core.parallel.jobs import thread_count
+from cxkit._core.parallel.seeding import seed_word
 from cxkit._core.types import NanPolicy, Seed, Workers
 
 COUNTING = ("plugin", "miller-madow", "grassberger")

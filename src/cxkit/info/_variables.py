@@ -7,17 +7,17 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cxkit._core import stored
-from cxkit._core.arrays import as_samples, categorical_columns
-from cxkit._core.clock import Clock
-from cxkit._core.frames import check_width, names_of
-from cxkit._core.labels import is_fractional, label, repeats_enough
+from cxkit._core.data import stored
+from cxkit._core.data.arrays import as_samples, categorical_columns
+from cxkit._core.data.clock import Clock
+from cxkit._core.data.frames import check_width, names_of
+from cxkit._core.data.labels import is_fractional, label, repeats_enough
+from cxkit._core.data.rounding import is_rounded, merged
+from cxkit._core.data.trials import Trials
 from cxkit._core.limits import MAX_ENTRIES
-from cxkit._core.rounding import is_rounded, merged
-from cxkit._core.trials import Trials
 from cxkit._core.types import Array, Series
+from cxkit.info._estimators.tallies import Source, tally
 from cxkit.info._settings import COUNTING, Settings
-from cxkit.info._tallies import Source, tally
 
 #: LEVELS are numbers that repeat: symbols, unless an estimate shows them to be readings on a scale.
 Kind = Enum("Kind", ["SYMBOLS", "LEVELS", "MEASURED"])

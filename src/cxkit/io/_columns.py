@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.arrays import categorical_columns
-from cxkit._core.trials import Trials, recordings_of
+from cxkit._core.data.arrays import categorical_columns
+from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.types import Array
 from cxkit.io._kinds import Recording, interpret, kind_of
 from cxkit.io._read import one_column, values_of

@@ -7,14 +7,14 @@ from itertools import pairwise
 
 import numpy as np
 
+from cxkit._core.data.symbols import Symbols, as_symbols, bounds_of
 from cxkit._core.files import decode, read_bytes, write_text
-from cxkit._core.symbols import Symbols, as_symbols, bounds_of
 from cxkit._core.types import Array, FilePath
 from cxkit.symbolic import Machine
-from cxkit.symbolic._cssr import Reconstruction, reconstruct
-from cxkit.symbolic._dot import quoted
-from cxkit.symbolic._measures import bits
-from cxkit.symbolic._words import word_fit
+from cxkit.symbolic._machines.dot import quoted
+from cxkit.symbolic._machines.measures import bits
+from cxkit.symbolic._machines.words import word_fit
+from cxkit.symbolic._reconstruction.cssr import Reconstruction, reconstruct
 
 
 def run_cssr(

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.arrays import as_samples, is_categorical
-from cxkit._core.events import bin_events
-from cxkit._core.labels import label, looks_measured, repeats_enough
+from cxkit._core.data.arrays import as_samples, is_categorical
+from cxkit._core.data.events import bin_events
+from cxkit._core.data.labels import label, looks_measured, repeats_enough
+from cxkit._core.data.rounding import is_rounded
+from cxkit._core.data.symbols import Symbols, as_symbols
+from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.options import choice, real
-from cxkit._core.rounding import is_rounded
-from cxkit._core.style import counted
-from cxkit._core.symbols import Symbols, as_symbols
-from cxkit._core.trials import Trials, recordings_of
+from cxkit._core.results.style import counted
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.io import _clocks, _table
 from cxkit.io._timeline import Step

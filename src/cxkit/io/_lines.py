@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from typing import TypeVar
 
-from cxkit._core.style import counted
+from cxkit._core.results.style import counted
 
 Row = TypeVar("Row", str, list[str])
 _CELL_ERROR = re.compile(r"\s*#(N/A|[A-Z/0]+[!?])")

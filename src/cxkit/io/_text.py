@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cxkit._core.arrays import as_samples
-from cxkit._core.labels import label
+from cxkit._core.data.arrays import as_samples
+from cxkit._core.data.labels import label
 from cxkit._core.types import Array
 from cxkit.io import _table
 from cxkit.io._lines import data_lines, without_labels, without_titles

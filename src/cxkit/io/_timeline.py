@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cxkit._core.labels import label
-from cxkit._core.style import counted
-from cxkit._core.trials import Trials
+from cxkit._core.data.labels import label
+from cxkit._core.data.trials import Trials
+from cxkit._core.results.style import counted
 from cxkit._core.types import Array
 from cxkit.io._clocks import restarts, trial_lengths
 from cxkit.io._dates import Times, times_of

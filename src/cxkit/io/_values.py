@@ -7,8 +7,8 @@ from itertools import filterfalse
 
 import numpy as np
 
-from cxkit._core.labels import alphabet_array, code_dtype
-from cxkit._core.style import counted
+from cxkit._core.data.labels import alphabet_array, code_dtype
+from cxkit._core.results.style import counted
 from cxkit._core.types import Array
 
 NUMBER = re.compile(r"[-+]?(\d+(?:\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)

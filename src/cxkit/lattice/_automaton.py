@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from cx_ext import run_lengths
-from cxkit._core.arrays import numeric_array
+from cxkit._core.data.arrays import numeric_array
 from cxkit._core.files import write_bytes
 from cxkit._core.limits import MAX_SITES
 from cxkit._core.options import choice, probability, whole, wholes
-from cxkit._core.parallel import progress, thread_count
-from cxkit._core.seeding import kernel_seed
+from cxkit._core.parallel.jobs import progress, thread_count
+from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.types import Array, FilePath, Seed, Workers
 from cxkit.lattice._bits import HALO, BitGrid
 from cxkit.lattice._bytes import ByteGrid, Chance

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cx_ext import bit_automata
-from cxkit._core.parallel import run_jobs
+from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array
 from cxkit.lattice._laws import NEXT, VALUES, Law, decaying, offsets_of
 

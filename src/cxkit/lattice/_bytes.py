@@ -11,7 +11,7 @@ import numpy as np
 
 from cx_ext.byte_automata import Box, Form
 from cxkit._core.limits import MAX_SITES
-from cxkit._core.parallel import run_jobs
+from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array
 from cxkit.lattice._bits import shares
 from cxkit.lattice._laws import NEXT, Law

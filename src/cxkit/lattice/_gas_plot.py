@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cxkit._core import style
+from cxkit._core.results import style
 from cxkit._core.types import Array
 from cxkit.lattice._gas_models import Model
 

@@ -9,7 +9,7 @@ import numpy as np
 from cx_ext import gas
 from cx_ext.gas import EXTRA_COINS, FIRST_ROW, SPARE
 from cxkit._core.limits import MAX_RECORDING
-from cxkit._core.parallel import progress, run_jobs, thread_count
+from cxkit._core.parallel.jobs import progress, run_jobs, thread_count
 from cxkit._core.types import Array, Workers
 
 #: Columns in a strip. A particle needs as many steps to cross one.

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.arrays import numeric_array
+from cxkit._core.data.arrays import numeric_array
 from cxkit._core.limits import MAX_RECORDING, MAX_SITES
 from cxkit._core.options import whole, wholes
-from cxkit._core.parallel import progress
+from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array
 
 

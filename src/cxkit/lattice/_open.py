@@ -10,7 +10,7 @@ import numpy as np
 
 from cx_ext.bit_automata import BitTiles, pack
 from cx_ext.tiles import Tiles
-from cxkit._core.labels import label_rows
+from cxkit._core.data.labels import label_rows
 from cxkit._core.limits import MAX_TILES
 from cxkit._core.types import Array
 from cxkit.lattice._bits import USEFUL, BitGrid, circuit_of, live_cells, unpack

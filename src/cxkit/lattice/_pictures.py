@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from cxkit._core import style
-from cxkit._core.arrays import numeric_array
+from cxkit._core.data.arrays import numeric_array
 from cxkit._core.files import write_bytes
 from cxkit._core.limits import MAX_RECORDING
 from cxkit._core.options import real, whole
+from cxkit._core.results import style
 from cxkit._core.types import Array, FilePath
 from cxkit.lattice._grids import as_states
 from cxkit.lattice._laws import MOST_STATES

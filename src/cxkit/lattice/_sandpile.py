@@ -9,9 +9,9 @@ import numpy as np
 from cx_ext import sandpile
 from cxkit._core.limits import MAX_RECORDING, MAX_SITES
 from cxkit._core.options import choice, whole
-from cxkit._core.parallel import progress
-from cxkit._core.seeding import kernel_seed
-from cxkit._core.style import counted
+from cxkit._core.parallel.jobs import progress
+from cxkit._core.parallel.seeding import kernel_seed
+from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed
 from cxkit.lattice._grids import as_shape, as_states, record
 from cxkit.lattice._sandpile_plot import plot_distribution, plot_heights

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.style import readable
+from cxkit._core.results.style import readable
 
 #: Standard errors on each side of a 95% interval.
 SPAN = 1.959963984540054

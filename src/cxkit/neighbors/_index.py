@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from cx_ext.kdtree import Query, Tree
-from cxkit._core.clock import Window
-from cxkit._core.parallel import run_jobs
+from cxkit._core.data.clock import Window
+from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array
 
 EUCLIDEAN, CHEBYSHEV, RECTANGLE = range(3)

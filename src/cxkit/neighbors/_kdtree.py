@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.arrays import as_numbers, as_samples
-from cxkit._core.clock import Clock, Window, most_in_window
+from cxkit._core.data.arrays import as_numbers, as_samples
+from cxkit._core.data.clock import Clock, Window, most_in_window
+from cxkit._core.data.trials import Trials
 from cxkit._core.limits import MAX_ENTRIES, MAX_POINTS
 from cxkit._core.options import choice, whole
-from cxkit._core.parallel import thread_count
-from cxkit._core.trials import Trials
+from cxkit._core.parallel.jobs import thread_count
 from cxkit._core.types import Array, NanPolicy, Series, Workers
 from cxkit.neighbors._index import CHEBYSHEV, EUCLIDEAN, NO_WINDOW, Index, discount_window
 

@@ -8,11 +8,11 @@ from typing import ClassVar
 import numpy as np
 
 from cx_ext import boxes
-from cxkit._core.measurements import Measured
-from cxkit._core.symbols import bounds_of
+from cxkit._core.data.measurements import Measured
+from cxkit._core.data.symbols import bounds_of
 from cxkit._core.types import Array
-from cxkit.series._fractional import fgn_covariance
-from cxkit.series._wavelets import wavelet_details
+from cxkit.series._spectral.fractional import fgn_covariance
+from cxkit.series._spectral.wavelets import wavelet_details
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core.measurements import as_varying
+from cxkit._core.data.measurements import as_varying
 from cxkit._core.options import choice, whole
-from cxkit._core.style import readable
+from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series
 from cxkit.persistence._curves import Detrended
 from cxkit.persistence._fitting import CurveFit, slope_weights, without_gaps

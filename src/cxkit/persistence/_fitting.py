@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.measurements import Measured
+from cxkit._core.data.measurements import Measured
 from cxkit._core.options import whole, wholes
-from cxkit._core.seeding import seed_word
+from cxkit._core.parallel.seeding import seed_word
 from cxkit._core.types import Array, Interval, Seed
 from cxkit.persistence._curves import Curve
 from cxkit.persistence._simulation import Simulation
 from cxkit.persistence._whittle import REFUSED, Whittle
-from cxkit.series._gaps import filled
 from cxkit.series._scaling import Scaling, ScalingRange, scaling_ranges
+from cxkit.series._spectral.gaps import filled
 
 MAX_DEFAULT_SCALES = 40
 MAX_SCALES = 10_000

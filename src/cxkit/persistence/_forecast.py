@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.measurements import Measured, as_measured, shaped_like
+from cxkit._core.data.measurements import Measured, as_measured, shaped_like
+from cxkit._core.data.trials import recordings_of
 from cxkit._core.options import choice, whole
-from cxkit._core.trials import recordings_of
 from cxkit._core.types import Array, NanPolicy, Series
 
 

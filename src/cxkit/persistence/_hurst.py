@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core.measurements import Measured, as_measured, as_varying, standardized
+from cxkit._core.data.measurements import Measured, as_measured, as_varying, standardized
+from cxkit._core.data.trials import Trials
 from cxkit._core.options import choice, wholes
-from cxkit._core.style import readable
-from cxkit._core.trials import Trials
+from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series
 from cxkit.persistence import _curves
 from cxkit.persistence._exponents import convert_exponent
@@ -18,7 +18,7 @@ from cxkit.persistence._periodogram import differenced
 from cxkit.persistence._plot import SpectralFit, plot_curve, plot_spectral_fit
 from cxkit.persistence._whittle import REFUSED, Whittle
 from cxkit.series import Scaling, decompose
-from cxkit.series._spectrum import squared
+from cxkit.series._spectral.spectrum import squared
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

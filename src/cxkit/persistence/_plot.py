@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cxkit._core import style
 from cxkit._core.options import choice
+from cxkit._core.results import style
 from cxkit._core.types import Array
 from cxkit.series._plot import plot_scaling
 

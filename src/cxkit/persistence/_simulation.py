@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from cxkit._core.measurements import Measured
+from cxkit._core.data.measurements import Measured
 from cxkit._core.types import Array
 from cxkit.persistence._curves import Curve
 from cxkit.persistence._generators import fgn_rows

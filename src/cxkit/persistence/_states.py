@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cxkit._core.data.symbols import as_symbols
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import real, whole
-from cxkit._core.style import readable
-from cxkit._core.symbols import as_symbols
+from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.persistence._plot import plot_states
 

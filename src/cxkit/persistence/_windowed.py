@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core.measurements import as_measured
+from cxkit._core.data.measurements import as_measured
 from cxkit._core.options import whole
-from cxkit._core.parallel import is_cluster, run_jobs
-from cxkit._core.style import readable
+from cxkit._core.parallel.jobs import is_cluster, run_jobs
+from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Series, Workers
 from cxkit.persistence._hurst import hurst
 from cxkit.persistence._plot import plot_windowed

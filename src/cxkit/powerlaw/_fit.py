@@ -10,7 +10,7 @@ import numpy as np
 
 from cxkit._core.limits import MAX_ENTRIES
 from cxkit._core.options import real, whole
-from cxkit._core.style import counted, readable
+from cxkit._core.results.style import counted, readable
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.inference import Significance
 from cxkit.powerlaw._input import as_sizes, flag

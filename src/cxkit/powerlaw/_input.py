@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.arrays import as_numbers, as_samples, is_categorical
-from cxkit._core.trials import recordings_of
+from cxkit._core.data.arrays import as_numbers, as_samples, is_categorical
+from cxkit._core.data.trials import recordings_of
 from cxkit._core.types import Array, NanPolicy, Series
 
 #: Values in one fit or one sample.

@@ -4,7 +4,7 @@ import numpy as np
 
 from cx_ext import urns
 from cxkit._core.options import real, whole
-from cxkit._core.seeding import kernel_seed
+from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.types import Array, Seed
 from cxkit.powerlaw._input import MAX_VALUES
 

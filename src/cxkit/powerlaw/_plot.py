@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cxkit._core import style
+from cxkit._core.results import style
 from cxkit.powerlaw._input import log_ratio
 from cxkit.powerlaw._rivals import Comparison
 from cxkit.powerlaw._verdict import NAMES

@@ -10,10 +10,10 @@ import numpy as np
 from cx_ext import urns
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import whole
-from cxkit._core.style import readable
+from cxkit._core.results.style import readable
 from cxkit._core.types import Seed, Workers
 from cxkit.inference import Bootstrap, Significance, simulate
-from cxkit.inference._results import deviation_of
+from cxkit.inference._resampling.results import deviation_of
 from cxkit.powerlaw._input import log_ratio
 from cxkit.powerlaw._law import PowerLaw, draw
 from cxkit.powerlaw._scan import Tally, best_tail

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from cxkit._core.options import choice
-from cxkit._core.style import readable
+from cxkit._core.results.style import readable
 from cxkit._core.types import Array
 from cxkit.powerlaw._input import log_ratio
 from cxkit.powerlaw._quadrature import nodes

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cxkit._core.symbols import CHUNK, Symbols
+from cxkit._core.data.symbols import CHUNK, Symbols
 from cxkit._core.types import Array, Seed, Workers
 from cxkit.report._evidence import MOST_COMPARED
 from cxkit.symbolic import Machine, causal_states

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from cxkit._core.style import counted
+from cxkit._core.results.style import counted
 from cxkit._core.types import Interval
 from cxkit.dynamics import Dimension, Lyapunov, Nonlinearity
 from cxkit.io._timeline import Step

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cxkit._core.measurements import as_measured, shaped_like
-from cxkit._core.rounding import cells_of
+from cxkit._core.data.measurements import as_measured, shaped_like
+from cxkit._core.data.rounding import cells_of
 from cxkit._core.types import Series
 from cxkit.io import Recording
 from cxkit.io._timeline import Step

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cxkit._core.style import counted
-from cxkit._core.symbols import Symbols
+from cxkit._core.data.symbols import Symbols
+from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed, Workers
 from cxkit.info import block_entropies
 from cxkit.symbolic import Machine, SequenceModel, causal_states, markov_chain, vlmm

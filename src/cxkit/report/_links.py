@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cxkit._core.style import shorten
-from cxkit._core.trials import Trials, recordings_of
+from cxkit._core.data.trials import Trials, recordings_of
+from cxkit._core.results.style import shorten
 from cxkit._core.types import Series, Workers
 from cxkit.info import infer_network, mutual_information, significance
 from cxkit.report._series import attempt

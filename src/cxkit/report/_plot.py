@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cxkit._core import style
+from cxkit._core.results import style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from cxkit import dynamics, persistence
-from cxkit._core.measurements import as_measured, shaped_like
-from cxkit._core.symbols import as_symbols
+from cxkit._core.data.measurements import as_measured, shaped_like
+from cxkit._core.data.symbols import as_symbols
 from cxkit._core.types import Interval, NanPolicy, Series, Workers
 from cxkit.io import Recording
 from cxkit.io._timeline import Step
@@ -19,7 +19,7 @@ from cxkit.report._report import Report, estimate, wrapped
 from cxkit.report._symbols import model_of
 from cxkit.series import Decomposition, decompose
 from cxkit.symbolic import causal_states, symbolize
-from cxkit.symbolic._check import check
+from cxkit.symbolic._machines.check import check
 
 FEWEST = 32
 #: Causal states are sought in this many symbols, from all over the series.

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.style import counted, shorten
-from cxkit._core.symbols import Symbols
+from cxkit._core.data.symbols import Symbols
+from cxkit._core.results.style import counted, shorten
 from cxkit._core.types import Interval, NanPolicy, Workers
 from cxkit.io import Recording
 from cxkit.report._anomalies import Track, surprisal_track
 from cxkit.report._evidence import Baseline, BlockCurves, block_curves, held_out_losses
 from cxkit.report._report import Report, estimate, wrapped
 from cxkit.symbolic import Check, Machine, causal_states
-from cxkit.symbolic._check import check
+from cxkit.symbolic._machines.check import check
 
 FEWEST_SYMBOLS = 10
 

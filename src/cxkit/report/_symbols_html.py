@@ -6,7 +6,7 @@ from html import escape
 
 import numpy as np
 
-from cxkit._core.style import shorten
+from cxkit._core.results.style import shorten
 from cxkit.report._anomalies import FALSE_ALARMS
 from cxkit.report._html import figure, table
 from cxkit.report._plot import plot_blocks, plot_track

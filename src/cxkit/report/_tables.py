@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.parallel import progress
-from cxkit._core.style import counted, shorten
+from cxkit._core.parallel.jobs import progress
+from cxkit._core.results.style import counted, shorten
 from cxkit._core.types import Workers
 from cxkit.io import Recording
 from cxkit.report._claims import Claim

@@ -1,25 +1,25 @@
 """Correlations, spectra, trends and cycles, filters, and the straight parts of curves."""
 
-from cxkit.series._correlation import (
+from cxkit.series._cycles.decompose import Cycle, Decomposition, Trend, decompose
+from cxkit.series._cycles.detrend import deseasonalize, detrend
+from cxkit.series._cycles.stationarity import Stationarity, stationarity
+from cxkit.series._filters.estimates import States
+from cxkit.series._filters.kalman import Kalman, kalman
+from cxkit.series._filters.linearized import extended_kalman, unscented_kalman
+from cxkit.series._filters.observability import Observability, observability
+from cxkit.series._filters.particles import Particles, particle_filter
+from cxkit.series._filters.state_space import StateSpace
+from cxkit.series._filters.wiener import Wiener, wiener
+from cxkit.series._scaling import Scaling, ScalingRange, scaling_ranges
+from cxkit.series._spectral.correlation import (
     autocorrelation,
     correlation_time,
     cross_correlation,
     e_folding_time,
     partial_autocorrelation,
 )
-from cxkit.series._decompose import Cycle, Decomposition, Trend, decompose
-from cxkit.series._estimates import States
-from cxkit.series._filters import deseasonalize, detrend
-from cxkit.series._kalman import Kalman, kalman
-from cxkit.series._linearized import extended_kalman, unscented_kalman
-from cxkit.series._observability import Observability, observability
-from cxkit.series._particles import Particles, particle_filter
-from cxkit.series._scaling import Scaling, ScalingRange, scaling_ranges
-from cxkit.series._spectrum import Spectrum, spectrum
-from cxkit.series._state_space import StateSpace
-from cxkit.series._stationarity import Stationarity, stationarity
-from cxkit.series._wavelets import WaveletVariance, wavelet_variance
-from cxkit.series._wiener import Wiener, wiener
+from cxkit.series._spectral.spectrum import Spectrum, spectrum
+from cxkit.series._spectral.wavelets import WaveletVariance, wavelet_variance
 
 __all__ = [
     "Cycle",

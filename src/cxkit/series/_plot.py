@@ -3,18 +3,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core import style
-from cxkit._core.trials import recordings_of
+from cxkit._core.data.trials import recordings_of
+from cxkit._core.results import style
 from cxkit._core.types import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from cxkit.series._decompose import Decomposition
+    from cxkit.series._cycles.decompose import Decomposition
+    from cxkit.series._cycles.stationarity import Stationarity
     from cxkit.series._scaling import Scaling
-    from cxkit.series._spectrum import Spectrum
-    from cxkit.series._stationarity import Stationarity
-    from cxkit.series._wavelets import WaveletVariance
+    from cxkit.series._spectral.spectrum import Spectrum
+    from cxkit.series._spectral.wavelets import WaveletVariance
 
 #: A longer curve is drawn by the least and greatest values of this many stretches.
 DRAWN = 3000

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cxkit._core.options import real, whole
-from cxkit._core.style import readable
+from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Interval
 from cxkit.series._plot import plot_scaling
 

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from cxkit._core.labels import code_dtype
+from cxkit._core.data.labels import code_dtype
+from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.limits import MAX_SAMPLE
 from cxkit._core.options import nats_per_unit, whole
-from cxkit._core.seeding import kernel_seed
-from cxkit._core.symbols import Symbols, as_symbols
+from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.types import Array, FilePath, NanPolicy, Seed, Series
 
 

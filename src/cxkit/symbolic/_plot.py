@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core import style
+from cxkit._core.results import style
 from cxkit._core.types import Array
-from cxkit.symbolic._layout import RADIUS, place_labels, place_states, route_edges
+from cxkit.symbolic._machines.layout import RADIUS, place_labels, place_states, route_edges
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from cxkit.symbolic._contexts import Contexts
-    from cxkit.symbolic._dot import Diagram
-    from cxkit.symbolic._machine import Machine
+    from cxkit.symbolic._machines.dot import Diagram
+    from cxkit.symbolic._machines.machine import Machine
+    from cxkit.symbolic._trees.contexts import Contexts
 
 MOST_STATES, MOST_EDGES, MOST_LABELS, MOST_FULL_LABELS, MOST_NODES = 30, 60, 45, 24, 60
 _TEXT: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False, "usetex": False}

@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cxkit._core.data.labels import alphabet_array
 from cxkit._core.files import write_text
-from cxkit._core.labels import alphabet_array
 from cxkit._core.limits import MAX_ALPHABET, MAX_DEPTH, MAX_FILE
 from cxkit._core.options import probability, real, whole
 from cxkit._core.types import Array, FilePath
 from cxkit.symbolic import _stored_fits
-from cxkit.symbolic._contexts import Contexts
-from cxkit.symbolic._ctw import WeightedTrees
-from cxkit.symbolic._hidden import PARAMETERS, Fitted, HiddenMarkov
-from cxkit.symbolic._machine import Evidence, Machine
-from cxkit.symbolic._operators import Dynamics, Linear, ObservableOperators, PredictiveStates, Spectrum
-from cxkit.symbolic._transducer import Transducer
-from cxkit.symbolic._tree import ContextTree
+from cxkit.symbolic._hidden.model import PARAMETERS, Fitted, HiddenMarkov
+from cxkit.symbolic._hidden.operators import Dynamics, Linear, ObservableOperators, PredictiveStates, Spectrum
+from cxkit.symbolic._machines.machine import Evidence, Machine
+from cxkit.symbolic._reconstruction.transducer import Transducer
+from cxkit.symbolic._trees.contexts import Contexts
+from cxkit.symbolic._trees.ctw import WeightedTrees
+from cxkit.symbolic._trees.tree import ContextTree
 
 FORMAT, VERSION = "cxkit-model", 1
 Fields = dict[str, Any]

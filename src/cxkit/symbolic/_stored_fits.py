@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.labels import code_dtype
+from cxkit._core.data.labels import code_dtype
+from cxkit._core.data.symbols import Symbols
 from cxkit._core.limits import MAX_ALPHABET, MAX_DEPTH
 from cxkit._core.options import real, whole
-from cxkit._core.symbols import Symbols
 from cxkit._core.types import Array
-from cxkit.symbolic._ctw import WeightedTrees
-from cxkit.symbolic._transducer import Transducer
+from cxkit.symbolic._reconstruction.transducer import Transducer
+from cxkit.symbolic._trees.ctw import WeightedTrees
 
 
 def weighted_fields(model: WeightedTrees) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from cx_ext import graphs
 from cxkit._core.limits import MAX_ALPHABET, check_cells
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array, Seed
-from cxkit.symbolic._hidden import HiddenMarkov
-from cxkit.symbolic._machine import Machine
+from cxkit.symbolic._hidden.model import HiddenMarkov
+from cxkit.symbolic._machines.machine import Machine
 
 __all__ = [
     "coin",

@@ -1,1 +1,1 @@
-"""What estimators and tests return, and how it is printed and drawn."""
+"""What estimators return, and how it is shown."""

@@ -1,0 +1,44 @@
+"""What rounding has done to measurements, and how to undo it."""
+
+import numpy as np
+
+from cxkit._core.data.labels import is_bunched
+from cxkit._core.types import Array
+
+
+def is_rounded(codes: Array, alphabet: Array) -> bool:
+    """Whether numbers are a coarse measurement or a count: over ten even steps, under a smooth, peaked histogram."""
+    if len(alphabet) <= 10 or not _are_steps(np.diff(alphabet.astype(float)), 0.01):
+        return False
+    counts = np.bincount(codes, minlength=len(alphabet))
+    counts = counts - counts.mean()
+    return bool(counts[1:] @ counts[:-1] > 0.4 * counts @ counts) and is_bunched(alphabet[codes[: 1 << 20]])
+
+
+def merged(codes: Array, levels: Array) -> tuple[Array, Array]:
+    """Joins the sorted levels that only floating-point error parts, as in the differences of rounded values."""
+    gaps = np.diff(levels)
+    sizes = np.unique(gaps)
+    for largest_error in sizes[:-1][sizes[1:] / 100 > sizes[:-1]]:
+        opens = np.append(True, gaps > largest_error)
+        steps, joined = gaps[opens[1:]], np.count_nonzero(opens[:-1] & ~opens[1:])
+        steps = steps[steps < 5 * steps.min()]
+        if joined > 1 and len(steps) > 1 and _are_steps(steps, 0.1):
+            return (np.cumsum(opens) - 1).astype(codes.dtype)[codes], levels[opens]
+    return codes, levels
+
+
+def cells_of(values: Array) -> tuple[Array, Array, Array]:
+    """The values; the width of the cell to which each was rounded, or 0 if it is alone; and whether it is a heap.
+
+    A heap is far more common than the values beside it, which rounding cannot explain.
+    """
+    codes, levels = merged(*np.unique(values, return_inverse=True)[::-1])
+    counts, gaps = np.bincount(codes), np.diff(levels)
+    heaps = counts > 20 + 8 * np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
+    widths = np.where(counts > 1, np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)), 0)
+    return levels[codes], widths[codes], (heaps | (len(levels) == 1))[codes]
+
+
+def _are_steps(gaps: Array, tolerance: float) -> bool:
+    return bool(gaps.min() > 0 and np.allclose(steps := gaps / gaps.min(), np.rint(steps), atol=tolerance))

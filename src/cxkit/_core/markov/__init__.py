@@ -1,0 +1,1 @@
+"""Stationary distributions and escape times of Markov chains."""

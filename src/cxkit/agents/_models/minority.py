@@ -1,0 +1,89 @@
+"""The minority game of Challet and Zhang."""
+
+import numpy as np
+
+from cx_ext import minority
+from cxkit._core.options import whole
+from cxkit._core.results.style import counted
+from cxkit._core.types import Array, Seed
+from cxkit.agents._input import read_only
+from cxkit.agents._models.builtin import BuiltIn
+
+#: Agents times strategies times histories, at one byte each.
+MAX_TABLE = 1 << 30
+#: Agents times strategies, all of which one round visits.
+MAX_STRATEGIES = 1 << 26
+#: Scores have 32 bits.
+MAX_ROUNDS = (1 << 31) - 2
+
+
+class MinorityGame(BuiltIn):
+    """In each round every agent picks a side, +1 or -1, and the side with fewer wins.
+
+    Each agent has `strategies` fixed random tables from the last `memory` winners to a side. It follows the one that
+    would have won most often so far. Lots settle ties, between strategies or between the sides.
+
+    `run` records ``attendance``, the sum of the choices, and ``winner``. Step 0 is the first round.
+    """
+
+    COLUMNS = ("attendance", "winner")
+    COMPILED = True
+
+    def __init__(self, population: int, *, memory: int, strategies: int = 2, rng: Seed = None) -> None:
+        super().__init__(rng=rng)
+        n = self._population = whole(population, "population", 1)
+        histories, strategies = 1 << whole(memory, "memory", 0, 30), whole(strategies, "strategies", 1)
+        whole(n * strategies, "population times strategies", 1, MAX_STRATEGIES)
+        size = whole(n * strategies * histories, "population times strategies times 2^memory", 1, MAX_TABLE)
+        table = np.unpackbits(np.frombuffer(self.rng.bytes(-(-size // 8)), np.uint8), count=size).view(np.int8)
+        table *= 2
+        table -= 1
+        self._table, self._scores = table.reshape(histories, strategies, n), np.zeros((strategies, n), np.int32)
+        self._latest, self._stream = np.array([0, 0, self.rng.integers(histories)], np.int64), self._new_stream()
+        self._advance(1, np.empty((1, 2), np.int64), np.zeros(1, np.int64))
+
+    def __repr__(self) -> str:
+        agents, steps = counted(self._population, "agent"), counted(self.steps, "step")
+        return f"<{type(self).__name__} of {agents}, alpha {self.alpha:.3g}, after {steps}>"
+
+    @property
+    def alpha(self) -> float:
+        """Histories for each agent: 2^memory / population."""
+        return len(self._table) / self._population
+
+    @property
+    def strategies(self) -> Array:
+        """The side for each (agent, strategy, history), read-only."""
+        return read_only(self._table.T)
+
+    @property
+    def scores(self) -> Array:
+        """A read-only copy of the wins less the losses of each (agent, strategy)."""
+        return read_only(self._scores.T.copy())
+
+    @property
+    def history(self) -> int:
+        """The last winners as binary digits, with the latest lowest and 1 for +1."""
+        return int(self._latest[2])
+
+    def volatility(self, steps: int | None = None, *, warm_up: int | None = None) -> float:
+        """The mean square attendance over the population, which is 1 for agents who toss coins.
+
+        It plays `warm_up` rounds and then measures over `steps`. Each is by default 200 for each history, and at
+        least 2,000.
+        """
+        usual = max(200 * len(self._table), 2000)
+        steps = usual if steps is None else whole(steps, "steps", 1, MAX_ROUNDS)
+        self.step(usual if warm_up is None else whole(warm_up, "warm_up", 0))
+        total = 0.0
+        for done in range(0, steps, 1 << 20):
+            attendance = self._record(min(steps - done, 1 << 20), 1, None)["attendance"][1:]
+            total += np.square(attendance, dtype=np.float64).sum()
+        return float(total / steps / self._population)
+
+    def _row(self) -> Array:
+        return self._latest[:2]
+
+    def _advance(self, every: int, rows: Array, clock: Array) -> None:
+        whole(int(clock[0]) + every * len(rows), "the number of rounds", 0, MAX_ROUNDS)
+        minority.play(self._table, self._scores, self._latest, self._stream, every, rows, clock)

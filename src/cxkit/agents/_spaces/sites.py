@@ -1,0 +1,195 @@
+"""Spaces made of numbered sites, any of which can hold several agents."""
+
+from abc import abstractmethod
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from cx_ext.residents import Census, Site
+from cxkit._core.options import whole
+from cxkit._core.types import Array, Seed
+from cxkit.agents._input import as_generator, head_count
+from cxkit.agents._spaces.neighbors import Layout
+from cxkit.agents._spaces.space import Space
+
+#: Roughly the words of memory in the sites and neighbourhoods that are remembered for objects, beside their own.
+MAX_REMEMBERED = 1 << 26
+
+
+class Sites(Space):
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._sites: dict[Any, Site] = {}
+        self._numbered: dict[int, Site] = {}
+        self._tables: dict[int, tuple[Array, Array]] = {}
+        self._census, self._remembered = Census(), 0
+        self._census.sites = size
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_tables": {}}
+
+    @property
+    def n_sites(self) -> int:
+        return self._size
+
+    @abstractmethod
+    def _numbers(self, positions: Any) -> Array:
+        """The checked site numbers, as int32, of an array of positions."""
+
+    def _positions(self, numbers: Array) -> Array:
+        return numbers.astype(np.int64)
+
+    @abstractmethod
+    def _number(self, position: Any) -> int:
+        """The checked site number of one object's position."""
+
+    @abstractmethod
+    def _position(self, number: int) -> Any: ...
+
+    @abstractmethod
+    def _make_table(self, radius: int) -> tuple[Array, Array]:
+        """The `starts` and `links` of all sites."""
+
+    def _table(self, radius: int) -> tuple[Array, Array]:
+        if (table := self._tables.get(radius)) is None:  # threads may share a space, so the dict is replaced whole
+            table = self._make_table(radius)
+            self._tables = dict(list(self._tables.items())[-3:]) | {radius: table}
+        return table
+
+    def _links_of(self, numbers: Array, radius: int) -> Layout:
+        """A table in which row home[i] has the numbers of the sites near site numbers[i]."""
+        return Layout(numbers, *self._table(radius))
+
+    def _homes(self, positions: Any) -> Array:
+        if positions is None:
+            return np.arange(head_count(self._size, "the number of sites"), dtype=np.int32)
+        return self._numbers(positions)
+
+    def _checked(self, positions: Any) -> Array:
+        return self._positions(self._homes(positions))
+
+    def _layout(self, positions: Any, radius: float) -> Layout:
+        return Layout(self._homes(positions), *self._table(whole(radius, "radius", 0)))
+
+    def random_positions(self, n: int, rng: Seed, *, distinct: bool = False) -> Array:
+        if distinct:
+            return self.random_vacancies(n, rng, taken=[])
+        return self._positions(as_generator(rng).integers(self._size, size=head_count(n, "n")))
+
+    def random_vacancies(self, n: int, rng: Seed, *, taken: Any) -> Array:
+        """`n` distinct positions, at random from those that are not in `taken`."""
+        numbers = self._numbers(taken)
+        if self._size <= 16 * len(numbers):
+            free = np.ones(self._size, bool)
+            free[numbers] = False
+            vacant = np.flatnonzero(free)
+            return self._positions(vacant[_distinct(n, len(vacant), rng)])
+        numbers = np.unique(numbers)
+        ranks = _distinct(n, self._size - len(numbers), rng)
+        return self._positions(ranks + np.searchsorted(numbers - np.arange(len(numbers)), ranks, "right"))
+
+    def walk(self, positions: Any, rng: Seed, distance: float = 1) -> Array:
+        numbers = self._numbers(positions)
+        rows, starts, links = self._links_of(numbers, whole(distance, "distance", 0))
+        first = starts[rows]
+        choices = starts[rows + 1] - first
+        chosen = first + (as_generator(rng).random(len(rows)) * choices).astype(np.int64)
+        return self._positions(np.where(choices, links.take(chosen, mode="clip"), numbers) if len(links) else numbers)
+
+    # Objects
+
+    @property
+    def sites(self) -> list[Any]:
+        """The position of each site."""
+        return list(map(self._position, range(head_count(self._size, "the number of sites"))))
+
+    def around(self, position: Any, radius: int = 1) -> list[Any]:
+        """The positions of the other sites within `radius`."""
+        return [site.position for site in self._around(self._site(position), radius)]
+
+    def at(self, position: Any, radius: float = 0) -> list[Any]:
+        site = self._site(position)
+        return [agent for other in (site, *self._around(site, radius)) for agent in other.agents]
+
+    def random_vacancy(self, random: Random) -> Any:
+        """A random position that holds no `Agent`."""
+        if not hasattr(random, "random"):
+            raise TypeError(f"random must be the model's self.random, not {random!r}")
+        census = self._census
+        if census.occupied == self._size:
+            raise ValueError(f"all {self._size:,} sites are taken")
+        while 2 * census.occupied < self._size:
+            if self._is_vacant(number := int(random.random() * self._size)):
+                return self._site_numbered(number).position
+        if (vacant := census.vacant) is None:
+            vacant = census.vacant = list(filter(self._is_vacant, range(self._size)))
+            census.listed = set(vacant)
+        while not self._is_vacant(vacant[place := int(random.random() * len(vacant))]):
+            census.listed.remove(vacant[place])
+            vacant[place] = vacant[-1]
+            vacant.pop()
+        return self._site_numbered(vacant[place]).position
+
+    def _is_vacant(self, number: int) -> bool:
+        site = self._numbered.get(number)
+        return site is None or not site.agents
+
+    def _site(self, position: Any) -> Site:
+        self._forget_if_full()
+        try:
+            return self._sites[position]
+        except (KeyError, TypeError):
+            return self._site_numbered(self._number(position))
+
+    def _site_numbered(self, number: int) -> Site:
+        site = self._numbered.get(number)
+        if site is None:
+            position = self._position(number)
+            site = self._numbered[number] = self._sites[position] = Site(self._census, number, position)
+            self._remembered += 32
+        return site
+
+    def _around(self, site: Site, radius: float) -> list[Site]:
+        around = site.known(radius)
+        if around is None:
+            self._forget_if_full()
+            numbers, known = self._next_to(site.number, whole(radius, "radius", 0)).tolist(), self._numbered.get
+            around = [known(number) or self._site_numbered(number) for number in numbers]
+            site.learn(radius, around)
+            self._remembered += len(around)
+        return around
+
+    def _next_to(self, number: int, radius: int) -> Array:
+        if radius in self._tables:
+            row, (starts, links) = number, self._tables[radius]
+        else:
+            (row,), starts, links = self._links_of(np.array([number], np.int32), radius)
+        return links[starts[row] : starts[row + 1]]
+
+    def _forget_if_full(self) -> None:
+        """Keeps only the sites that hold agents."""
+        if self._remembered > MAX_REMEMBERED + 64 * self._census.residents:
+            for site in self._numbered.values():
+                site.forget()
+            self._numbered = {number: site for number, site in self._numbered.items() if site.agents}
+            self._sites = {site.position: site for site in self._numbered.values()}
+            self._remembered = 0
+
+    def _is_used(self) -> bool:
+        return self._census.residents > 0
+
+    def _enter(self, agent: Any, position: Any) -> None:
+        agent._join(self._site(position))
+
+    def _leave(self, agent: Any) -> None:
+        agent._quit()
+
+    def _anywhere(self, random: Random) -> Any:
+        return self._site_numbered(random.randrange(self._size)).position
+
+
+def _distinct(n: int, free: int, rng: Seed) -> Array:
+    if head_count(n, "n") > free:
+        raise ValueError(f"{n:,} distinct positions were asked for, but only {free:,} sites are free")
+    return as_generator(rng).choice(free, n, replace=False)

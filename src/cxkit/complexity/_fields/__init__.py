@@ -1,0 +1,1 @@
+"""Local causal states of fields on lattices and networks, and self-organisation."""

@@ -1,0 +1,1 @@
+"""Complexity measures of a sequence or of its machine."""

@@ -1,0 +1,107 @@
+"""Fluctuation complexity: how much the information in a system's state changes from step to step."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cxkit._core.data.labels import label_rows
+from cxkit._core.limits import MAX_DEPTH
+from cxkit._core.options import nats_per_unit, whole
+from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit.complexity._plot import plot_gains, unit
+from cxkit.complexity._result import Measure
+from cxkit.complexity._sequences.machines import Edges, as_source, interval_of, machine_of, word_law
+from cxkit.complexity._sequences.patterns import (
+    STRETCHES,
+    check_common,
+    jackknife,
+    not_negative,
+    pattern_labels,
+    tally,
+    word_starts,
+)
+from cxkit.symbolic import Machine
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: The state before each kind of step, the state after it, and its probability.
+Steps = tuple[Array, Array, Array]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FluctuationComplexity(Measure):
+    """What `fluctuation_complexity` returns, with the net gain and the probability of each kind of step."""
+
+    name = "fluctuation complexity"
+    gains: Array
+    probabilities: Array
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The law of the net gain."""
+        return plot_gains(self, ax)
+
+    def _unit(self) -> str:
+        return f"square {unit(self.base)}"
+
+
+def fluctuation_complexity(
+    x: Series | Machine,
+    *,
+    length: int | None = 1,
+    base: float = 2,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = 0,
+    workers: Workers = None,
+) -> FluctuationComplexity:
+    """The mean square of log(p_i / p_j) over the steps from a state i to a state j (Bates and Shepard 1993).
+
+    The states are the words of `length` symbols, or the causal states if that is None.
+
+    >>> from cxkit.symbolic import processes
+    >>> fluctuation_complexity(processes.golden_mean())
+    <fluctuation complexity 0.6667 square bits>
+    """
+    nats = nats_per_unit(base)
+    length = None if length is None else whole(length, "length", 1, MAX_DEPTH)
+    source = as_source(x, "x", nan_policy)
+    if isinstance(source, Machine) or length is None:
+        machine = machine_of(source, rng, workers)
+        steps = _steps(Edges.of(machine), length)
+        value = _mean_square(steps)
+        low, high = interval_of(lambda edges: _mean_square(_steps(edges, length)), machine, rng)
+    else:
+        if len(starts := word_starts(source, length + 1)) < STRETCHES:
+            raise ValueError(f"x has only {len(starts)} steps between words of length {length}, and needs {STRETCHES}")
+        labels, first = pattern_labels(source.codes, starts, np.arange(length + 1))
+        check_common(labels, "lower length, or merge the symbols into a few classes")
+        ends, counts = _ends(source.codes[starts[first, None] + np.arange(length + 1)]), tally(labels, len(first))
+        value, (low, high) = not_negative(*jackknife(lambda total: _mean_square((*ends, total / total.sum())), counts))
+        steps = (*ends, counts.sum(axis=0) / len(labels))
+    return FluctuationComplexity(value / nats**2, (low / nats**2, high / nats**2), base, _gains(steps) / nats, steps[2])
+
+
+def _steps(edges: Edges, length: int | None) -> Steps:
+    if length is None:
+        return edges.steps()
+    words, law = word_law(edges, length + 1)
+    return *_ends(words), law
+
+
+def _ends(words: Array) -> tuple[Array, Array]:
+    """The numbers of the shorter words with which each word starts and ends."""
+    before, after = np.split(label_rows(list(np.vstack((words[:, :-1], words[:, 1:])).T))[0], 2)
+    return before, after
+
+
+def _gains(steps: Steps) -> Array:
+    before, after, joint = steps
+    # Both ends count, so that a state that only ends a trial has a probability too.
+    logs = np.log(np.maximum(np.bincount(np.append(before, after), np.tile(joint, 2)), 1e-300))
+    gains: Array = logs[before] - logs[after]
+    return gains
+
+
+def _mean_square(steps: Steps) -> float:
+    return float(steps[2] @ _gains(steps) ** 2)

@@ -1,0 +1,151 @@
+"""Hierarchical complexity: how fast the rules of a language multiply, beside how fast its words do."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cxkit._core.limits import MAX_DEPTH
+from cxkit._core.options import nats_per_unit, whole
+from cxkit._core.parallel.jobs import connected
+from cxkit._core.results.style import counted
+from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit.complexity._plot import plot_rules
+from cxkit.complexity._result import Measure
+from cxkit.complexity._sequences.machines import as_source
+from cxkit.symbolic import Machine, causal_states, topological_entropy
+from cxkit.symbolic._dynamics.topological import _of_edges
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: States, summed over the sets of them that are followed.
+MAX_MEMBERS = 1 << 24
+#: A fitted machine with more states comes from a context tree, which forbids whatever it has not seen.
+SMALL = 64
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HierarchicalComplexity(Measure):
+    """What `hierarchical_complexity` returns. `counts` has the irreducible forbidden words of each of `lengths`."""
+
+    name = "hierarchical complexity"
+    topological_entropy: float
+    counts: Array
+    #: Whether there is no end to such words; of data, whether they show that.
+    endless: bool
+
+    @property
+    def lengths(self) -> Array:
+        return np.arange(1, len(self.counts) + 1)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The counts against the length."""
+        return plot_rules(self, ax)
+
+    def _remark(self) -> str:
+        found = f"{counted(int(self.counts.sum()), 'forbidden word')} to length {len(self.counts)}"
+        return f"; topological entropy {self.topological_entropy:.4f}; {found}{', and no end to them' * self.endless}"
+
+
+def hierarchical_complexity(
+    x: Series | Machine,
+    *,
+    max_length: int = 32,
+    base: float = 2,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = 0,
+    workers: Workers = None,
+) -> HierarchicalComplexity:
+    """The rate at which irreducible forbidden words multiply with their length (Badii and Politi 1997).
+
+    It is the second level of a hierarchy, of which the first is the topological entropy. For data it is that of their
+    causal states, if these have endless rules. Otherwise it is the slope of the log counts, if those rise until the
+    data give out. Counts go up to `max_length`; of data, they take in only the words whose absence is not chance.
+
+    Between any two 2s, this machine puts an even number of 1s:
+
+    >>> parity = Machine([[0, 1, 0], [1, 0, -1]], [[0.4, 0.4, 0.2], [0.5, 0.5, 0]])
+    >>> found = hierarchical_complexity(parity, max_length=6)
+    >>> round(found.value, 6), found.counts.tolist()
+    (1.0, [0.0, 0.0, 1.0, 2.0, 4.0, 8.0])
+    """
+    unit, max_length = nats_per_unit(base), whole(max_length, "max_length", 2, MAX_DEPTH)
+    if isinstance(source := as_source(x, "x", nan_policy), Machine):
+        rate, endless, counts = _of_machine(source, max_length)
+        low = high = rate
+        entropy = topological_entropy(source, base=base)
+    else:
+        workers = connected(workers)
+        machine = causal_states(source, rng=rng, workers=workers)
+        first = topological_entropy(source, base=base, rng=rng, workers=workers)
+        entropy, words = first.value, [word for word in first.forbidden if len(word) <= max_length]
+        counts = np.bincount([len(word) - 1 for word in words], minlength=max_length).astype(float)
+        assert machine.evidence is not None
+        (rate, endless, _), *rivals = (
+            _of_machine(one, 2) if one.n_states <= SMALL and words else (0.0, False, counts)
+            for one in (machine, *machine.evidence.rivals)
+        )
+        ends = [rate, *(rival[0] for rival in rivals)]
+        if not endless and entropy > 1e-9 and (slope := _slope(counts)):
+            rate, endless = min(slope[0], entropy * unit), True
+            ends += [rate, min(sum(slope), entropy * unit)]
+        low, high = min(ends), max(ends)
+    return HierarchicalComplexity(rate / unit, (low / unit, high / unit), base, entropy, counts, endless)
+
+
+def _slope(counts: Array) -> tuple[float, float] | None:
+    """With the half width of its interval. Counts that stop dead have ended, but those that taper have lacked data."""
+    from scipy.stats import linregress, t
+
+    lengths, peak = np.flatnonzero(counts), len(counts) - 1 - int(counts[::-1].argmax())
+    rising = lengths[lengths <= peak]
+    if len(rising) < 4 or (len(lengths) - len(rising) < 2 and lengths[-1] < len(counts) - 2):
+        return None
+    line = linregress(rising, np.log(counts[rising]))
+    return max(float(line.slope), 0.0), float(np.nan_to_num(line.stderr) * t.ppf(0.975, len(rising) - 2))
+
+
+def _of_machine(machine: Machine, max_length: int) -> tuple[float, bool, Array]:
+    """The rate in nats, whether the words are endless, and their counts."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components, dijkstra
+
+    graph = machine.minimize().next_state
+    source, target, endings = _rule_graph(graph)
+    ends = np.array([target, source], np.int32)  # older SciPy finds paths only with these
+    moves = csr_array((np.ones(len(source)), (ends[0], ends[1])), shape=(len(endings),) * 2)
+    paths, counts = np.eye(1, len(endings))[0], [float((graph < 0).all(axis=0).sum())]
+    for _ in range(max_length - 1):
+        paths = np.minimum(moves @ paths, 1e290)  # short of overflow
+        counts.append(paths @ endings)
+    if not endings.any():
+        return 0.0, False, np.array(counts)
+    useful = np.isfinite(dijkstra(moves, indices=np.flatnonzero(endings), min_only=True))[target]
+    source, target, part = source[useful], target[useful], connected_components(moves, connection="strong")[1]
+    return _of_edges(source, target, len(endings)), bool((part[source] == part[target]).any()), np.array(counts)
+
+
+def _rule_graph(graph: Array) -> tuple[Array, Array, Array]:
+    """A graph whose paths from node 0 spell the words a u; and for each node, how many b make a u b irreducible.
+
+    A node is the set of states that a u may lead to, and the larger set that u may. If those are equal, a no longer
+    matters. The word a u b is irreducible if b leaves the second set but not the first.
+    """
+    allowed, everywhere = graph >= 0, np.arange(len(graph), dtype=np.int32)
+    nodes, numbers, members = [(everywhere, everywhere)], dict[tuple[bytes, bytes], int](), 0
+    edges, endings = [], []
+    for node, (narrow, wide) in enumerate(nodes):
+        onward = allowed[narrow].any(axis=0)
+        endings.append(np.count_nonzero(allowed[wide].any(axis=0) & ~onward) if node else 0)
+        for symbol in np.flatnonzero(onward):
+            after = [np.unique(graph[states[allowed[states, symbol]], symbol]) for states in (narrow, wide)]
+            pair = (after[0], after[1] if node else everywhere)
+            if len(pair[0]) < len(pair[1]):
+                number = numbers.setdefault((pair[0].tobytes(), pair[1].tobytes()), len(nodes))
+                edges.append((node, number))
+                nodes += [pair] * (number == len(nodes))
+            if (members := members + len(wide) + 64) > MAX_MEMBERS:
+                raise ValueError("the machine has too many sets of states to follow; pass a sample of it instead")
+    source, target = np.array(edges, np.int64).reshape(-1, 2).T
+    return source, target, np.array(endings, float)

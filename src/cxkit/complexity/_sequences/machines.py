@@ -1,0 +1,130 @@
+"""A machine as a list of its moves, and the errors of the measures that come from a fitted one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cxkit._core.data.labels import label_rows
+from cxkit._core.data.symbols import Symbols, as_symbols
+from cxkit._core.markov.stationary import stationary_laws
+from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
+from cxkit.complexity._sequences.patterns import check_common, pattern_labels, word_starts
+from cxkit.symbolic import ContextTree, Machine, causal_states
+from cxkit.symbolic._machines.intervals import _interval
+
+#: Draws from the posterior of a machine's probabilities: the fewest, the most, and the most times its edges.
+FEWEST_DRAWS, MOST_DRAWS, WORK = 40, 400, 100_000
+FEWEST_SYMBOLS, SMALL_ALPHABET = 20, 8
+#: Pairs of a word and a state that are followed at once.
+MAX_PATHS = 1 << 23
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """A machine's moves, sorted by `source`, with the `chance` of each from there and the stationary `law`."""
+
+    source: Array
+    symbol: Array
+    target: Array
+    chance: Array
+    law: Array
+
+    @classmethod
+    def of(cls, machine: Machine) -> "Edges":
+        at = np.nonzero(machine.next_state >= 0)
+        return cls(at[0], at[1], machine.next_state[at], machine.probabilities[at], machine.stationary)
+
+    def leaving(self, states: Array) -> tuple[Array, Array]:
+        """Every move from each of `states`: the index into `states`, and that of the move."""
+        first = np.searchsorted(self.source, np.arange(len(self.law) + 1))
+        sizes = np.diff(first)[states]
+        which = np.repeat(np.arange(len(states)), sizes)
+        return which, np.arange(len(which)) + (first[states] - np.cumsum(sizes) + sizes)[which]
+
+    def steps(self) -> tuple[Array, Array, Array]:
+        """The pairs of successive states, and the probability of each pair."""
+        pairs, which = np.unique(self.source * len(self.law) + self.target, return_inverse=True)
+        before, after = np.divmod(pairs, len(self.law))
+        return before, after, np.bincount(which, self.law[self.source] * self.chance)
+
+
+def as_source(x: Series | Machine, name: str, nan_policy: NanPolicy) -> Symbols | Machine:
+    """A minimal machine, or enough symbols to estimate something from."""
+    if isinstance(x, Machine | ContextTree):
+        return (x if isinstance(x, Machine) else x.to_machine()).minimize()
+    symbols = as_symbols(x, name, nan_policy)
+    if len(symbols) < FEWEST_SYMBOLS:
+        raise ValueError(f"{name} is too short: it needs {FEWEST_SYMBOLS} symbols, but has {len(symbols)}")
+    if np.diff(symbols.bounds).max() < 2:
+        raise ValueError(f"no two symbols of {name} are adjacent; each trial must be a sequence")
+    return symbols
+
+
+def machine_of(source: Symbols | Machine, rng: Seed, workers: Workers) -> Machine:
+    """The causal states of symbols. If these are so many that their pairs seldom recur, the states mean nothing."""
+    if isinstance(source, Machine):
+        return source
+    if source.k > SMALL_ALPHABET:
+        pairs = pattern_labels(source.codes, word_starts(source, 2), np.arange(2))[0]
+        check_common(pairs, "merge the symbols into a few classes")
+    return causal_states(source, rng=rng, workers=workers)
+
+
+def posterior(machine: Machine, size: int, rng: "np.random.Generator") -> list[Edges]:
+    """Draws of a fitted machine's probabilities. They are biased about the fit as that is about the truth."""
+    assert machine.evidence is not None
+    edges = Edges.of(machine)
+    draws = rng.standard_gamma(machine.evidence.counts[edges.source, edges.symbol], (size, len(edges.source)))
+    draws /= np.add.reduceat(draws, np.flatnonzero(np.diff(edges.source, prepend=-1)), axis=1)[:, edges.source]
+    laws = stationary_laws(edges.source, edges.target, draws, machine.n_states)
+    return [replace(edges, chance=chance, law=law) for chance, law in zip(draws, laws, strict=True)]
+
+
+def interval_of(statistic: Callable[[Edges], float], machine: Machine, rng: Seed) -> Interval:
+    """As `Machine.intervals`, for any statistic that cannot be negative."""
+    ends, generator = [statistic(Edges.of(machine))], np.random.default_rng(rng)
+    for one in (machine, *machine.evidence.rivals) if machine.evidence else ():
+        size = int(np.clip(WORK // np.count_nonzero(one.probabilities), FEWEST_DRAWS, MOST_DRAWS))
+        values = np.array([statistic(edges) for edges in posterior(one, size, generator)])
+        ends.extend(_interval(values, statistic(Edges.of(one)), np.inf).tolist())
+    return min(ends), max(ends)
+
+
+def word_law(edges: Edges, length: int, step: int = 1) -> tuple[Array, Array]:
+    """The words that a machine emits, as rows, and their probabilities. Only each `step`th symbol is read."""
+    from scipy.sparse import csr_array
+
+    n, states = len(edges.law), np.flatnonzero(edges.law)
+    weights, word, words = edges.law[states], np.zeros(len(states), np.int64), np.zeros((1, 0), np.uint16)
+    degrees, moves = np.bincount(edges.source), csr_array((edges.chance, (edges.source, edges.target)), shape=(n, n))
+    for place in range(length):
+        if place and step > 1:
+            paths = _skipped(csr_array((weights, (word, states)), shape=(len(words), n)), moves, step - 1).tocoo()
+            weights, word, states = paths.data, paths.row.astype(np.int64), paths.col.astype(np.int64)
+        _check_paths(degrees[states].sum())
+        which, move = edges.leaving(states)
+        word, states = word[which], edges.target[move]
+        longer, first = label_rows([word, edges.symbol[move]])
+        word, words = longer, np.column_stack((words[word[first]], edges.symbol[move[first]].astype(np.uint16)))
+        path, first = label_rows([word, states])
+        weights, word, states = np.bincount(path, weights[which] * edges.chance[move]), word[first], states[first]
+    return words, np.bincount(word, weights)
+
+
+def _skipped(paths: Any, moves: Any, steps: int) -> Any:
+    """The sparse `paths` times a power of `moves`: by squaring while that is the quicker, and then step by step."""
+    while steps:
+        square = steps > 64 and moves.shape[0] <= 512
+        if steps % 2 or not square:
+            _check_paths(min(np.diff(moves.indptr)[paths.indices].sum(), paths.shape[0] * paths.shape[1]))
+            paths, steps = paths @ moves, steps - 1
+        else:
+            moves, steps = moves @ moves, steps // 2
+    return paths
+
+
+def _check_paths(count: int) -> None:
+    if count > MAX_PATHS:
+        raise ValueError(f"the machine has over {MAX_PATHS:,} ways to emit such words; use shorter ones")

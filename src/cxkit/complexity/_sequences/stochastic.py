@@ -1,0 +1,87 @@
+"""Stochastic complexity: the length of the shortest code for the data within a class of models."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cxkit._core.data.symbols import as_symbols
+from cxkit._core.limits import MAX_DEPTH
+from cxkit._core.options import nats_per_unit, whole
+from cxkit._core.types import Array, NanPolicy, Series
+from cxkit.complexity._plot import plot_code_lengths
+from cxkit.complexity._result import Measure
+from cxkit.info._rates.blocks import count_words
+from cxkit.symbolic import SequenceModel
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: No code saves so many nats on equally likely symbols, but by a chance of 1%.
+CHANCE = 4.6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StochasticComplexity(Measure):
+    """What `stochastic_complexity` returns. It describes these data and not their source, so it is exact."""
+
+    name = "stochastic complexity"
+    order: int
+    #: The part of `value` that the best chain of that order needs for the data.
+    noise: float
+    #: The code length for each order from 0, as far as any could be the shortest.
+    curve: Array
+
+    @property
+    def model(self) -> float:
+        """The part of `value` that names the order and pays for learning the probabilities."""
+        return self.value - self.noise
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The code length against the order."""
+        return plot_code_lengths(self, ax)
+
+    def _remark(self) -> str:
+        return f", of which {self.model:,.1f} are for a Markov chain of order {self.order}"
+
+
+def stochastic_complexity(
+    x: Series, *, order: int | None = None, base: float = 2, nan_policy: NanPolicy = "raise"
+) -> StochasticComplexity:
+    """The length of the shortest code for the symbols `x` by a Markov chain (Rissanen 1989).
+
+    The code for order m is -log of the likelihood averaged over Jeffreys's prior in each context. The first m symbols
+    of a trial cost log k each, for the k symbols that occur. Naming the order costs log (m + 1)(m + 2), unless `order`
+    is given. The result is mostly noise, and is largest for a fair coin; `.model` is the part that is not.
+
+    >>> stochastic_complexity("aab" * 100).order
+    2
+    """
+    from scipy.special import gammaln
+
+    if isinstance(x, SequenceModel):
+        raise TypeError("stochastic complexity belongs to data and not to a model; pass a sample of it")
+    scale, symbols = nats_per_unit(base), as_symbols(x, "x", nan_policy)
+    deepest = min(MAX_DEPTH, int(np.diff(symbols.bounds).max()) - 1)
+    last = deepest if order is None else whole(order, "order", 0, deepest)
+    k, lengths, noises = symbols.k, [], []
+    for m, words in enumerate(count_words(symbols, last + 1)):
+        totals = np.add.reduceat(words.counts, words.rows[:-1])
+        # A symbol after a context that is seen once costs as much as one without a context.
+        unaided = (len(symbols) - int(totals.sum())) * math.log(k)
+        mixture = (gammaln(totals + k / 2) - gammaln(k / 2)).sum() - (gammaln(words.counts + 0.5) - gammaln(0.5)).sum()
+        lengths.append(unaided + mixture + (math.log((m + 1) * (m + 2)) if order is None else 0))
+        fitted = totals @ np.log(totals) - words.counts @ np.log(words.counts)
+        noises.append(fitted + (len(symbols) - words.n) * math.log(k))
+        # Longer contexts only add to the first of these, and gain nothing once every symbol is fixed.
+        if order is None and (unaided + len(totals) * math.log(k) >= min(lengths) or len(totals) == len(words.counts)):
+            break
+    best = int(np.argmin(lengths)) if order is None else last
+    curve = np.array(lengths) / scale
+    value = curve[best]
+    # A chain too large to learn codes every symbol as equally likely, which for noise can be the shortest code of all.
+    if order is None and lengths[best] > len(symbols) * math.log(k) - CHANCE:
+        best = 0
+    noise = float(np.clip(noises[best] / scale, 0, value))
+    return StochasticComplexity(value, (value, value), base, best, noise, curve)

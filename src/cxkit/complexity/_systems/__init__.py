@@ -1,0 +1,1 @@
+"""Complexity measures of a finite system or a graph."""

@@ -1,0 +1,274 @@
+"""Complexity of a finite system whose elements have no order.
+
+With H(k) the mean entropy of k of the N elements, the complexity of Tononi, Sporns and Edelman (1994) is the sum over k
+of H(k) - k H(N) / N. The excess entropy of Olbrich, Bertschinger, Ay and Jost (2008) is the dual total correlation.
+"""
+
+import math
+import warnings
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cxkit._core.data.frames import names_of
+from cxkit._core.limits import MAX_RESAMPLES
+from cxkit._core.options import choice, whole
+from cxkit._core.parallel.jobs import run_jobs
+from cxkit._core.parallel.seeding import spawn
+from cxkit._core.types import Array, Interval, NanPolicy, Seed, Workers
+from cxkit.complexity._plot import plot_tse
+from cxkit.complexity._result import Measure
+from cxkit.complexity._systems.joint import AS_LAW, PARTIAL, Joint, as_joint
+from cxkit.complexity._systems.joint_measurements import JointNormal
+from cxkit.complexity._systems.joint_symbols import JointSymbols
+from cxkit.info._settings import Settings, settings_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: Sums of entropies that cancel leave less than this, in nats.
+ROUNDING = 1e-10
+#: The bias of counting is left in if it is under this share of the value, or under these nats (0.1 and 0.05 bits).
+SLIGHT_SHARE, SLIGHT_TSE, SLIGHT_FLOW = 0.05, 0.07, 0.035
+LISTED = "a short, sorted or regular table is taken as the distribution itself, but a sample would have too few rows"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TSE(Measure):
+    """What `tse` and `graph_complexity` return. The interval allows for the sampling of rows and of subsets."""
+
+    name = "TSE"
+    #: Sizes k of subsets, and H(k) - k H(N) / N for each.
+    sizes: Array
+    curve: Array
+    #: The dual total correlation of the whole system.
+    excess_entropy: float
+    method: str
+    #: From the sampling of subsets alone; 0 if all were used.
+    standard_error: float = 0.0
+    #: What plain counting adds to the complexity. It has been taken off, unless `method` is "plugin".
+    bias: float = 0.0
+    normalized: bool = False
+
+    @property
+    def n_elements(self) -> int:
+        return int(self.sizes[-1])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The curve, whose area is the complexity."""
+        return plot_tse(self, ax)
+
+    def _remark(self) -> str:
+        return f"{', renormalised' * self.normalized}; {self.n_elements:,} elements, {self.method}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class InformationFlow(Measure):
+    """What `information_flow` returns."""
+
+    name = "information flow"
+    method: str
+
+    def _remark(self) -> str:
+        return f"; {self.method}"
+
+
+def tse(
+    table: Any,
+    *,
+    normalize: bool = False,
+    kind: str = "samples",
+    method: str | None = None,
+    n_orders: int | None = None,
+    base: float = 2,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = 0,
+    workers: Workers = None,
+) -> TSE:
+    """The TSE complexity of the columns of `table`: over all subsets for up to 20, and over a sample of them beyond.
+
+    Symbols are counted, and the bias of counting is taken off where it is over 0.1 bit and 5% of the value. A table
+    that lists a distribution is taken as it stands. A sample whose rows mostly occur once is refused.
+
+    Parameters
+    ----------
+    normalize
+        Divide by N + 1, so that a system whose excess entropy stays bounded as it grows has a bounded complexity.
+    kind
+        ``"samples"``; ``"covariance"``, of a normal law; or ``"distribution"``: an array of probabilities with an axis
+        for each variable, or a dict from outcomes to probabilities.
+    method
+        ``"plugin"`` takes the rows for the distribution itself. For measurements, ``"gaussian"`` uses the correlations
+        of their normal scores and ``"ksg"`` their neighbours; by default the first, unless the second finds more.
+    n_orders
+        Sample the subsets, as the beginnings of this many random orders of the elements.
+
+    >>> tse([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]])
+    <TSE 1.0000 bits; 3 elements, plugin>
+    """
+    settings = settings_of(method=method, base=base, nan_policy=nan_policy, rng=rng, workers=workers)
+    choice(normalize, "normalize", (False, True))
+    return in_units(tse_of(as_joint(table, kind, settings), settings, n_orders), base, normalize)
+
+
+def information_flow(
+    table: Any,
+    i: Any,
+    j: Any,
+    *,
+    kind: str = "samples",
+    method: str | None = None,
+    base: float = 2,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = 0,
+    workers: Workers = None,
+) -> InformationFlow:
+    """The information that columns `i` and `j` share given all the others. The options are those of `tse`.
+
+    `i` and `j` are labels of a DataFrame's columns, or else positions.
+
+    >>> information_flow([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]], 0, 2)
+    <information flow 1.0000 bits; plugin>
+    """
+    settings = settings_of(method=method, base=base, nan_policy=nan_policy, rng=rng, workers=workers)
+    joint, names = as_joint(table, kind, settings), names_of(table) if kind != "distribution" else None
+    i, j = _position(i, "i", names, joint.n_elements), _position(j, "j", names, joint.n_elements)
+    if i == j:
+        raise ValueError("i and j are the same column; information flows between two")
+    (value, variance), bias, doubt, method = joint.flow(i, j), 0.0, 0.0, joint.method
+    if isinstance(joint, JointSymbols) and joint.n_samples:
+        bias, doubt, matters = joint.bias(lambda part: part.flow(i, j)[0], max(SLIGHT_FLOW, SLIGHT_SHARE * value))
+        method = "corrected" if matters and _is_sample(joint, 3) else method
+    centre, unit = value - bias, settings.unit
+    margin = math.nan if method == PARTIAL else 1.96 * math.sqrt(variance) + doubt
+    if method == "corrected":
+        value = centre if centre > 1.96 * math.sqrt(variance) else 0.0
+    value = max(_cleaned(value), 0.0)
+    low, high = _interval(_cleaned(centre), margin, value)
+    return InformationFlow(value / unit, (low / unit, high / unit), base, method)
+
+
+def tse_of(joint: Joint, settings: Settings, n_orders: int | None = None) -> TSE:
+    """In nats."""
+    n, sizes = joint.n_elements, np.arange(joint.n_elements + 1)
+    # What the k-th element of a random order shares with those before it counts towards the complexity with slope k.
+    slopes, error, margin = sizes[1:] - (n + 1) / 2, 0.0, 0.0
+    if n_orders is None and n <= joint.most_exact:
+        integrations = joint.integrations(settings.workers)
+        excess = (n - 1) * integrations[n] - n * integrations[n - 1]
+    else:
+        count = min(max(100_000_000 // joint.cost, 32), 1024) if n_orders is None else n_orders
+        count = whole(count, "n_orders", 2, MAX_RESAMPLES // n)
+        job, seeds = partial(_along, joint), spawn(settings.seed, min(count, 32))
+        jobs = [(seed, len(range(i, count, len(seeds)))) for i, seed in enumerate(seeds)]
+        shared = np.concatenate(run_jobs(job, jobs, settings.workers, job_size=joint.cost, label="orders"))
+        integrations, excess = np.append(0, shared.mean(axis=0).cumsum()), joint.excess_entropy()
+        error, margin = error_of(shared @ slopes)
+    curve = _curve(integrations)
+    centre = _cleaned(curve.sum())
+    value, curve, excess = max(centre, 0.0), curve * (centre > 0), max(_cleaned(excess), 0.0)
+    if joint.method == PARTIAL:
+        margin = math.nan
+    elif joint.n_samples:
+        orders = _orders(n, 4, settings.seed)
+        margin = math.hypot(margin, 1.96 * math.sqrt(joint.variance(np.vstack([orders, orders[:, ::-1]]), slopes)))
+    found = TSE(value, _interval(centre, margin, value), math.e, sizes, curve, excess, joint.method, error)
+    if isinstance(joint, JointSymbols) and joint.n_samples:
+        return _with_bias(found, joint, margin, settings.seed)
+    if isinstance(joint, JointNormal) and joint.n_samples and centre < margin and not joint.has_correlated_pair():
+        return replace(found, value=0.0, curve=0 * curve, excess_entropy=0.0)
+    return found
+
+
+def _with_bias(found: TSE, joint: JointSymbols, margin: float, rng: Seed) -> TSE:
+    """Allows for the bias of counting: in the interval always, and in the value where it matters."""
+    orders = _balanced(joint, rng)
+
+    def curve(part: JointSymbols) -> Array:
+        return _curve(np.append(0, np.mean([part.along(order) for order in orders], axis=0).cumsum()))
+
+    surplus, doubt, matters = joint.bias(curve, max(SLIGHT_TSE, SLIGHT_SHARE * found))
+    bias, margin = float(surplus.sum()), margin + doubt
+    centre = found - bias
+    if not (matters and _is_sample(joint, 5)):
+        return replace(found, interval=_interval(centre, margin, found), bias=bias)
+    if centre <= 0 or joint.seems_independent(rng):
+        value, surplus, excess = 0.0, found.curve, 0.0
+    else:
+        value, excess = centre, max(found.excess_entropy - joint.bias(JointSymbols.excess_entropy, 0)[0], 0.0)
+    found = replace(found, curve=found.curve - surplus, excess_entropy=float(excess), bias=found - value)
+    # Patterns too rare to be seen leave the correction short, but not long.
+    interval = _interval(centre - abs(bias) / 4, margin + abs(bias) / 4, value)
+    return replace(found, value=value, interval=interval, method="corrected")
+
+
+def _curve(integrations: Array) -> Array:
+    return np.asarray(np.linspace(0, integrations[-1], len(integrations)) - integrations)
+
+
+def _balanced(joint: JointSymbols, rng: Seed) -> Array:
+    """Orders that spread each element evenly over the places, and do not depend on how the columns were arranged."""
+    n = joint.n_elements
+    shifts = np.unique(np.linspace(0, n, 8, endpoint=False).astype(int))
+    orders = [np.roll(order, shift) for order in _orders(n, 8 // len(shifts), rng) for shift in shifts]
+    return np.asarray(np.argsort(joint.marginals, kind="stable")[orders])
+
+
+def _is_sample(joint: JointSymbols, stacklevel: int) -> bool:
+    """Warns if it may not be, for the bias then stays in."""
+    if joint.listed:
+        warnings.warn(f"{LISTED}. {AS_LAW}", stacklevel=stacklevel)
+    return not joint.listed
+
+
+def _interval(centre: float, margin: float, value: float) -> Interval:
+    """It holds `value`. With no margin to be had, it says nothing."""
+    if math.isnan(margin):
+        return 0.0, math.inf
+    return min(max(centre - margin, 0.0), value), max(max(centre, 0.0) + margin, value)
+
+
+def error_of(values: Array) -> tuple[float, float]:
+    """The standard error of the mean, and half the width of its interval."""
+    from scipy.special import stdtrit
+
+    error = _cleaned(values.std(ddof=1) / math.sqrt(len(values)))
+    return error, error * float(stdtrit(len(values) - 1, 0.975))
+
+
+def in_units(nats: TSE, base: float, normalize: bool) -> TSE:
+    size = math.log(base)
+    scale = size * (nats.n_elements + 1 if normalize else 1)
+    return replace(
+        nats,
+        value=nats / scale,
+        interval=(nats.interval[0] / scale, nats.interval[1] / scale),
+        standard_error=nats.standard_error / scale,
+        bias=nats.bias / scale,
+        curve=nats.curve / size,
+        excess_entropy=nats.excess_entropy / size,
+        base=base,
+        normalized=bool(normalize),
+    )
+
+
+def _orders(n: int, count: int, rng: Seed) -> Array:
+    return np.random.default_rng(rng).permuted(np.tile(np.arange(n), (count, 1)), axis=1)
+
+
+def _along(joint: Joint, job: tuple[np.random.SeedSequence, int]) -> Array:
+    return np.array([joint.along(order) for order in _orders(joint.n_elements, job[1], job[0])])
+
+
+def _cleaned(nats: float) -> float:
+    return 0.0 if abs(nats) < ROUNDING else float(nats)
+
+
+def _position(column: Any, name: str, names: list[Any] | None, n: int) -> int:
+    if names and names.count(column) == 1:
+        return names.index(column)
+    if names and not isinstance(column, int | np.integer):
+        raise ValueError(f"{name} is {column!r}, which names {names.count(column)} columns of table; pass a position")
+    return whole(column, name, -n, n - 1) % n

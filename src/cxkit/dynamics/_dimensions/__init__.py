@@ -1,0 +1,1 @@
+"""Correlation sums, fractal dimensions and the K2 entropy."""

@@ -1,0 +1,76 @@
+"""The K2 entropy (Grassberger and Procaccia 1983), a lower bound on the rate at which a system makes information."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from cxkit._core.options import nats_per_unit, real
+from cxkit._core.types import NanPolicy, Series, Workers
+from cxkit.dynamics._dimensions.correlation import Sums, bounded_sums
+from cxkit.dynamics._dimensions.plateau import CEILINGS, find_plateau, independent_pairs
+from cxkit.dynamics._reconstruction import Unsupported, reconstruct
+from cxkit.dynamics._results import CorrelationEntropy, Curve
+from cxkit.dynamics._signal import as_signal
+from cxkit.neighbors._index import CHEBYSHEV
+from cxkit.series import scaling_ranges
+
+#: The embedding dimension rises until fewer radii than this have enough pairs.
+MOST_DIMENSIONS, LEAST_RADII = 20, 3
+TOLERANCE = 0.1
+
+
+def correlation_entropy(
+    x: Series,
+    *,
+    dt: float = 1.0,
+    delay: int | None = None,
+    theiler: int | None = None,
+    base: float = 2,
+    nan_policy: NanPolicy = "raise",
+    workers: Workers = None,
+) -> CorrelationEntropy:
+    """The rate at which the correlation sum falls as vectors lengthen, in bits per unit of time, or None.
+
+    It is measured at the radii where the correlation dimension scales. It nears its limit from above, and slowly.
+
+    >>> from cxkit.dynamics import logistic
+    >>> round(correlation_entropy(logistic(5000, rng=0)).value, 1)
+    1.0
+    """
+    unit = real(dt, "dt", above=0) * nats_per_unit(base)
+    signal, result = as_signal(x, nan_policy), CorrelationEntropy()
+    found: dict[int, Sums] = {}
+    try:
+        space = reconstruct(signal, None, delay, theiler)
+        sums_of = partial(bounded_sums, space, metric=CHEBYSHEV, workers=workers)
+        plateau = find_plateau(space, sums_of, found, workers)
+        first, radii, drops = plateau.dimensions[0], slice(plateau.line.start, plateau.line.stop), []
+        for m in range(first + 1, MOST_DIMENSIONS + 1):
+            found[m] = found.get(m) or sums_of(m)
+            trusted = ~np.isnan(independent_pairs(space, 1, found[m], CEILINGS[-1])[radii])
+            if np.count_nonzero(trusted) < LEAST_RADII:
+                break
+            drops.append(np.log(found[m - 1].shares[radii][trusted] / found[m].shares[radii][trusted]).mean())
+        unit *= space.delay
+        steps = first + np.arange(len(drops) + 1)
+        curve = Curve(steps[:-1], np.array(drops) / unit)
+        result = CorrelationEntropy(curve=curve, delay=space.delay, ranked=space.ranked, n_used=found[first].n)
+        fall = np.cumsum([0, *drops])
+        lines = scaling_ranges(steps, fall, tolerance=TOLERANCE, relative=True, min_span=3, resolution=2).ranges
+        if not lines or lines[-1].slope * lines[-1].span < 0.25:
+            raise Unsupported("the correlation sums do not fall at a steady rate as the vectors lengthen")
+    except Unsupported as reason:
+        return replace(result, reason=str(reason))
+    line = lines[-1]
+    value, last = line.slope / unit, int(line.high)
+    margin = math.hypot(np.ptp(curve.y[line.start : line.stop - 1]), 0.02 * value)
+    return replace(
+        result,
+        value=value,
+        interval=(value - margin, value + margin),
+        fit_range=(line.low, line.high - 1),
+        dimension=last,
+        theiler=space.theiler(last),
+    )

@@ -1,0 +1,106 @@
+"""The correlation dimension, and the generalised dimensions."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from cxkit._core.options import real
+from cxkit._core.types import NanPolicy, Series, Workers
+from cxkit.dynamics._dimensions.correlation import RADII, Sums, bounded_sums
+from cxkit.dynamics._dimensions.moments import moment_sums
+from cxkit.dynamics._dimensions.plateau import find_plateau
+from cxkit.dynamics._reconstruction import Reconstruction, Unsupported, reconstruct
+from cxkit.dynamics._results import Curve, Dimension
+from cxkit.dynamics._signal import as_signal
+from cxkit.neighbors._index import EUCLIDEAN
+
+MAX_ORDER = 10
+
+
+def correlation_dimension(
+    x: Series,
+    *,
+    dimension: int | None = None,
+    delay: int | None = None,
+    theiler: int | None = None,
+    nan_policy: NanPolicy = "raise",
+    workers: Workers = None,
+) -> Dimension:
+    """The power with which the correlation sum grows with the radius (Grassberger and Procaccia 1983), or None.
+
+    Three embedding dimensions in a row must show it over the same radii, unless `dimension` fixes one. A value D needs
+    10^(2 + 0.4 D) delay vectors (Nerenberg and Essex 1990).
+
+    >>> from cxkit.dynamics import henon
+    >>> round(correlation_dimension(henon(5000, rng=0)[:, 0]).value, 1)
+    1.2
+    """
+    return _estimate(x, partial(bounded_sums, metric=EUCLIDEAN), dimension, delay, theiler, nan_policy, workers)
+
+
+def generalized_dimension(
+    x: Series,
+    q: float,
+    *,
+    dimension: int | None = None,
+    delay: int | None = None,
+    theiler: int | None = None,
+    nan_policy: NanPolicy = "raise",
+    workers: Workers = None,
+) -> Dimension:
+    """The Rényi dimension of order `q` (Hentschel and Procaccia 1983), found as the correlation dimension is.
+
+    Order 0 is the box-counting dimension, 1 the information dimension and 2 the correlation dimension. Orders below 2
+    weigh the rarely visited parts, and so need longer series.
+    """
+    q = real(q, "q", -MAX_ORDER - 1, MAX_ORDER + 1)
+    sums = partial(bounded_sums, metric=EUCLIDEAN) if q == 2 else partial(moment_sums, q=q)
+    return _estimate(x, sums, dimension, delay, theiler, nan_policy, workers)
+
+
+def _estimate(
+    x: Series,
+    sums: Callable[..., Sums],
+    dimension: int | None,
+    delay: int | None,
+    theiler: int | None,
+    nan_policy: NanPolicy,
+    workers: Workers,
+) -> Dimension:
+    signal = as_signal(x, nan_policy)
+    found: dict[int, Sums] = {}
+    try:
+        space = reconstruct(signal, dimension, delay, theiler)
+    except Unsupported as reason:
+        return Dimension(reason=str(reason))
+    try:
+        plateau = find_plateau(space, partial(sums, space, workers=workers), found, workers)
+    except Unsupported as reason:
+        return replace(_evidence(space, found, max(found, default=None)), reason=str(reason))
+    line, margin = plateau.line, plateau.margin
+    return replace(
+        _evidence(space, found, plateau.dimensions[len(plateau.dimensions) // 2]),
+        value=line.slope,
+        interval=(line.slope - margin, line.slope + margin),
+        fit_range=(float(RADII[line.start]) * space.unit, float(RADII[line.stop - 1]) * space.unit),
+    )
+
+
+def _evidence(space: Reconstruction, found: dict[int, Sums], shown: int | None) -> Dimension:
+    if shown is None:
+        return Dimension(delay=space.delay)
+    kept = {m: (sums.counts >= 20) & (np.diff(sums.shares, prepend=0) > 0) for m, sums in found.items()}
+    with np.errstate(over="ignore"):
+        radii = RADII * space.unit
+    curves = {m: Curve(radii[kept[m]], sums.shares[kept[m]]) for m, sums in found.items()}
+    return Dimension(
+        curve=curves[shown],
+        curves=curves,
+        dimension=shown,
+        delay=space.delay,
+        ranked=space.ranked,
+        theiler=space.theiler(shown),
+        n_used=found[shown].n,
+    )

@@ -1,0 +1,126 @@
+"""Finds the radii over which three embedding dimensions in a row show one and the same power law."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cxkit._core.types import Array, Workers
+from cxkit.dynamics._dimensions.correlation import RADII, Sums, bounded_sums, slope_between
+from cxkit.dynamics._reconstruction import Reconstruction, Unsupported
+from cxkit.neighbors._index import EUCLIDEAN
+from cxkit.series import ScalingRange, scaling_ranges
+
+LOG_RADII = np.log(RADII)
+#: The radii must span a factor of 4, and local slopes are taken over a factor of 2.
+LEAST_SPAN, CHORD = math.log(4), 4
+#: The shares by which a local slope may stray along the range, and may differ between embedding dimensions.
+TOLERANCE, AGREEMENT = 0.05, 0.07
+#: A radius needs this many independent pairs.
+LEAST_PAIRS = 100
+#: A dimension is a limit at small radii, so a range is sought under each of these correlation sums in turn.
+CEILINGS = (0.02, 0.05, 0.15)
+#: A flatter curve is that of separate clumps, as of a periodic orbit.
+LEAST_DIMENSION = 0.3
+#: The factor by which the slope may be steeper for the ranks than for the values.
+ON_RANKS = 1.2
+
+
+@dataclass(frozen=True, eq=False)
+class Plateau:
+    """`line` runs through the mean of the log sums of `dimensions`. `margin` is half the width of its interval."""
+
+    dimensions: tuple[int, ...]
+    line: ScalingRange
+    margin: float
+    ceiling: float
+
+    @property
+    def merit(self) -> tuple[float, float]:
+        return -self.ceiling, self.line.span
+
+
+def find_plateau(
+    space: Reconstruction, sums_of: Callable[[int], Sums], found: dict[int, Sums], workers: Workers
+) -> Plateau:
+    """The widest, from the lowest dimensions that have one or those just above. The curves collect in `found`."""
+    width, best, since = space.signal.width, None, 0
+    tried = [m for m in space.dimensions if m * width > 1 or len(space.dimensions) == 1]
+    for i, dimension in enumerate(tried):
+        try:
+            found[dimension] = sums_of(dimension)
+        except Unsupported:
+            if i < 3:
+                raise
+            break
+        if i < min(2, len(tried) - 1):
+            continue
+        group = tuple(tried[max(i - 2, 0) : i + 1])
+        attempts = (_common_line(space, group, [found[m] for m in group], ceiling) for ceiling in CEILINGS)
+        plateau = next(filter(None, attempts), None)
+        if plateau is not None and (best is None or plateau.merit > best.merit):
+            best = plateau
+        since += best is not None
+        if since > 2:
+            break
+    if best is None:
+        raise Unsupported("the correlation sums have no slope that holds across radii and embedding dimensions")
+    _check_on_ranks(space, best, found[best.dimensions[-1]], workers)
+    needed = 10 ** (2 + 0.4 * best.line.slope)
+    if (n := found[best.dimensions[-1]].n) < needed:
+        raise Unsupported(
+            f"the series is too short: a dimension of {best.line.slope:.1f} needs {needed:,.0f} vectors, not {n:,}"
+        )
+    return best
+
+
+def _check_on_ranks(space: Reconstruction, plateau: Plateau, sums: Sums, workers: Workers) -> None:
+    """Correlated noise whose values crowd into a narrow band can scale like a thin set. Its ranks do not."""
+    shares = bounded_sums(space.on_ranks(), plateau.dimensions[-1], EUCLIDEAN, workers).shares
+    line = plateau.line
+    if slope_between(shares, sums.shares[line.start], sums.shares[line.stop - 1]) > ON_RANKS * line.slope:
+        raise Unsupported("the correlation sums scale only because the values crowd together, and their ranks do not")
+
+
+def independent_pairs(space: Reconstruction, dimension: int, sums: Sums, ceiling: float) -> Array:
+    """Two strands of a flow that pass close by give a whole run of pairs. Radii that cannot be trusted give NaN."""
+    run = max(2 * sums.n * space.scale / space.signal.count, 1) if space.scale > 1 else 1
+    trusted = (sums.counts >= LEAST_PAIRS * run) & (sums.shares <= ceiling)
+    trusted &= space.resolution * math.sqrt(dimension) <= RADII
+    return np.where(trusted, sums.counts / run, np.nan)
+
+
+def _common_line(space: Reconstruction, group: tuple[int, ...], sums: list[Sums], ceiling: float) -> Plateau | None:
+    pairs = np.min([independent_pairs(space, m, one, ceiling) for m, one in zip(group, sums, strict=True)], axis=0)
+    logs = np.log(np.where(np.isnan(pairs), np.nan, [one.shares for one in sums]))
+    errors, step = pairs**-0.5, LOG_RADII[CHORD] - LOG_RADII[0]
+    local = (logs[:, CHORD:] - logs[:, :-CHORD]) / step
+    agree = np.ptp(local, axis=0) <= AGREEMENT * local.mean(axis=0) + 2 * errors[:-CHORD] / step
+    edges = np.flatnonzero(np.diff(agree, prepend=False, append=False))
+    lines: list[ScalingRange] = []
+    for first, stop in zip(edges[::2], edges[1::2] + CHORD, strict=True):
+        inside = np.full(len(RADII), np.nan)
+        inside[first:stop] = logs[:, first:stop].mean(axis=0)
+        # The gaps in a Cantor set make steps in its curve, which only long chords over a long range see past.
+        for stretch in (1, 3, 6):
+            lines += scaling_ranges(
+                LOG_RADII,
+                inside,
+                errors=np.nan_to_num(errors / 2),
+                tolerance=TOLERANCE,
+                relative=True,
+                min_span=stretch * LEAST_SPAN,
+                resolution=stretch * 1.5 * step,
+                # Noise fills whatever space it is given.
+                slopes=(LEAST_DIMENSION, 0.9 * group[0] * space.signal.width),
+            ).ranges
+    if not lines:
+        return None
+    line = max(lines, key=lambda one: one.span)
+    first, last = line.start, line.stop - 1
+    slopes = (logs[:, last] - logs[:, first]) / line.span
+    middle, mean = (first + last) // 2, logs.mean(axis=0)
+    halves = np.diff(mean[[first, middle, last]]) / np.diff(LOG_RADII[[first, middle, last]])
+    sampling = line.slope * math.sqrt(space.scale / min(space.signal.count, sums[0].n * space.scale))
+    return Plateau(group, line, math.hypot(np.ptp(slopes), np.ptp(halves), 2 * sampling, 0.01 * line.slope), ceiling)

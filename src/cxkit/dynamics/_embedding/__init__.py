@@ -1,0 +1,1 @@
+"""Delay embedding, and the methods that work on neighbours among delay vectors."""

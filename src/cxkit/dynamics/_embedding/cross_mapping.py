@@ -1,0 +1,121 @@
+"""Convergent cross mapping (Sugihara et al. 2012)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cxkit._core.limits import MAX_RESAMPLES
+from cxkit._core.options import whole, wholes
+from cxkit._core.parallel.jobs import run_jobs
+from cxkit._core.results.style import readable
+from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit.dynamics import _plot
+from cxkit.dynamics._embedding.analogues import simplex_weights
+from cxkit.dynamics._embedding.search import neighbors_among, neighbors_within
+from cxkit.dynamics._reconstruction import MAX_DIMENSION, falling_lag
+from cxkit.dynamics._signal import as_signal, optional, spread_out
+from cxkit.inference import Significance
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: The most vectors in the full library, and the most at which a smaller one is scored.
+VECTORS, SCORED = 10_000, 1000
+LIBRARIES, SIZES = 8, 8
+#: The least gain in correlation, from the smallest library to the full one, that counts as convergence.
+LEAST_GAIN = 0.05
+
+
+@readable
+@dataclass(frozen=True, eq=False)
+class CrossMap:
+    """`skills` are the correlations of the cause with its estimate, from libraries of each of `sizes` vectors.
+
+    `test` compares the last with those for the cause shifted in time.
+    """
+
+    skill: float
+    pvalue: float
+    converges: bool
+    dimension: int
+    delay: int
+    n_used: int
+    sizes: Array = field(repr=False)
+    skills: Array = field(repr=False)
+    test: Significance = field(repr=False)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        return _plot.convergence(self, ax)
+
+
+def cross_map(
+    cause: Series,
+    effect: Series,
+    *,
+    dimension: int = 3,
+    delay: int | None = None,
+    lag: int = 0,
+    sizes: Iterable[int] | None = None,
+    theiler: int | None = None,
+    n_resamples: int = 199,
+    rng: Seed = 0,
+    nan_policy: NanPolicy = "raise",
+    workers: Workers = None,
+) -> CrossMap:
+    """How well the delay vectors of `effect` recover the value of `cause`, `lag` samples before their newest.
+
+    If the cause drives the effect, the skill rises with the library. `converges` says that it does, and that it beats
+    shifted copies of the cause at 5%. Strong forcing or a common driver can make both directions converge.
+    """
+    dimension, lag = whole(dimension, "dimension", 1, MAX_DIMENSION), whole(lag, "lag", -(1 << 40), 1 << 40)
+    n_resamples, generator = whole(n_resamples, "n_resamples", 1, MAX_RESAMPLES), np.random.default_rng(rng)
+    source = as_signal(cause, nan_policy, "cause", single=True).standardized()[0]
+    signal = as_signal(effect, nan_policy, "effect", single=True).standardized()[0]
+    if source.lengths != signal.lengths:
+        raise ValueError(f"cause and effect must have equal lengths, not {source.lengths[:5]} and {signal.lengths[:5]}")
+    scale = min(falling_lag(signal), signal.count // 50 or 1)
+    delay, theiler = optional(delay, "delay", 1) or scale, optional(theiler, "theiler", 0)
+    rows = signal.rows(dimension, delay)
+    rows = rows[(rows >= lag) & (rows - lag < len(signal))]
+    rows = spread_out(rows[source.present[rows - lag] & (signal.trial[rows - lag] == signal.trial[rows])], VECTORS)
+    n, k = len(rows), dimension + 1
+    if n < 5 * k:
+        raise ValueError(f"cause and effect have {n} delay vectors in common, but need {5 * k}")
+    points, targets = signal.vectors(rows, dimension, delay), source.values[rows - lag, 0]
+    window = signal.window(rows, (dimension - 1) * delay + scale - 1 if theiler is None else theiler)
+
+    distances, partners = neighbors_within(points, k, window, workers)
+    weights = simplex_weights(distances)
+    shifts, skill = generator.integers(1, n, n_resamples).tolist(), partial(_shifted_skill, weights, partners, targets)
+    null = run_jobs(skill, shifts, workers, job_size=partners.size, label="shifts")
+    test = Significance(_skill(weights, targets[partners], targets), np.array(null))
+
+    chosen = np.geomspace(2 * k, n, SIZES).round().astype(int) if sizes is None else wholes(sizes, "sizes", k)
+    smaller = [int(size) for size in np.unique(chosen) if size < n]
+    times = np.arange(n) if window[1] is None else window[1]
+    scored, skills = spread_out(np.arange(n), SCORED), np.zeros((len(smaller), LIBRARIES))
+    for i, j in np.ndindex(skills.shape):
+        library = generator.choice(n, smaller[i], replace=False)
+        spare = min(k + min(2 * window[0] + 1, 4 * k), smaller[i])
+        distances, found = neighbors_among(points[library], points[scored], spare, workers)
+        distances[np.abs(times[library[found]] - times[scored, None]) <= window[0]] = 1e100
+        picks = distances.argsort(axis=1, kind="stable")[:, :k]
+        near = simplex_weights(np.take_along_axis(distances, picks, 1))
+        skills[i, j] = _skill(near, targets[library[np.take_along_axis(found, picks, 1)]], targets[scored])
+    curve = np.append(skills.mean(axis=1), test.statistic)
+    converges = bool(test.pvalue <= 0.05 and curve[-1] - curve[0] >= LEAST_GAIN)
+    return CrossMap(test.statistic, test.pvalue, converges, dimension, delay, n, np.array([*smaller, n]), curve, test)
+
+
+def _shifted_skill(weights: Array, partners: Array, targets: Array, shift: int) -> float:
+    shifted = np.roll(targets, shift)
+    return _skill(weights, shifted[partners], shifted)
+
+
+def _skill(weights: Array, values: Array, truth: Array) -> float:
+    estimates = np.einsum("ij,ij->i", weights, values)
+    spread = estimates.std() * truth.std()
+    return float((estimates - estimates.mean()) @ truth / len(truth) / spread) if spread > 1e-12 else 0.0

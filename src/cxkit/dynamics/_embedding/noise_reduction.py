@@ -1,0 +1,77 @@
+"""Nonlinear noise reduction by local projection (Grassberger et al. 1993)."""
+
+from typing import Any
+
+import numpy as np
+
+from cxkit._core.limits import MAX_ENTRIES
+from cxkit._core.options import whole
+from cxkit._core.parallel.jobs import progress
+from cxkit._core.types import Array, NanPolicy, Series, Workers
+from cxkit.dynamics._embedding.search import neighbors_within
+from cxkit.dynamics._reconstruction import MAX_DIMENSION, falling_lag
+from cxkit.dynamics._signal import as_signal, optional
+
+#: The oldest and newest samples of a vector are the least pinned down, so they are all but held still.
+END_WEIGHT = 30.0
+#: Numbers in the neighbourhoods that are worked on at once.
+BLOCK = 1 << 20
+
+
+def reduce_noise(
+    x: Series,
+    *,
+    dimension: int | None = None,
+    delay: int | None = None,
+    manifold: int = 3,
+    k: int = 30,
+    iterations: int = 2,
+    nan_policy: NanPolicy = "raise",
+    workers: Workers = None,
+) -> Any:
+    """`x`, with each delay vector moved onto the `manifold`-dimensional plane through its `k` nearest neighbours.
+
+    `manifold` should be at least the attractor's dimension; 0 takes the neighbours' mean (Schreiber 1993). The default
+    `delay` is a third of the time scale, and `dimension` is 5, or 13 for a finely sampled flow. The result has the
+    shape of `x`, with its trials and gaps.
+    """
+    manifold, iterations = whole(manifold, "manifold", 0, MAX_DIMENSION - 2), whole(iterations, "iterations", 1)
+    k, original = whole(k, "k", manifold + 2), as_signal(x, nan_policy, single=True)
+    signal, mean, spread = original.standardized()
+    usual = max(min(falling_lag(signal) // 3, signal.count // 100), 1)
+    delay = optional(delay, "delay", 1) or usual
+    dimension = optional(dimension, "dimension", max(manifold + 1, 3), MAX_DIMENSION)
+    dimension = dimension or max(5 if usual == 1 else 13, manifold + 2)
+    rows = signal.required_rows(dimension, delay, least=k + 1)
+    if len(rows) * k > MAX_ENTRIES:
+        raise ValueError(f"{k:,} neighbours of {len(rows):,} vectors are past the limit of {MAX_ENTRIES:,} in all")
+    weights = np.ones(dimension)
+    weights[[0, -1]] = END_WEIGHT if manifold else 1
+    places = (rows[:, None] + delay * np.arange(1 - dimension, 1)).ravel()
+    # A sample is in several vectors, and those that hold it near their middle know it best.
+    says = np.tile(np.hanning(dimension + 2)[1:-1] / weights, len(rows))
+    totals = np.maximum(np.bincount(places, says, len(signal)), 1)
+    for _ in range(iterations):
+        points = signal.vectors(rows, dimension, delay)
+        partners = neighbors_within(points, k, (0, None), workers)[1]
+        moves = _moves(points * weights, partners, manifold) / weights
+        signal = signal.having(
+            signal.values + (np.bincount(places, says * moves.ravel(), len(signal)) / totals)[:, None]
+        )
+    return original.restore(signal.values * spread + mean)
+
+
+def _moves(points: Array, partners: Array, manifold: int) -> Array:
+    size = BLOCK // partners.shape[1] // points.shape[1] + 1
+    blocks = [slice(start, start + size) for start in range(0, len(points), size)]
+    centres = np.concatenate([points[partners[block]].mean(axis=1) for block in blocks])
+    moves = np.empty_like(points)
+    for block in progress(blocks, "projecting"):
+        # A mean lies inside a curved surface, by as much as the mean of means lies inside that (Sauer 1992).
+        move = 2 * centres[block] - centres[partners[block]].mean(axis=1) - points[block]
+        if manifold:
+            offsets = points[partners[block]] - centres[block, None]
+            plane = np.linalg.eigh(offsets.swapaxes(1, 2) @ offsets)[1][..., -manifold:]
+            move -= (plane @ (move[:, None] @ plane).swapaxes(1, 2))[..., 0]
+        moves[block] = move
+    return moves

@@ -1,0 +1,107 @@
+"""The surrogate test of nonlinearity (Theiler et al. 1992)."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cxkit._core.limits import MAX_RESAMPLES
+from cxkit._core.options import whole
+from cxkit._core.parallel.jobs import run_jobs
+from cxkit._core.parallel.seeding import spawn
+from cxkit._core.results.style import readable
+from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit.dynamics._embedding.search import neighbors_within
+from cxkit.dynamics._reconstruction import MAX_DIMENSION, falling_lag
+from cxkit.dynamics._signal import Signal, as_signal, optional
+from cxkit.inference import Significance
+from cxkit.inference._surrogates.surrogates import Surrogates
+
+NEIGHBORS, MOST_LAGS, LEAST_VECTORS = 6, 16, 40
+#: A slow series is thinned to its time scale, but to no fewer samples than this.
+LEAST_THINNED = 400
+#: A linear model that leaves less than this, in standard deviations, is exact.
+EXACT = 1e-6
+
+
+@readable
+@dataclass(frozen=True, eq=False)
+class Nonlinearity(Significance):
+    """The test ran on `n_used` samples, `delay` apart, from the start of the series. `nonlinear` is p <= 0.05."""
+
+    n_used: int = field(default=0, kw_only=True)
+    delay: int = field(default=1, kw_only=True)
+
+    @property
+    def nonlinear(self) -> bool:
+        return self.pvalue <= 0.05
+
+
+def nonlinearity_test(
+    x: Series,
+    *,
+    n_resamples: int = 199,
+    dimension: int = 3,
+    delay: int | None = None,
+    max_samples: int = 2048,
+    rng: Seed = 0,
+    nan_policy: NanPolicy = "raise",
+    workers: Workers = None,
+) -> Nonlinearity:
+    """Tests whether `x` is more than linear noise, seen directly or through a monotone function.
+
+    The statistic, from -1 to 1, is how well the errors of a linear forecast agree with those at neighbouring states.
+    It is found for the values and for their normal scores, and the lesser is compared with amplitude-adjusted Fourier
+    surrogates of the scores.
+
+    >>> from cxkit.dynamics import logistic
+    >>> nonlinearity_test(logistic(500, rng=0)).pvalue
+    0.005
+    """
+    from scipy.special import ndtri
+
+    n_resamples = whole(n_resamples, "n_resamples", 1, MAX_RESAMPLES)
+    dimension, delay = whole(dimension, "dimension", 1, MAX_DIMENSION), optional(delay, "delay", 1)
+    max_samples = whole(max_samples, "max_samples", 2 * LEAST_VECTORS)
+    signal = as_signal(x, nan_policy, single=True)
+    if delay is None:
+        scale = falling_lag(signal.head(100 * max_samples).ranked())
+        delay = max(min(scale, signal.count // LEAST_THINNED, signal.count // len(signal.lengths) // 50), 1)
+    signal = signal.every(delay).head(max_samples)
+    signal.required_rows(dimension, 1, 1, LEAST_VECTORS)
+    scores = signal.having(ndtri(signal.ranked().values))
+    skill = _ResidualSkill(scores, dimension)
+    observed = min(skill.of(scores.values[:, 0]), skill.of(signal.standardized()[0].values[:, 0]))
+    null = run_jobs(skill, spawn(rng, n_resamples), workers, job_size=16 * signal.count, label="testing surrogates")
+    return Nonlinearity(observed, np.array(null), n_used=signal.count, delay=delay)
+
+
+class _ResidualSkill:
+    """Plain forecast error would not do: surrogates of a slow series are rougher than it, and so lose to it."""
+
+    def __init__(self, scores: Signal, dimension: int) -> None:
+        self.dimension, lags = dimension, max(dimension, min(MOST_LAGS, scores.count // 25))
+        wanted = max(0.6 * len(scores.rows(dimension, 1, 1)), LEAST_VECTORS)
+        while len(rows := scores.rows(lags, 1, 1)) < wanted:
+            lags -= 1
+        self.places = rows + np.arange(1 - lags, 2)[:, None]
+        self.window = scores.window(rows, dimension)
+        # On normal scores, iterating would gain nothing, and with many ties it can take a hundred times as long.
+        self.draw = Surrogates(scores.column(0), "aaft", None, "omit")
+
+    def __call__(self, seed: Seed) -> float:
+        return self.of(np.concatenate(list(self.draw(seed))))
+
+    def of(self, series: Array) -> float:
+        lagged = series[self.places]
+        lagged -= lagged.mean(axis=1, keepdims=True)
+        past, gram = lagged[:-1], lagged @ lagged.T
+        errors = lagged[-1] - np.linalg.lstsq(gram[:-1, :-1], gram[:-1, -1], rcond=1e-14)[0] @ past
+        if errors.std() < EXACT:
+            return 0.0
+        partners = neighbors_within(past[-self.dimension :].T, NEIGHBORS, self.window, 1)[1]
+        # A few huge errors would otherwise decide the statistic alone.
+        limit = np.sort(np.abs(errors))[len(errors) * 9 // 10] or np.inf
+        errors = errors.clip(-limit, limit)
+        errors -= errors.mean()
+        products = errors * errors[partners].mean(axis=1)
+        return float(products.sum() / (np.abs(products).sum() or 1))

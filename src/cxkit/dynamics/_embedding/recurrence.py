@@ -1,0 +1,139 @@
+"""Recurrence plots (Eckmann, Kamphorst and Ruelle 1987) and their measures (Marwan et al. 2007)."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cx_ext.recurrences import lines
+from cxkit._core.options import choice, nats_per_unit, real, whole
+from cxkit._core.results.style import readable
+from cxkit._core.types import Array, NanPolicy, Series
+from cxkit.dynamics import _plot
+from cxkit.dynamics._embedding.search import all_pairs, pair_counts
+from cxkit.dynamics._signal import Signal, as_signal, spread_out
+from cxkit.neighbors._kdtree import METRICS
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+PIXELS = 600
+#: Samples along one side of the plot, gaps included.
+MAX_SPAN = 1 << 28
+#: The vectors from which the radius for a rate is found.
+SAMPLE = 2000
+
+
+@readable
+@dataclass(frozen=True, eq=False)
+class Recurrence:
+    """Measures of the plot outside its Theiler window. Those that need a line are NaN if there is none.
+
+    `diagonals` and `verticals` count the lines of each length, the first in one half of the plot. `picture` is the
+    share of recurrences in each block of the plot, which covers `span` samples. `n_used` is the number of vectors.
+    """
+
+    radius: float
+    rate: float
+    determinism: float
+    mean_diagonal: float
+    longest_diagonal: int
+    entropy: float
+    laminarity: float
+    trapping_time: float
+    longest_vertical: int
+    n_used: int
+    span: int = field(repr=False)
+    diagonals: Array = field(repr=False)
+    verticals: Array = field(repr=False)
+    picture: Array = field(repr=False)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        return _plot.recurrences(self, ax)
+
+
+def recurrence(
+    x: Series,
+    *,
+    dimension: int = 1,
+    delay: int = 1,
+    radius: float | None = None,
+    rate: float | None = None,
+    theiler: int = 0,
+    min_length: int = 2,
+    metric: str = "euclidean",
+    max_vectors: int | None = 20_000,
+    base: float = 2,
+    nan_policy: NanPolicy = "raise",
+) -> Recurrence:
+    """Which delay vectors are within `radius` of each other, in the units of `x`, and the lines that they form.
+
+    Without a radius, it is chosen so that about `rate` (0.05) of the pairs recur. Memory is linear in the length but
+    time is quadratic, so only the first `max_vectors` are used; None takes all. No line crosses a gap or a trial's end.
+
+    >>> found = recurrence([0, 1, 2] * 4, radius=0.5)
+    >>> found.determinism, found.longest_diagonal
+    (1.0, 9)
+    """
+    dimension, delay = whole(dimension, "dimension", 1), whole(delay, "delay", 1, 1 << 40)
+    min_length, unit = whole(min_length, "min_length", 1), nats_per_unit(base)
+    choice(metric, "metric", METRICS)
+    if radius is not None and rate is not None:
+        raise ValueError("give either radius or rate, not both")
+    signal, exponent = as_signal(x, nan_policy).near_one()
+    theiler = min(whole(theiler, "theiler", 0), max(signal.lengths))
+    rows = signal.required_rows(dimension, delay, least=2)
+    rows = rows[: None if max_vectors is None else whole(max_vectors, "max_vectors", 2)]
+    times = rows - rows[0] + (signal.trial[rows] - signal.trial[rows[0]]) * (theiler + 1)
+    if (span := int(times[-1]) + 1) > MAX_SPAN:
+        raise ValueError(f"the plot would be {span:,} samples wide, past the limit of {MAX_SPAN:,}; set max_vectors")
+    if not (pairs := all_pairs(len(rows), (theiler, times))):
+        raise ValueError(f"no two delay vectors of x are over {theiler} samples apart; use a smaller theiler")
+    points = signal.vectors(rows, dimension, delay)
+    if radius is None:
+        reach = _radius_for(real(0.05 if rate is None else rate, "rate", 0, 1), signal, rows, points, theiler, metric)
+    elif real(radius, "radius") < 0:
+        raise ValueError(f"radius must not be negative, but is {radius}")
+    else:
+        with np.errstate(over="ignore"):
+            reach = min(float(np.ldexp(float(radius), -exponent)), 1e150)
+
+    order, side = points[:, 0].argsort(kind="stable"), min(PIXELS, span)
+    picture = np.zeros((side, side), np.int64)
+    columns, euclidean = np.ascontiguousarray(points[order].T), metric == "euclidean"
+    found = lines(columns, times[order].astype(np.int32), order.argsort(), reach, euclidean, theiler, picture)
+    diagonals, verticals = (np.trim_zeros(counts, "b") for counts in found)
+    long, per_pixel = diagonals[min_length:], np.bincount(times * side // span, minlength=side)
+    shares = long[long > 0] / long.sum()
+    return Recurrence(
+        math.ldexp(reach, exponent) if radius is None else float(radius),
+        float(diagonals @ np.arange(len(diagonals))) / pairs,
+        *_line_measures(diagonals, min_length),
+        abs(float(shares @ np.log(shares))) / unit if len(shares) else math.nan,
+        *_line_measures(verticals, min_length),
+        len(rows),
+        span,
+        diagonals,
+        verticals,
+        picture / np.maximum(np.outer(per_pixel, per_pixel), 1),
+    )
+
+
+def _line_measures(counts: Array, min_length: int) -> tuple[float, float, int]:
+    """The share of points in long enough lines, the mean length of those, and the longest."""
+    points = counts * np.arange(len(counts))
+    total, in_lines, number = int(points.sum()), int(points[min_length:].sum()), int(counts[min_length:].sum())
+    return in_lines / total if total else math.nan, in_lines / number if number else math.nan, max(len(counts) - 1, 0)
+
+
+def _radius_for(rate: float, signal: Signal, rows: Array, points: Array, theiler: int, metric: str) -> float:
+    """The least radius that gives the rate on a sample of the vectors, by narrowing a grid."""
+    some = spread_out(np.arange(len(rows)), max(SAMPLE, int(10 / math.sqrt(rate))))
+    window = signal.window(rows[some], theiler)
+    goal = rate * all_pairs(len(some), window)
+    radii = np.append(0, 2.0 ** np.arange(-60, 2) * np.linalg.norm(np.ptp(points, axis=0)))
+    for _ in range(4):
+        at = int(np.searchsorted(pair_counts(points[some], radii, METRICS[metric], window, 1), goal))
+        radii = np.linspace(radii[max(at - 1, 0)], radii[at], 12)
+    return float(radii[-1])

@@ -1,0 +1,1 @@
+"""Entropies of the patterns in a series."""

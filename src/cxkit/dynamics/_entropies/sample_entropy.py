@@ -1,0 +1,82 @@
+"""Sample entropy (Richman and Moorman 2000), and its profile over scales (Costa, Goldberger and Peng 2002)."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from cxkit._core.options import nats_per_unit, real, whole, wholes
+from cxkit._core.parallel.jobs import progress
+from cxkit._core.types import Array, NanPolicy, Series, Workers
+from cxkit.dynamics._embedding.search import pair_counts
+from cxkit.dynamics._signal import Signal, as_signal
+from cxkit.neighbors._index import CHEBYSHEV
+
+
+def sample_entropy(
+    x: Series,
+    m: int = 2,
+    r: float = 0.2,
+    *,
+    delay: int = 1,
+    base: float = math.e,
+    nan_policy: NanPolicy = "raise",
+    workers: Workers = None,
+) -> float:
+    """Minus the log of the chance that two stretches which match for `m` samples match for one more; in nats.
+
+    Samples match if they differ by at most `r` standard deviations.
+
+    >>> sample_entropy([1, 2, 3] * 20)
+    0.0
+    """
+    m, delay, unit = whole(m, "m", 1), whole(delay, "delay", 1, 1 << 40), nats_per_unit(base)
+    signal, radius = _with_radius(x, r, nan_policy)
+    shorter, longer = _matches(signal, signal.required_rows(m + 1, delay, least=2), m, delay, radius, workers)
+    if not longer:
+        raise ValueError(
+            f"no two stretches of x match for {m + 1} samples, so there is no estimate; "
+            "use a longer series, a larger r or a smaller m"
+        )
+    return math.log(shorter / longer) / unit
+
+
+def multiscale_entropy(
+    x: Series,
+    scales: Iterable[int] = range(1, 21),
+    *,
+    m: int = 2,
+    r: float = 0.15,
+    base: float = math.e,
+    nan_policy: NanPolicy = "raise",
+    workers: Workers = None,
+) -> Array:
+    """The sample entropy of the means of blocks of each of `scales` samples; NaN where nothing matches.
+
+    `r` is in standard deviations of `x` itself, at every scale.
+    """
+    sizes, m, unit = wholes(scales, "scales", 1), whole(m, "m", 1), nats_per_unit(base)
+    signal, radius = _with_radius(x, r, nan_policy)
+    entropies = np.full(len(sizes), np.nan)
+    for i, size in enumerate(progress(sizes, "scales")):
+        if size <= len(signal) and len(rows := (coarse := _block_means(signal, size)).rows(m + 1, 1)) > 1:
+            shorter, longer = _matches(coarse, rows, m, 1, radius, workers)
+            entropies[i] = math.log(shorter / longer) / unit if longer else np.nan
+    return entropies
+
+
+def _with_radius(x: Series, r: float, nan_policy: NanPolicy) -> tuple[Signal, Array]:
+    r = real(r, "r", above=0)
+    signal = as_signal(x, nan_policy, single=True).near_one()[0]
+    return signal, np.array([r * signal.known.std()])
+
+
+def _matches(signal: Signal, rows: Array, m: int, delay: int, radius: Array, workers: Workers) -> tuple[int, int]:
+    points = signal.vectors(rows, m + 1, delay)
+    shorter, longer = (pair_counts(points[:, :d], radius, CHEBYSHEV, (0, None), workers)[0] for d in (m, m + 1))
+    return int(shorter), int(longer)
+
+
+def _block_means(signal: Signal, size: int) -> Signal:
+    parts = [part[: len(part) // size * size].reshape(-1, size).mean(axis=1) for part in signal.parts()]
+    return Signal(np.concatenate(parts)[:, None], [len(part) for part in parts])

@@ -1,0 +1,79 @@
+"""The finite-size Lyapunov exponent (Aurell et al. 1997)."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cxkit._core.options import real
+from cxkit._core.results.style import readable
+from cxkit._core.types import Array, NanPolicy, Series, Workers
+from cxkit.dynamics import _plot
+from cxkit.dynamics._lyapunov.divergence import follow_neighbors
+from cxkit.dynamics._lyapunov.tangent import compare_dimensions
+from cxkit.dynamics._reconstruction import Unsupported, reconstruct
+from cxkit.dynamics._signal import as_signal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: A size needs this many pairs that grow through it.
+LEAST_PAIRS = 100
+MAX_SIZES = 200
+
+
+@readable
+@dataclass(frozen=True, eq=False)
+class FiniteSize:
+    """The growth of separations of each of `sizes`, in nats per unit of time. Both are empty given a `reason`."""
+
+    sizes: Array = field(repr=False)
+    exponents: Array
+    n_used: int = 0
+    reason: str | None = None
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        return _plot.finite_size(self, ax)
+
+
+def finite_size_exponent(
+    x: Series,
+    *,
+    dt: float = 1.0,
+    factor: float = 2.0,
+    dimension: int | None = None,
+    delay: int | None = None,
+    theiler: int | None = None,
+    nan_policy: NanPolicy = "raise",
+    workers: Workers = None,
+) -> FiniteSize:
+    """How fast the distance between neighbouring states grows from each size to `factor` times that size.
+
+    In chaos it levels off at the largest exponent for sizes between that of any noise and that of the attractor.
+    """
+    dt, factor, signal = real(dt, "dt", above=0), real(factor, "factor", above=1), as_signal(x, nan_policy)
+    try:
+        space = reconstruct(signal, dimension, delay, theiler)
+        if dimension is None:
+            fits = compare_dimensions(space)
+            fits.check_determinism()
+            dimension = fits.sufficient
+        apart = follow_neighbors(space, dimension, 4, workers)
+    except Unsupported as problem:
+        return FiniteSize(np.zeros(0), np.zeros(0), reason=str(problem))
+    # While a vector holds the samples by which its neighbour was chosen, the two part too fast.
+    logs = np.log(apart.distances.reshape(-1, apart.distances.shape[-1])[:, min(dimension, 20) :])
+    peaks, step = np.fmax.accumulate(logs, axis=1), np.log(factor)
+    levels, rates = [], []
+    for level in apart.ceiling + step * -np.arange(MAX_SIZES)[::-1]:
+        # A pair counts if it starts below the level, and from the sample at which it has crossed.
+        pairs = np.flatnonzero((logs[:, 0] < level) & (peaks[:, -1] >= level + step))
+        if len(pairs) >= LEAST_PAIRS:
+            begin = (peaks[pairs] >= level).argmax(axis=1)
+            end = (peaks[pairs] >= logs[pairs, begin][:, None] + step).argmax(axis=1)
+            grown = end > begin
+            if np.count_nonzero(grown) >= LEAST_PAIRS:
+                levels.append(level)
+                rates.append((logs[pairs, end] - logs[pairs, begin])[grown].sum() / (end - begin)[grown].sum())
+    reason = None if levels else "too few neighbouring states part"
+    return FiniteSize(np.exp(levels) * space.unit, np.array(rates) / (space.delay * dt), apart.searched, reason)

@@ -1,0 +1,1 @@
+"""Linear models: autoregressions, ARIMA, ARFIMA and GARCH."""

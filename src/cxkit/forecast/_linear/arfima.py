@@ -1,0 +1,92 @@
+"""ARMA models with a fractional difference, for long memory."""
+
+import math
+
+import numpy as np
+
+from cxkit._core.options import real
+from cxkit._core.types import Array, NanPolicy, Series
+from cxkit.forecast._linear.fractional import convolve, difference_weights
+from cxkit.forecast._linear.polynomials import Polynomials
+from cxkit.forecast._linear.search import FRACTIONAL_LAGS, FRACTIONS, Candidate, one_step, orders, past_weights, search
+from cxkit.forecast._model import Forecaster, Units, log_normal, training, unbroken
+from cxkit.series._filters.observations import Observations
+from cxkit.series._filters.system import check_room
+
+
+class ARFIMA(Polynomials, Forecaster):
+    """A stationary one has the Hurst exponent d + 1/2. Forecasts take the series to be at its mean before it starts."""
+
+    def __init__(self, fit: Candidate, units: Units, free: bool) -> None:
+        self.ar, self.ma, self.d, self._variance, self._units = fit.ar, fit.ma, fit.d, fit.variance, units
+        self.n_parameters = len(self.ar) + len(self.ma) + 2 + free
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return len(self.ar), len(self.ma)
+
+    @property
+    def mean(self) -> float:
+        return float(self._units.center[0])
+
+    def _response(self, d: float, left: Array, right: Array, n: int) -> Array:
+        """The first n terms of (1 - B)^d (1 + right B ...) / (1 - left B ...)."""
+        from scipy.signal import lfilter
+
+        weights = difference_weights(d, n)
+        return np.asarray(lfilter([1, *right], [1, *-left], np.pad(weights, (0, n - len(weights)))))
+
+    def _means(self, z: Observations) -> Array:
+        return one_step(z, past_weights(self.ar, self.d, int(z.lengths.max())), self.ma)[:, None]
+
+    def _unready(self, z: Observations) -> Array:
+        """The rows with too few samples before them to make up for the unknown past."""
+        present = ~np.isnan(z.values[:, 0])
+        before = np.cumsum(present) - present
+        return np.asarray(before - before[np.arange(len(before)) - z.positions] < len(self.ar) + 1 + (self.d > 1))
+
+    def _densities(self, z: Observations) -> Array:
+        missed = unbroken(z._replace(values=np.where(np.isnan(z.values), 0, np.nan)))
+        growth = np.cumsum(self._response(-self.d, self.ar, self.ma, missed.max() + 1) ** 2)
+        densities = log_normal(z.values - self._means(z), self._variance * growth[missed, None])
+        return np.where(self._unready(z), np.nan, densities)
+
+    def _ahead(self, z: Observations, steps: int) -> Array:
+        means = self._means(z)
+        if steps > 1:
+            lags = min(int(z.lengths.max()), FRACTIONAL_LAGS)
+            weights = first = -self._response(self.d, -self.ma, -self.ar, lags + steps)[1:]
+            for _ in range(steps - 1):
+                weights = weights[1:] + weights[0] * first[: len(weights) - 1]
+            filled = z._replace(values=np.where(np.isnan(z.values), means, z.values))
+            means = one_step(filled, weights, np.zeros(0))[:, None]
+        return np.where(self._unready(z)[:, None], np.nan, means)
+
+    def _path(self, z: Observations, steps: int) -> Array:
+        path = self._means(Observations.single(np.pad(z.values, ((0, steps - 1), (0, 0)), "edge")))[-steps:]
+        return path * np.nan if self._unready(z)[-1] else path
+
+    def _draw(self, n: int, generator: np.random.Generator) -> Array:
+        total = 2 * n + FRACTIONAL_LAGS if self.d < 0.5 else n
+        check_room(12 * total)
+        noise = generator.normal(0, math.sqrt(self._variance), total)
+        return convolve(noise, self._response(-self.d, self.ar, self.ma, total))[-n:, None]
+
+    def __repr__(self) -> str:
+        return f"ARFIMA({len(self.ar)}, d={self.d:.3f}, {len(self.ma)}: {self._terms()}, mean={self.mean:.3g})"
+
+
+def arfima(
+    x: Series,
+    order: tuple[int | None, int | None] | None = None,
+    *,
+    d: float | None = None,
+    nan_policy: NanPolicy = "raise",
+) -> ARFIMA:
+    """Fit the difference `d` and an ARMA(p, q) together, by conditional least squares (Beran 1995).
+
+    BIC chooses each `order` that is None.
+    """
+    z, units = training(x, nan_policy)
+    p, q = orders(order, 2)
+    return ARFIMA(search(z, p, q, None if d is None else real(d, "d", *FRACTIONS))[0], units, d is None)

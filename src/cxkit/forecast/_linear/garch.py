@@ -1,0 +1,127 @@
+"""Models of a changing variance about a fixed mean (Engle 1982, Bollerslev 1986), fitted by the arch package."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+
+from cx_ext.innovations import garch_variances
+from cxkit._core.data.trials import Trials
+from cxkit._core.options import whole
+from cxkit._core.types import Array, NanPolicy, Series
+from cxkit.forecast._linear.search import orders
+from cxkit.forecast._model import MAX_STEPS, Forecaster, Units, log_normal, needs, training
+from cxkit.series._filters.observations import Observations
+
+#: The most lags of the square that a search tries, and the steps that a sample takes to forget its start.
+SEARCHED, BURN_IN = 10, 1000
+
+
+class GARCH(Forecaster):
+    """variance[t] = omega + alpha[0] (x[t - 1] - mean)^2 + ... + beta[0] variance[t - 1] + ..., with Gaussian noise.
+
+    Before a series starts, its variance is that of the training data.
+    """
+
+    def __init__(self, parameters: Array, p: int, units: Units) -> None:
+        self._mean, self._omega, self._units = float(parameters[0]), max(float(parameters[1]), 1e-12), units
+        self.alpha, self.beta = np.split(np.maximum(parameters[2:], 0), [p])
+        self.order, self.n_parameters = (p, len(self.beta)), len(parameters)
+
+    @property
+    def mean(self) -> float:
+        return float(self._mean * self._units.scale[0] + self._units.center[0])
+
+    @property
+    def omega(self) -> float:
+        return self._omega * float(self._units.scale[0]) * float(self._units.scale[0])
+
+    @property
+    def persistence(self) -> float:
+        """The sum of alpha and beta. Below 1, the variance has a long-run mean."""
+        return float(self.alpha.sum() + self.beta.sum())
+
+    def volatility(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:
+        """Each sample's standard deviation, given those before it."""
+        z = self._read(data, "data", nan_policy)
+        return z.shaped(np.sqrt(self._variances(z)) * self._units.scale[0])
+
+    def forecast_volatility(self, history: Series, steps: int = 1, *, nan_policy: NanPolicy = "raise") -> Any:
+        """The standard deviations of the `steps` values that follow `history`, or each of its trials."""
+        steps, z = whole(steps, "steps", 1, MAX_STEPS), self._read(history, "history", nan_policy)
+        longer = (np.vstack([past, np.full((steps, 1), np.nan)]) for past in np.split(z.values, z.starts[1:]))
+        paths = [np.sqrt(self._variances(Observations.single(one))[-steps:]) * self._units.scale[0] for one in longer]
+        return Trials(tuple(paths)) if z.from_trials else paths[0]
+
+    def _variances(self, z: Observations, noise: bool = False) -> Array:
+        variances, squares = np.empty(len(z.values)), (z.values[:, 0] - (0 if noise else self._mean)) ** 2
+        garch_variances(squares, z.lengths, self._omega, self.alpha, self.beta, noise, variances)
+        return variances
+
+    def _densities(self, z: Observations) -> Array:
+        return log_normal(z.values - self._mean, self._variances(z)[:, None])
+
+    def _ahead(self, z: Observations, steps: int) -> Array:
+        return np.full(z.values.shape, self._mean)
+
+    def _path(self, z: Observations, steps: int) -> Array:
+        return np.full((steps, 1), self._mean)
+
+    def _draw(self, n: int, generator: np.random.Generator) -> Array:
+        noise = generator.standard_normal((n + BURN_IN * (self.persistence < 0.999), 1))
+        return np.asarray(self._mean + noise * np.sqrt(self._variances(Observations.single(noise), True))[:, None])[-n:]
+
+    def __repr__(self) -> str:
+        alpha, beta = (side.round(3).tolist() for side in (self.alpha, self.beta))
+        return f"GARCH(mean={self.mean:.3g}, omega={self.omega:.3g}, alpha={alpha}, beta={beta})"
+
+
+def arch(x: Series, order: int | None = None, *, nan_policy: NanPolicy = "raise") -> GARCH:
+    """Fit a variance that follows the last `order` squares. BIC chooses a missing one, from 0 to 10."""
+    return garch(x, (order, 0), nan_policy=nan_policy)
+
+
+def garch(x: Series, order: tuple[int | None, int | None] | None = (1, 1), *, nan_policy: NanPolicy = "raise") -> GARCH:
+    """Fit a variance that follows p squares and q earlier variances. BIC chooses each `order` that is None."""
+    z, units = training(x, nan_policy)
+    p, q = orders(order, 2)
+    n = int(np.count_nonzero(~np.isnan(z.values)))
+    if p == 0 and q:
+        raise ValueError("earlier variances need at least one square; raise p")
+    if n < (least := 4 * (2 + (p or 0) + (q or 0))):
+        raise ValueError(f"this model needs at least {least} samples, but x has {n}")
+    scored: list[tuple[float, GARCH]] = []
+    for i in range(bool(q), SEARCHED + 1) if p is None else [p]:
+        if scored and (i > max(scored, key=lambda pair: pair[0])[1].order[0] + 2 or 8 * i > n):
+            break
+        for j in range(3 if i else 1) if q is None else [q]:
+            model = _fit(z, i, j, units)
+            scored.append((float(model._densities(z).sum()) - model.n_parameters * math.log(n) / 2, model))
+    return max(scored, key=lambda pair: pair[0])[1]
+
+
+def _fit(z: Observations, p: int, q: int, units: Units) -> GARCH:
+    with needs("the arch package", "a GARCH fit"):
+        from arch import arch_model
+    from scipy.optimize import minimize
+
+    if not p:
+        return GARCH(np.array([0.0, 1.0]), 0, units)
+    values = z.values[~np.isnan(z.values)]
+    with warnings.catch_warnings(action="ignore"):
+        fit = arch_model(values, p=p, q=q, rescale=False).fit(disp="off", show_warning=False, backcast=1.0)
+        parameters = np.asarray(fit.params)
+        if len(z.lengths) > 1 or len(values) < len(z.values) or fit.convergence_flag:
+            # arch has neither trials nor gaps, so its fit to the joined samples is only a start.
+            flat = np.array([0, 0.5, *[0.5 / (p + q)] * (p + q)])
+
+            def loss(trial: Array) -> float:
+                return float(-GARCH(trial, p, units)._densities(z).mean())
+
+            bounds = [(None, None), (1e-12, None), *[(0, 1)] * (p + q)]
+            finite = {"type": "ineq", "fun": lambda trial: 1 - trial[2:].sum()}
+            start = min(flat, parameters, key=loss)
+            better = minimize(loss, start, method="SLSQP", bounds=bounds, constraints=finite, tol=1e-9)  # type: ignore[call-overload]
+            parameters = min(start, better.x, key=loss)
+    return GARCH(parameters, p, units)

@@ -1,0 +1,1 @@
+"""Nonlinear autoregressions: kernels, networks and analogues."""

@@ -1,0 +1,91 @@
+"""Kernel autoregression: Nadaraya and Watson's weighted mean of what followed similar pasts."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cxkit._core.options import real, whole
+from cxkit._core.types import Array, NanPolicy, Series
+from cxkit.forecast._model import LEAST_VARIANCE, Units, training, unbroken
+from cxkit.forecast._nonlinear.autoregression import NonlinearAR, Taps
+from cxkit.forecast._nonlinear.readouts import Readout
+from cxkit.neighbors import KDTree
+from cxkit.series._filters.observations import Observations
+
+MAX_ORDER, SEARCHED = 16, 8
+#: The most neighbours in one mean, and the most samples that are left out in turn to choose the settings.
+NEIGHBORS, LEFT_OUT = 256, 600
+
+
+class Smoother(NamedTuple):
+    tree: KDTree
+    targets: Array
+    bandwidth: float
+
+    def predict(self, features: Array, /) -> Array:
+        distances, rows = self.tree.query(features, min(NEIGHBORS, len(self.targets)))
+        weights = _weights(distances**2, self.bandwidth)
+        return np.asarray(np.einsum("ij,ij->i", weights, self.targets[rows]) / weights.sum(axis=1))
+
+
+class KernelAutoregression(NonlinearAR):
+    """`n_parameters` counts the smoother's effective degrees of freedom."""
+
+    def __init__(self, taps: Taps, readout: Readout, bandwidth: float, z: Observations, units: Units) -> None:
+        self.bandwidth = bandwidth * float(units.scale[0])
+        name = f"kernel autoregression of order {taps.order}, bandwidth={self.bandwidth:.3g}"
+        super().__init__(name, taps, readout, z, units)
+
+
+def kernel_autoregression(
+    x: Series, order: int | None = None, *, bandwidth: float | None = None, nan_policy: NanPolicy = "raise"
+) -> KernelAutoregression:
+    """Weigh what followed the 256 nearest pasts by a Gaussian of their distance. `bandwidth` is in the units of `x`.
+
+    Cross-validation chooses what is missing. It leaves out each sample with those that overlap it.
+    """
+    z, units = training(x, nan_policy)
+    width = None if bandwidth is None else real(bandwidth, "bandwidth", above=0) / float(units.scale[0])
+    taps = Taps(kernel_order(z, width)[0] if order is None else whole(order, "order", 1, MAX_ORDER))
+    readout, width = _fit(*taps.examples(z, 3 * taps.order + 5), width)
+    return KernelAutoregression(taps, readout, width, z, units)
+
+
+def kernel_order(z: Observations, bandwidth: float | None = None) -> tuple[int, float]:
+    """The best order and its mean square error. All orders are tried on the same samples."""
+    depth = unbroken(z)[~np.isnan(z.values[:, 0])]
+    most = max(k for k in range(1, SEARCHED + 1) if k == 1 or (depth >= k).sum() >= max(len(depth) / 3, 10 * k))
+    states, targets = Taps(most).examples(z)
+    best, least = 1, math.inf
+    for order in range(1, most + 1):
+        if (error := _fit(states[:, :order], targets, bandwidth)[0].variance) < 0.97 * least:
+            best, least = order, error
+        elif order > best + 1:
+            break
+    return best, least
+
+
+def _weights(squares: Array, bandwidth: float) -> Array:
+    """Relative to the nearest, so that far from all the data it answers alone."""
+    return np.asarray(np.exp(np.maximum((squares[:, :1] - squares) / (2 * max(bandwidth, 1e-100) ** 2), -50)))
+
+
+def _fit(states: Array, targets: Array, bandwidth: float | None) -> tuple[Readout, float]:
+    (n, order), tree = states.shape, KDTree(states)
+    own = np.arange(n) if n <= LEFT_OUT else np.random.default_rng(0).choice(n, LEFT_OUT, replace=False)
+    distances, rows = tree.query(states[own], min(NEIGHBORS, n))
+    squares = np.where(np.abs(rows - own[:, None]) <= order, np.inf, distances**2)
+    squares = np.column_stack([squares.min(axis=1), squares])
+    futures = targets[rows]
+
+    def error(width: float) -> float:
+        weights = _weights(squares, width)[:, 1:]
+        return float(np.mean((np.einsum("ij,ij->i", weights, futures) / weights.sum(axis=1) - targets[own]) ** 2))
+
+    if bandwidth is None:
+        reach = float(np.median(distances[:, -1])) or 0.1
+        rough = min(reach * 2.0 ** np.arange(2, -9, -1), key=error)
+        bandwidth = float(min(rough * np.array([1, 0.7, 1.4]), key=error))
+    size = n * np.mean(1 / _weights(distances**2, bandwidth).sum(axis=1))
+    return Readout(Smoother(tree, targets, bandwidth), round(size), max(error(bandwidth), LEAST_VARIANCE)), bandwidth

@@ -1,0 +1,1 @@
+"""The distributions of SciPy and the estimators of scikit-learn, as models."""

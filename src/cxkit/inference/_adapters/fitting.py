@@ -1,0 +1,72 @@
+"""Tells models, fitting functions and data apart, and adapts those of SciPy and scikit-learn."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeAlias
+
+from cxkit.inference._adapters.distributions import from_scipy, is_distribution
+from cxkit.inference._adapters.learners import as_model, from_sklearn, is_estimator
+from cxkit.inference._calling import Call
+from cxkit.inference._dataset import Dataset, is_pair
+
+Fit: TypeAlias = Callable[[Any], Any]
+
+
+def adapted(thing: Any) -> Any:
+    return from_scipy(thing) if is_distribution(thing) else from_sklearn(thing) if is_estimator(thing) else thing
+
+
+def is_model(thing: Any) -> bool:
+    """Whether `thing` is fitted already. A table has a method `sample` too."""
+    if isinstance(thing, type) or hasattr(thing, "iloc") or is_estimator(thing):
+        return False
+    return any(hasattr(thing, name) for name in ("sample", "log_likelihood", "predict"))
+
+
+def data_first(first: Any, second: Any) -> tuple[Any, Any]:
+    """The data and then the rest, in whichever order they were given."""
+    return (second, first) if _is_method(first) and second is not None and not _is_method(second) else (first, second)
+
+
+def _is_method(thing: Any) -> bool:
+    if isinstance(thing, list | tuple) and thing:
+        thing = thing[0]
+    return (
+        isinstance(thing, Mapping)
+        or callable(thing)
+        or is_estimator(thing)
+        or is_distribution(thing)
+        or is_model(thing)
+    )
+
+
+def as_fit(fit: Any, name: str = "fit") -> Fit:
+    """A function from data to a model."""
+    fit = adapted(fit)
+    if is_model(fit):
+        if getattr(fit, "n_parameters", None) == 0:
+            return partial(unchanged, fit)
+        raise TypeError(
+            f"{name} is a model that is fitted already; pass the function that fits it, such as "
+            "functools.partial(cx.symbolic.markov_chain, order=2)"
+        )
+    return partial(_fitted, Call(fit, name))
+
+
+def unchanged(model: Any, data: Any) -> Any:
+    return model
+
+
+def _fitted(call: Call, data: Any) -> Any:
+    model = call.function(*data) if len(call.needs) == 2 and is_pair(data) else call.function(data)
+    if is_estimator(model):
+        return as_model(model, Dataset(data, "raise"), None)
+    if is_distribution(model) and is_model(model := from_scipy(model)):
+        return replace(model, n_parameters=len(model.parameters))
+    if not is_model(model):
+        raise TypeError(
+            f"{call.name} must return a model, with log_likelihood, n_parameters and sample, but returned a "
+            f"{type(model).__name__}"
+        )
+    return model

@@ -1,0 +1,1 @@
+"""The bootstrap, the jackknife, and tests by simulation from a model."""

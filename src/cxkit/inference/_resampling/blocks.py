@@ -1,0 +1,53 @@
+"""Resamples that keep the dependence within blocks."""
+
+import math
+
+import numpy as np
+
+from cxkit._core.options import whole
+from cxkit._core.types import Array
+from cxkit.inference._dataset import Dataset
+from cxkit.inference._surrogates.rearranging import PREFIX, TIMES, block_length, signals_of
+
+#: With this many trials, whole trials are the units, which allows for differences between them.
+MANY_TRIALS = 8
+#: Memory is looked for in this many columns.
+COLUMNS = 16
+
+
+def memory(rows: Dataset) -> int:
+    """A few correlation times, at most a quarter of the data; 1 if the samples show no dependence."""
+    columns = rows.columns[:COLUMNS]
+    length = block_length(columns)
+    return length if length > TIMES or any(_follows_itself(column[:PREFIX]) for column in columns) else 1
+
+
+def _follows_itself(column: Array) -> bool:
+    ranks = next(signals_of(column))
+    return bool(abs(ranks[1:] @ ranks[:-1]) * math.sqrt(len(ranks)) > 2 * (ranks @ ranks))
+
+
+def block_size(rows: Dataset, block: int | None) -> int:
+    """The user's, or one that grows with the data, so that the joins matter less and less."""
+    if block is not None:
+        return whole(block, "block", 1, max(rows.n // 2, 1))
+    return max(min(max(memory(rows), math.ceil(math.sqrt(rows.n) / 2)), rows.n // 4), 1)
+
+
+def draw_blocks(rows: Dataset, block: int, geometric: bool, rng: "np.random.Generator") -> Array:
+    """n samples in blocks from random places. Each trial is a circle, so that all samples are as likely."""
+    if block == 1 and not geometric:
+        return rng.integers(rows.n, size=rows.n)
+    cuts = np.flatnonzero(rng.random(rows.n) < 1 / block) if geometric else np.arange(0, rows.n, block)
+    places = np.union1d(cuts, rows.starts[:-1]) if geometric or len(rows.starts) > 2 else cuts
+    origins, sizes = rng.integers(rows.n, size=len(places)), np.diff(places, append=rows.n)
+    drawn: Array = np.repeat(origins - places, sizes)
+    drawn += np.arange(rows.n)
+    trial = np.searchsorted(rows.starts, origins, "right")
+    # Only the blocks that run past the end of their trial need the division.
+    over = np.flatnonzero(origins + sizes > rows.starts[trial])
+    counts = sizes[over]
+    at = np.repeat(places[over] + counts - counts.cumsum(), counts) + np.arange(counts.sum())
+    first, stop = (np.repeat(rows.starts[trial[over] - back], counts) for back in (1, 0))
+    drawn[at] = first + (drawn[at] - first) % (stop - first)
+    return drawn

@@ -1,0 +1,121 @@
+"""The parametric bootstrap: what a statistic does on data simulated from a model."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cxkit._core.data.arrays import is_frame
+from cxkit._core.data.trials import Trials, recordings_of
+from cxkit._core.limits import MAX_RESAMPLES
+from cxkit._core.options import whole
+from cxkit._core.parallel.jobs import run_jobs
+from cxkit._core.parallel.seeding import spawn
+from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit.inference._adapters.fitting import adapted, as_fit, is_model
+from cxkit.inference._calling import Call, method_of, noting, number
+from cxkit.inference._dataset import Dataset, is_pair, masked
+
+Draw = Callable[[Seed], Any]
+
+
+def simulate(
+    model: Any,
+    statistic: Callable[[Any], Any],
+    n: int | Sequence[int] | None = None,
+    *,
+    n_resamples: int = 999,
+    rng: Seed = None,
+    workers: Workers = None,
+) -> Array:
+    """`statistic` of each of `n_resamples` samples from `model`, of length `n`, or as trials of the lengths `n`.
+
+    In place of a model, a simulator ``f(n, rng)`` works, or ``f(rng)`` without `n`.
+    """
+    job = partial(_of_draw, statistic, drawing(model, n))
+    return np.array(replicate(job, n_resamples, rng, workers, n), float)
+
+
+def replicate(job: Draw, count: int, rng: Seed, workers: Workers, n: int | Sequence[int] | None) -> list[Any]:
+    """`job` of each of `count` seeds. Each touches `n` samples."""
+    seeds = spawn(rng, whole(count, "n_resamples", 1, MAX_RESAMPLES))
+    return run_jobs(job, seeds, workers, job_size=0 if n is None else int(np.sum(n)), label="simulating")
+
+
+def drawing(source: Any, n: int | Sequence[int] | None, name: str = "model") -> Draw:
+    """A function from a seed to a sample of a model or a simulator."""
+    source = adapted(source)
+    call = Call(method_of(source, "sample", "simulation") if is_model(source) else source, name)
+    if not is_model(source) and not call.seeded:
+        raise TypeError(f"{name} must be a fitted model, or a function with an argument rng from which it draws")
+    if (is_model(source) or call.needs) and n is None:
+        raise TypeError(f"n is missing; {name} needs the length of a sample")
+    return (
+        partial(_draw, source, n) if is_model(source) else partial(_draw, call, n if call.needs or call.sized else None)
+    )
+
+
+def _draw(source: Any, n: int | Sequence[int] | None, seed: Seed) -> Any:
+    rng = np.random.default_rng(seed)
+    if isinstance(n, Sequence):
+        return Trials(tuple(_draw(source, length, rng) for length in n))
+    if isinstance(source, Call):
+        return source(rng) if n is None else source(rng, n)
+    return getattr(source, "sample_like_data", source.sample)(n, rng=rng)
+
+
+def _of_draw(statistic: Callable[[Any], Any], draw: Draw, seed: Seed) -> Any:
+    return statistic(draw(seed))
+
+
+class Experiment:
+    """A statistic of the data, and of samples with their trials and gaps from a model. A `fit` is repeated on each."""
+
+    def __init__(self, data: Series, statistic: Any, model: Any, fit: Any, nan_policy: NanPolicy) -> None:
+        if model is not None and fit is not None:
+            raise ValueError("pass either model or fit, not both; fit makes the model from the data")
+        given = adapted(model if fit is None else fit)
+        simulator = fit is None and not is_model(given) and Call(given, "model").simulates
+        self.fit = None if simulator or (fit is None and is_model(given)) else as_fit(given)
+        self.statistic = Call(statistic, "statistic")
+        self.takes_model = len(self.statistic.needs) > 1 or self.statistic.needs == ["model"]
+        self.present: list[Array] | None = None
+        self.n: int | list[int]
+        # A ready model's statistic may have its own way with the data, so these are read only if there is a need.
+        gaps = nan_policy != "raise" or any(map(np.ma.is_masked, recordings_of(data)))
+        if self.fit is None and not gaps and not is_pair(data) and hasattr(data, "__len__"):
+            self.n = [len(trial) for trial in data] if isinstance(data, Trials) else len(data)
+        else:
+            rows = Dataset(data, nan_policy)
+            data = rows.whole
+            self.n = np.diff(rows.bounds).tolist() if rows.as_trials else len(rows.present)
+            self.present = None if rows.present.all() else np.split(rows.present, rows.bounds[1:-1])
+        self.first = recordings_of(data)[0]
+        self.model = given if self.fit is None else self.fit(data)
+        self.draw = drawing(self.model, self.n)
+        self.value = self._measure(data, self.model)
+
+    def replicates(self, count: int, rng: Seed, workers: Workers) -> Array:
+        return np.array(replicate(self, count, rng, workers, self.n))
+
+    def __call__(self, seed: Seed) -> float:
+        data = self.draw(seed)
+        parts = [self._dressed(one, i) for i, one in enumerate(recordings_of(data))]
+        data = Trials(tuple(parts)) if isinstance(data, Trials) else parts[0]
+        return self._measure(data, self.fit(data) if self.fit and self.takes_model else self.model)
+
+    def _dressed(self, sample: Any, trial: int) -> Any:
+        """With the gaps of the data, or the form that a fit or a statistic may look for."""
+        if self.present is not None:
+            return masked(sample, self.present[trial])
+        if self.fit is not None and isinstance(self.first, str):
+            return "".join(sample)
+        if self.fit is None or not hasattr(self.first, "iloc") or not isinstance(sample, np.ndarray):
+            return sample
+        return type(self.first)(sample, **({"columns": self.first.columns} if is_frame(self.first) else {}))
+
+    def _measure(self, data: Series, model: Any) -> float:
+        arguments = (data, model)[-len(self.statistic.needs) :] if self.takes_model else (data,)
+        with noting("A statistic takes (data), (data, model), or one argument that is named model."):
+            return number(self.statistic.function(*arguments), "statistic")

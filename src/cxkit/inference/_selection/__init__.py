@@ -1,0 +1,1 @@
+"""Model selection: information criteria, cross-validation and averaging."""

@@ -1,0 +1,214 @@
+"""Chooses among models by a penalty, by cross-validation, or by structural risk."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cxkit._core.options import choice
+from cxkit._core.parallel.jobs import run_jobs
+from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit.inference._adapters.fitting import Fit, adapted, as_fit, data_first, is_model, unchanged
+from cxkit.inference._adapters.learners import Learner
+from cxkit.inference._calling import named, noting
+from cxkit.inference._dataset import Dataset
+from cxkit.inference._plot import plot_rows
+from cxkit.inference._resampling.results import Tabled, table_of
+from cxkit.inference._selection.averaging import Average
+from cxkit.inference._selection.criteria import criteria, vc_bound
+from cxkit.inference._selection.folds import METHODS, Folds
+from cxkit.inference._selection.losses import mean_loss
+from cxkit.inference._selection.validation import CrossValidation, validate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: Each penalised criterion's column, and the nats of evidence in one of its units.
+PENALISED = {
+    "aic": ("aic", 0.5),
+    "aicc": ("aicc", 0.5),
+    "bic": ("bic", 0.5),
+    "mdl": ("description_length", math.log(2)),
+}
+MAX_CANDIDATES = 10_000
+#: The weights of cross-validation come from this many reweightings of at most this many groups of folds.
+REWEIGHTINGS, GROUPS = 2000, 50
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection(Tabled):
+    """`table` has a row for each candidate, in the order given. The `best` has the least in `column`."""
+
+    best: Any
+    criterion: str
+    column: str
+    models: dict[Any, Any]
+
+    @property
+    def model(self) -> Any:
+        """The best, fitted to all the data."""
+        return self.models[self.best]
+
+    @property
+    def weights(self) -> dict[Any, float]:
+        return dict(zip(self.models, self.table["weight"].tolist(), strict=True))
+
+    def average(self) -> Average:
+        return Average(self.models.values(), self.table["weight"])
+
+    def _title(self) -> str:
+        return f"Best by {self.criterion}: {self.best}"
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        values, errors = self.table[self.column], self.table.get("standard_error")
+        ends = None if errors is None else (values - errors, values + errors)
+        label = self.criterion if ends is None else f"{self.criterion}, ± 1 standard error"
+        return plot_rows(list(self.models), values, ends, label, ax, best=self.best, log=self.column == "loss")
+
+
+def select(
+    data: Series,
+    candidates: Any,
+    y: Series = None,
+    *,
+    criterion: str | None = None,
+    method: Any = None,
+    folds: int | None = None,
+    loss: Any = None,
+    gap: int | None = None,
+    window: int | None = None,
+    shuffle: bool = False,
+    dimensions: Any = None,
+    rng: Seed = 0,
+    nan_policy: NanPolicy = "raise",
+    workers: Workers = None,
+    **grid: Any,
+) -> Selection:
+    """Fit each of `candidates` to `data`, and rank them.
+
+    They are a dict or a list of fitting functions, or one with a list of values for each keyword in `grid`.
+
+    `criterion` is ``"bic"`` (the default), ``"aic"``, ``"aicc"``, ``"mdl"``, ``"cv"`` (the default for (X, y), for
+    scikit-learn, or with an option of `cross_validate`), or ``"srm"``, the least `vc_bound` among two-class
+    classifiers of these VC `dimensions`.
+
+    >>> from scipy import stats
+    >>> select(stats.expon.rvs(size=500, random_state=0), [stats.norm, stats.expon, stats.gamma]).best
+    'expon'
+    """
+    data, candidates = data_first(data, candidates)
+    rows, given = Dataset(data if y is None else (data, y), nan_policy), _candidates(candidates, grid)
+    if criterion in METHODS and method is None:
+        criterion, method = "cv", criterion
+    elif criterion is None and method in (*PENALISED, "cv", "srm"):
+        criterion, method = method, None
+    held_out = shuffle or any(option is not None for option in (method, folds, loss, gap, window))
+    if criterion is None:
+        learners = rows.paired or any(isinstance(getattr(one, "func", one), Learner) for one in given.values())
+        criterion = "srm" if dimensions is not None else "cv" if held_out or learners else "bic"
+    choice(criterion, "criterion", (*PENALISED, "cv", "srm"))
+    if (held_out and criterion != "cv") or (dimensions is not None) != (criterion == "srm"):
+        raise ValueError('the options of cross_validate go with criterion="cv" alone, and dimensions with "srm"')
+    fits = {
+        name: partial(unchanged, one) if is_model(one) and criterion != "cv" else as_fit(one, f"candidate {name!r}")
+        for name, one in given.items()
+    }
+    judge: Any = criteria
+    if criterion == "cv":
+        splits = Folds(rows, "rolling" if method is None else method, folds, gap, window, shuffle, rng)
+        judge = partial(validate, folds=splits, loss=loss, workers=1)
+    elif criterion == "srm":
+        judge, dimensions = _training_error, _dimensions(dimensions, list(fits), rows)
+    job = partial(_judged, rows, judge, criterion == "cv")
+    models, found = zip(*run_jobs(job, list(fits.items()), workers, job_size=rows.n, label="fitting"), strict=True)
+    floors = {getattr(model, "scored_from", -np.inf) for model in models}
+    if len(floors) > 1 and max(floors) > rows.columns[0].min():
+        raise ValueError(
+            f"a candidate scores only the values from {max(floors):g} up, so the candidates would be judged on "
+            "different data; use the fit's own compare, or give them all the same tail"
+        )
+
+    if criterion == "cv":
+        column, criterion, columns = "loss", f"{found[0].metric} loss ({found[0].method})", _held_out(found)
+    elif criterion == "srm":
+        # The bounds must hold for all the classes at once, so they share the 5%.
+        bounds = [vc_bound(e, rows.n, d, delta=0.05 / len(fits)) for e, d in zip(found, dimensions, strict=True)]
+        column, columns = "bound", {"dimension": dimensions, "error": found, "bound": bounds}
+    else:
+        column, columns = PENALISED[criterion][0], {key: [row[key] for row in found] for key in found[0]}
+    scores = np.array(columns[column])
+    if not np.isfinite(scores.min()):
+        raise ValueError(f"no candidate has a finite {criterion}; they need more data, or give these no probability")
+    delta = scores - scores.min()
+    if column == "loss":
+        weights = _chances_of_winning(found)
+    else:
+        weights = delta == 0 if column == "bound" else np.exp(-delta * PENALISED[criterion][1])
+    table = table_of(list(fits), columns | {"delta": delta, "weight": weights / weights.sum()})
+    return Selection(table, list(fits)[scores.argmin()], criterion, column, dict(zip(fits, models, strict=True)))
+
+
+def _candidates(candidates: Any, grid: dict[str, Any]) -> dict[Any, Any]:
+    single = adapted(candidates)
+    if not callable(single):
+        if grid:
+            raise TypeError(f"select has no option {next(iter(grid))!r}; values to try go with one fitting function")
+        return {name: adapted(one) for name, one in named(candidates, "candidates").items()}
+    varied = {
+        key: list(itertools.islice(values.tolist() if hasattr(values, "tolist") else values, MAX_CANDIDATES + 1))
+        for key, values in grid.items()
+        if np.iterable(values) and not isinstance(values, str)
+    }
+    if not varied:
+        raise TypeError("candidates is one function; give a dict of them, or values to try, such as order=range(5)")
+    if not 0 < math.prod(map(len, varied.values())) <= MAX_CANDIDATES:
+        raise ValueError(f"the values to try must make from 1 to {MAX_CANDIDATES:,} candidates")
+    found = {}
+    for values in itertools.product(*varied.values()):
+        settings = dict(zip(varied, values, strict=True))
+        plain = len(values) == 1 and np.isscalar(values[0])
+        name = values[0] if plain else ", ".join(f"{key}={value}" for key, value in settings.items())
+        found[name] = partial(single, **(grid | settings))
+    return found
+
+
+def _judged(rows: Dataset, judge: Any, refits: bool, candidate: tuple[Any, Fit]) -> tuple[Any, Any]:
+    name, fit = candidate
+    with noting(f"The candidate was {name!r}."):
+        model = fit(rows.whole)
+        return model, judge(rows, fit) if refits else judge(model, rows)
+
+
+def _dimensions(dimensions: Any, names: list[Any], rows: Dataset) -> list[float]:
+    if not rows.paired or len(set(rows.columns[0].tolist())) > 2:
+        raise ValueError('criterion="srm" needs data as (X, y), with two classes in y')
+    if isinstance(dimensions, Mapping):
+        dimensions = [dimensions[name] for name in names if name in dimensions]
+    if not np.iterable(dimensions) or len(dimensions := list(dimensions)) != len(names):
+        raise ValueError(f"dimensions must give the VC dimension of each of the {len(names)} candidates")
+    return list(dimensions)
+
+
+def _training_error(model: Any, rows: Dataset) -> float:
+    return mean_loss(model, rows, np.arange(rows.n), "error", False)
+
+
+def _held_out(results: tuple[CrossValidation, ...]) -> dict[str, Any]:
+    if len(metrics := {result.metric for result in results}) > 1:
+        raise ValueError(f"the candidates default to different losses, {' and '.join(sorted(metrics))}; pass loss")
+    return {key: [getattr(result, key) for result in results] for key in ("loss", "standard_error")}
+
+
+def _chances_of_winning(results: tuple[CrossValidation, ...]) -> Array:
+    """How often each has the least loss when the folds get random weights, as in a Bayesian bootstrap."""
+    folds = len(results[0].losses)
+    edges = np.unique(np.arange(GROUPS) * folds // GROUPS)
+    sums = np.array([np.add.reduceat(result.losses * result.sizes, edges) for result in results])
+    shares = np.random.default_rng(0).exponential(size=(len(edges), REWEIGHTINGS))
+    totals = np.array([(row[:, None] * shares).sum(axis=0) for row in sums])
+    wins = totals == totals.min(axis=0)
+    return np.asarray((wins / wins.sum(axis=0)).mean(axis=1))

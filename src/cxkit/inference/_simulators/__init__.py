@@ -1,0 +1,1 @@
+"""Fits and tests of models that can only be simulated."""

@@ -1,0 +1,101 @@
+"""Whether a result survives changes to a model's assumptions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cxkit._core.options import whole
+from cxkit._core.types import Array, Seed, Workers
+from cxkit.inference._calling import Call, named, noting, number
+from cxkit.inference._plot import plot_rows
+from cxkit.inference._resampling.parametric import simulate
+from cxkit.inference._resampling.results import Tabled, table_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Robustness(Tabled):
+    """The statistic under each variant, with the baseline first. `runs` has its values."""
+
+    runs: dict[Any, Array]
+
+    @property
+    def changed(self) -> list[Any]:
+        """The variants whose mean differs from the baseline's, with a chance of 5% of naming any wrongly."""
+        return list(self.table.index[self.table["pvalue"] <= 0.05])
+
+    def _title(self) -> str:
+        return f"Changed by: {', '.join(map(str, self.changed)) or 'no variant'}"
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        means, ends = self.table["mean"], (self.table["low"], self.table["high"])
+        label = "mean of the statistic, with its 95% interval"
+        return plot_rows(list(self.runs), means, ends, label, ax, line=means.iloc[0])
+
+
+def robustness(
+    variants: Any,
+    statistic: Callable[[Any], float],
+    n: int | Sequence[int] | None = None,
+    *,
+    n_resamples: int = 200,
+    rng: Seed = 0,
+    workers: Workers = None,
+) -> Robustness:
+    """`statistic` of samples from each of `variants`, a dict of models or simulators with the baseline first.
+
+    The table has each mean with its interval, its `change`, that as an `effect` in standard deviations of one run,
+    and Welch's p-value, multiplied by the number of comparisons.
+
+    >>> from scipy import stats
+    >>> robustness({"normal": stats.norm(), "heavy tails": stats.t(3)}, np.max, 100).changed
+    ['heavy tails']
+    """
+    from scipy.special import stdtr, stdtrit
+
+    variants = named(variants, "variants")
+    if len(variants) < 2:
+        raise ValueError("variants must hold the baseline and at least one other")
+    runs = run_each(variants, {"statistic": statistic}, n, n_resamples, rng, workers)[..., 0]
+    means, variances = runs.mean(axis=1), runs.var(axis=1, ddof=1)
+    half = stdtrit(n_resamples - 1, 0.975) * np.sqrt(variances / n_resamples)
+    effect = effect_size(runs[0], runs)
+    weights = np.divide(variances, both := variances + variances[0], out=np.ones(len(runs)), where=both > 0)
+    freedom = (n_resamples - 1) / (weights**2 + (1 - weights) ** 2)
+    pvalues = np.minimum(2 * stdtr(freedom, -np.abs(effect) * np.sqrt(n_resamples / 2)) * (len(runs) - 1), 1)
+    columns = {"mean": means, "low": means - half, "high": means + half, "change": means - means[0]}
+    table = table_of(list(variants), columns | {"effect": effect, "pvalue": pvalues})
+    return Robustness(table, dict(zip(variants, runs, strict=True)))
+
+
+def effect_size(first: Array, second: Array) -> Array:
+    """The difference of the means along the last axis, in pooled standard deviations."""
+    change = second.mean(axis=-1) - first.mean(axis=-1)
+    spread = np.sqrt((first.var(axis=-1, ddof=1) + second.var(axis=-1, ddof=1)) / 2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(change == 0, 0, change / spread)
+
+
+def run_each(
+    sources: dict[Any, Any], statistics: dict[Any, Any], n: Any, count: int, rng: Seed, workers: Workers
+) -> Array:
+    """(sources, runs, statistics), all from independent seeds."""
+    whole(count, "n_resamples", 4)
+    job = partial(_each, {name: Call(one, "statistic").function for name, one in statistics.items()})
+    rng, runs = np.random.default_rng(rng), []
+    for name, source in sources.items():
+        with noting(f"The source was {name!r}."):
+            runs.append(simulate(source, job, n, n_resamples=count, rng=rng, workers=workers))
+    return np.array(runs)
+
+
+def _each(statistics: dict[Any, Any], data: Any) -> list[float]:
+    values = [number(statistic(data), "statistic") for statistic in statistics.values()]
+    if not np.isfinite(values).all():
+        raise ValueError(f"{list(statistics)[np.isfinite(values).argmin()]!r} is NaN or infinite for a run")
+    return values

@@ -1,0 +1,105 @@
+"""Which parameters a model's output depends on: Sobol's indices, from SciPy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cxkit._core.limits import MAX_RESAMPLES
+from cxkit._core.options import whole
+from cxkit._core.parallel.jobs import connected, run_jobs
+from cxkit._core.types import Array, Seed, Workers
+from cxkit.inference._calling import Call, Parameters, as_range, is_range, number
+from cxkit.inference._plot import plot_indices
+from cxkit.inference._resampling.results import Tabled, table_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_PARAMETERS = 100
+NOISE = "(noise)"
+RESAMPLES = 200
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sensitivity(Tabled):
+    """Each parameter's share of the output's variance: on its own, and in `total` with its interactions."""
+
+    @property
+    def first_order(self) -> dict[Any, float]:
+        return dict(self.table["first_order"].items())
+
+    @property
+    def total(self) -> dict[Any, float]:
+        return dict(self.table["total"].items())
+
+    def _title(self) -> str:
+        return "Sobol indices, with 95% intervals"
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        return plot_indices(self.table, ax)
+
+
+def sensitivity(
+    function: Callable[..., float], parameters: Any, *, n: int = 1024, rng: Seed = 0, workers: Workers = None
+) -> Sensitivity:
+    """Sobol's indices of `function`, whose `parameters` each have a range (low, high) or a law from scipy.stats.
+
+    It is called n (parameters + 2) times, with `n` rounded up to a power of 2. If it has an argument `rng`, its seed
+    is one more parameter, "(noise)", so that chance is not laid at the door of the others.
+
+    >>> result = sensitivity(lambda a, b: 2 * a + b, {"a": (0, 1), "b": (0, 1)})
+    >>> round(result.first_order["a"], 2)
+    0.8
+    """
+    given, call = Parameters(parameters, "parameters", single=is_range(parameters)), Call(function, "function")
+    names = [*given.names, *[NOISE] * call.seeded]
+    d, n = whole(len(names), "the number of parameters", 1, MAX_PARAMETERS), 1 << (whole(n, "n", 8) - 1).bit_length()
+    if n * (d + 2) > MAX_RESAMPLES:
+        raise ValueError(f"n is {n:,}, which needs {n * (d + 2):,} runs, past the limit of {MAX_RESAMPLES:,}")
+    rng = np.random.default_rng(rng)
+    points = sobol_points(2 * d, n, rng).reshape(n, 2, d)
+    for j, (name, law) in enumerate(zip(given.names, given.entries, strict=True)):
+        unit = points[..., j]
+        points[..., j] = law.ppf(unit) if hasattr(law, "ppf") else np.interp(unit, (0, 1), as_range(law, name))
+    a, b = points.swapaxes(0, 1)
+    job, workers = partial(_output, given, call), connected(workers)
+    # The outputs at A, at B, and at A with each column in turn from B
+    masks = [False, True, *np.eye(d, dtype=bool)]
+    outputs = np.array([run_jobs(job, list(np.where(m, b, a)), workers, job_size=0, label="running") for m in masks])
+    if not np.isfinite(outputs).all():
+        raise ValueError("function returned NaN or infinity within the ranges of the parameters; narrow them")
+    if outputs.min() == outputs.max():
+        raise ValueError("function always returned the same value, so there is no variance to share out")
+    again = [_indices(outputs[:, rng.integers(n, size=n)]) for _ in range(RESAMPLES)]
+    columns: dict[str, Array] = {}
+    for name, value, error in zip(("first_order", "total"), _indices(outputs), np.std(again, axis=0), strict=True):
+        columns |= {name: value, f"{name}_low": value - 1.96 * error, f"{name}_high": value + 1.96 * error}
+    return Sensitivity(table_of(names, columns))
+
+
+def sobol_points(dimension: int, n: int, rng: "np.random.Generator") -> Array:
+    from scipy.stats import qmc
+
+    # SciPy before 1.15 knows only this name.
+    seed: Any = {"seed": int(rng.integers(1 << 32))}
+    return np.asarray(qmc.Sobol(dimension, **seed).random(n)) + 2.0**-31  # never 0, whose quantile may be infinite
+
+
+def _output(given: Parameters, call: Call, point: Array) -> float:
+    return number(
+        given.apply(call, point[: len(given.names)], int(point[-1] * 2**31) if call.seeded else 0), "function"
+    )
+
+
+def _indices(outputs: Array) -> Array:
+    from scipy.stats import sobol_indices
+
+    # SciPy cannot take a single parameter with a single output, so it gets the output twice.
+    twice = np.stack([outputs, outputs], axis=1)
+    func: Any = {"f_A": twice[0], "f_B": twice[1], "f_AB": twice[2:]}
+    with np.errstate(all="ignore"):
+        result = sobol_indices(func=func, n=outputs.shape[1])
+    return np.reshape([result.first_order, result.total_order], (2, 2, -1))[:, 0]

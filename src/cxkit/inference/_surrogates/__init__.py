@@ -1,0 +1,1 @@
+"""Surrogate series, as null hypotheses."""

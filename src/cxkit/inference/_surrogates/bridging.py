@@ -1,0 +1,50 @@
+"""Spectral surrogates across short gaps. Between many gaps, the pieces alone would come back almost unchanged."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cxkit._core.types import Array
+from cxkit.inference._surrogates.fourier import SPECTRAL
+
+Draw = Callable[[np.random.Generator], Array]
+
+
+class Bridged:
+    """For `values` of the shape (stretches, columns, time), in which only the `present` (stretches, time) count."""
+
+    def __init__(self, method: str, values: Array, present: Array) -> None:
+        self._values, self._present, self._keeps_values = values, present, method != "fourier"
+        filled = [
+            [with_gaps_filled(line, there) for line in lines] for lines, there in zip(values, present, strict=True)
+        ]
+        self._draw: Draw = SPECTRAL[method](np.array(filled))
+
+    def __call__(self, rng: np.random.Generator) -> Array:
+        result = self._values.copy()
+        for lines, drawn, there in zip(result, self._draw(rng), self._present, strict=True):
+            own, new = lines[:, there], drawn[:, there]
+            if self._keeps_values:
+                np.put_along_axis(own, new.argsort(), np.sort(own), -1)
+            else:
+                new -= new.mean(axis=1, keepdims=True)
+                spread = new.std(axis=1, keepdims=True)
+                scale = own.std(axis=1, keepdims=True) / np.where(spread > 0, spread, 1)
+                own = own.mean(axis=1, keepdims=True) + scale * new
+            lines[:, there] = own
+        return result
+
+
+def with_gaps_filled(line: Array, there: Array) -> Array:
+    """Each gap takes what an AR(1) model expects: the mean for white noise, and a straight line for a smooth series."""
+    rows, gaps = np.flatnonzero(there), np.flatnonzero(~there)
+    x = np.zeros(len(line))
+    x[rows] = line[rows]
+    x /= np.abs(x).max() or 1
+    x[rows] -= x[rows].mean()
+    pairs = there[1:] & there[:-1]
+    r = np.clip(2 * x[1:] @ x[:-1] / ((x[1:] ** 2 + x[:-1] ** 2) @ pairs or 1), -0.999, 0.999)
+    after = np.searchsorted(rows, gaps)
+    a, b = r ** (gaps - rows[after - 1]), r ** (rows[after] - gaps)
+    x[gaps] = (a * (1 - b**2) * x[rows[after - 1]] + b * (1 - a**2) * x[rows[after]]) / (1 - (a * b) ** 2)
+    return x

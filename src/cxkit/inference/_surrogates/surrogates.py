@@ -1,0 +1,115 @@
+"""Random series that share chosen properties with a recording, to serve as a null hypothesis."""
+
+from typing import Any
+
+import numpy as np
+
+from cxkit._core.limits import MAX_RESAMPLES, MAX_SURROGATE_BYTES
+from cxkit._core.options import choice, whole
+from cxkit._core.parallel.jobs import run_jobs
+from cxkit._core.parallel.seeding import spawn
+from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit.inference._surrogates.bridging import Bridged, Draw
+from cxkit.inference._surrogates.fourier import SPECTRAL
+from cxkit.inference._surrogates.rearranging import REARRANGING, block_length, rearrangement
+from cxkit.inference._surrogates.table import Table
+
+
+def surrogates(
+    x: Series,
+    n: int,
+    *,
+    method: str,
+    block: int | None = None,
+    rng: Seed = None,
+    nan_policy: NanPolicy = "raise",
+    workers: Workers = None,
+) -> Any:
+    """`n` surrogates of `x`, as an array of shape ``(n, *x.shape)``, or for trials a list of `n` trials.
+
+    Three methods move whole rows, of any dtype:
+
+    - ``"shuffle"`` keeps the values only.
+    - ``"shift"`` rotates the series, never by 0, and so keeps its own dynamics.
+    - ``"block"`` permutes blocks of `block` samples, by default four correlation times long.
+
+    Three need numbers, and keep the spectra and cross-spectra of the columns:
+
+    - ``"fourier"`` keeps them exactly, with random phases.
+    - ``"aaft"`` keeps each column's values exactly, and the spectra roughly.
+    - ``"iaaft"`` keeps the values exactly, and iterates to bring the spectra closer.
+
+    Each trial is treated on its own, and gaps stay where they are. The first three methods move samples across a
+    trial's gaps; the last three work across gaps of up to 16 samples, and treat each stretch between longer ones
+    on its own.
+
+    >>> drawn = surrogates([3, 1, 4, 1, 5, 9, 2, 6], 20, method="iaaft", rng=0)
+    >>> drawn.shape, sorted(drawn[0].tolist())
+    ((20, 8), [1, 1, 2, 3, 4, 5, 6, 9])
+    """
+    n = whole(n, "n", 1, MAX_RESAMPLES)
+    draw = Surrogates(x, method, block, nan_policy)
+    if n * draw.values.nbytes > MAX_SURROGATE_BYTES:
+        raise ValueError(
+            f"n is {n:,}, and so many surrogates of x would take {n * draw.values.nbytes / 2**30:,.1f} GiB, past the "
+            f"limit of {MAX_SURROGATE_BYTES >> 30} GiB; draw them in several calls that share one Generator as rng"
+        )
+    drawn = run_jobs(draw, spawn(rng, n), workers, job_size=draw.values.size, label="drawing surrogates")
+    if draw.table.as_trials:
+        return drawn
+    return np.stack(drawn) if draw.table.masks[0] is None else np.ma.stack(drawn)
+
+
+class Surrogates:
+    """Checks and prepares `x` once. Each call then draws one surrogate, in the shape of `x`."""
+
+    def __init__(self, x: Series, method: str, block: int | None, nan_policy: NanPolicy) -> None:
+        choice(method, "method", (*REARRANGING, *SPECTRAL))
+        if block is not None and method != "block":
+            raise ValueError(f'block applies only to method="block", not to "{method}"; leave it out')
+        self.method, self.table = method, Table(x, nan_policy)
+        if method in SPECTRAL:
+            self._prepare_stretches()
+        else:
+            self._prepare_trials(block)
+
+    def __call__(self, seed: Seed) -> Any:
+        rng, values = np.random.default_rng(seed), self.values.copy()
+        if self.method in SPECTRAL:
+            for rows, draw in self.stretches:
+                values[rows] = draw(rng).swapaxes(1, 2)
+        else:
+            for rows, block in self.trials:
+                order = rearrangement(self.method, len(rows), block, rng)
+                if rows[-1] - rows[0] < len(rows):  # without gaps, slices save two passes of indexing
+                    span = slice(rows[0], rows[-1] + 1)
+                    values[span] = self.values[span].take(order, axis=0)
+                else:
+                    values[rows] = self.values.take(rows[order], axis=0)
+        return self.table.restore(values)
+
+    def _prepare_trials(self, block: int | None) -> None:
+        trials = [rows for rows in self.table.trials() if len(rows) > 1]
+        if not trials:
+            raise ValueError("x has only one sample in each trial, so there is nothing to rearrange; it needs two")
+        if block is not None and (block := whole(block, "block", 1)) >= (longest := max(map(len, trials))):
+            raise ValueError(f"block is {block}, but the longest trial of x has {longest} samples; use a shorter block")
+        self.values: Array = self.table.values
+        self.trials = [(rows, block or self._default_block(rows)) for rows in trials]
+
+    def _default_block(self, rows: Array) -> int:
+        return block_length([column[rows] for column in self.table.columns]) if self.method == "block" else 1
+
+    def _prepare_stretches(self) -> None:
+        numbers, stretches = self.table.numbers(self.method), self.table.stretches()
+        if (longest := stretches[-1].shape[1]) < 3:
+            raise ValueError(
+                f'the longest stretch of x has length {longest}, but method="{self.method}" needs 3 samples in a row; '
+                'use a longer recording, or method="shuffle"'
+            )
+        self.values = numbers.astype(float) if self.method == "fourier" else numbers
+        self.stretches = [(rows, self._drawing(rows)) for rows in stretches]
+
+    def _drawing(self, rows: Array) -> Draw:
+        values, present = np.ascontiguousarray(self.values[rows].swapaxes(1, 2)), self.table.present[rows]
+        return SPECTRAL[self.method](values) if present.all() else Bridged(self.method, values, present)

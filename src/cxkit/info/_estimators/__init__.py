@@ -1,0 +1,1 @@
+"""The estimators of entropy, and the choice among them."""

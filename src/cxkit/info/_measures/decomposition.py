@@ -1,0 +1,137 @@
+"""Partial information decomposition (Williams and Beer 2010)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from cxkit._core.data.frames import names_of
+from cxkit._core.data.labels import label_rows
+from cxkit._core.data.trials import Trials
+from cxkit._core.results.style import readable
+from cxkit._core.types import Array, Series
+from cxkit.info._estimators.choice import estimator_for, information, settled
+from cxkit.info._plot import plot_atoms
+from cxkit.info._settings import Options, Settings, settings_of
+from cxkit.info._variables import Kind, Signals, read, split_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: Four sources have 166 atoms, and five 7,579.
+MOST_SOURCES = 4
+
+Group = tuple[int, ...]
+Antichain = tuple[Group, ...]
+
+
+@readable
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    """How the `total` information that the sources hold about a target is shared among them.
+
+    Each source holds the `redundancy`; only one holds its entry of `unique`; only all together hold the `synergy`. For
+    two sources these add up to the total. `atoms` has every part, keyed by the groups of sources that each hold it.
+    """
+
+    total: Any
+    redundancy: Any
+    unique: tuple[Any, ...]
+    synergy: Any
+    atoms: dict[tuple[tuple[Any, ...], ...], Any] = field(repr=False)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        if np.ndim(self.total) or isinstance(self.total, Trials):
+            raise ValueError("local values have no bar chart; plot them against time")
+        return plot_atoms(self.atoms, ax)
+
+
+def partial_information(
+    sources: Any, target: Series, *, local: bool = False, **options: Unpack[Options]
+) -> Decomposition:
+    """Split the information that two to four sources hold about `target` into redundant, unique and synergistic parts.
+
+    `sources` is a table with a column for each, or a list or dict of series. For symbols, redundancy is Williams and
+    Beer's: the least that any source tells about each value of the target. With measurements it is the least mutual
+    information (Barrett 2015). The options are those of `mutual_information`.
+
+    >>> partial_information([[0, 0, 1, 1], [0, 1, 0, 1]], [0, 1, 1, 0])
+    Decomposition(total=1.0, redundancy=0.0, unique=(0.0, 0.0), synergy=1.0)
+    """
+    settings = settings_of(**options)
+    if settings.method in ("miller-madow", "grassberger"):
+        raise ValueError('the decomposition has no bias correction; use method="plugin"')
+    signals, names, labels = _read_sources(sources, target, settings)
+    m, everything = len(names), [(name, 0) for name in names]
+    if not 2 <= m <= MOST_SOURCES:
+        raise ValueError(f"there must be 2 to {MOST_SOURCES} sources, not {m}")
+    signals = settled(signals, information(signals, everything, [("target", 0)]), settings)
+    (*parts, goal), clock = signals.align(*([each] for each in everything), [("target", 0)])
+    whole = information(signals, everything, [("target", 0)])
+    groups = [group for size in range(1, m + 1) for group in combinations(range(m), size)]
+    held = {
+        group: estimator_for(
+            whole._replace(variables=[[c for i in group for c in parts[i]], goal, []]), settings
+        ).local()
+        / settings.unit
+        for group in groups
+    }
+    symbolic = all(column.kind is Kind.SYMBOLS for column in whole.columns)
+    outcome = label_rows([column.values for column in goal])[0] if symbolic else np.zeros(len(clock), np.int64)
+    specific = {group: np.bincount(outcome, values) / len(clock) for group, values in held.items()}
+    if any(np.isinf(values).any() for values in specific.values()):
+        raise ValueError("the target is an exact linear function of the sources, so the information is infinite")
+
+    def redundant(antichain: Antichain) -> Any:
+        amounts = np.array([specific[group] for group in antichain])
+        if not local:
+            return float(amounts.min(axis=0).sum())
+        return np.choose(amounts.argmin(axis=0)[outcome], [held[group] for group in antichain])
+
+    atoms: dict[Antichain, Any] = {}
+    for antichain in _lattice(groups):
+        atoms[antichain] = redundant(antichain) - sum(
+            value for lower, value in atoms.items() if _below(lower, antichain)
+        )
+
+    def shaped(value: Array) -> Any:
+        return clock.scatter(value, np.nan) if local else 0.0 if abs(value) < 1e-14 else value
+
+    return Decomposition(
+        shaped(redundant((groups[-1],))),
+        shaped(atoms[tuple(groups[:m])]),
+        tuple(shaped(atoms[group,]) for group in groups[:m]),
+        shaped(atoms[groups[-1],]),
+        {tuple(tuple(labels[i] for i in group) for group in key): shaped(value) for key, value in atoms.items()},
+    )
+
+
+def _read_sources(sources: Any, target: Series, settings: Settings) -> tuple[Signals, list[str], list[Any]]:
+    """The signals, and the sources' names among these and for the user."""
+    if isinstance(sources, list | tuple) and _are_series(sources, target):
+        sources = dict(enumerate(sources))
+    if isinstance(sources, Mapping):
+        arguments = {f"source {label!r}": series for label, series in sources.items()}
+        return read(arguments | {"target": target}, settings), list(arguments), list(sources)
+    signals = read({"sources": sources, "target": target}, settings)
+    names = split_table(signals, "sources", sources, settings)
+    return signals, names, names_of(sources) or list(range(len(names)))
+
+
+def _are_series(items: Any, target: Series) -> bool:
+    """Whether a list holds a series for each source, and not a row for each sample."""
+    return all(hasattr(item, "__len__") for item in items) and (isinstance(target, Trials) or len(items) != len(target))
+
+
+def _lattice(groups: list[Group]) -> list[Antichain]:
+    """Every set of groups of which none holds another, each after all those below it."""
+    antichains: list[Antichain] = [()]
+    for group in groups:
+        antichains += [(*chain, group) for chain in antichains if not any(set(g) <= set(group) for g in chain)]
+    return sorted(antichains[1:], key=lambda chain: -sum(_below(chain, (group,)) for group in groups))
+
+
+def _below(lower: Antichain, upper: Antichain) -> bool:
+    return all(any(set(part) <= set(group) for part in lower) for group in upper)

@@ -1,0 +1,151 @@
+"""The divergence between two sets of samples, and Rényi's entropies of one."""
+
+import math
+from typing import Unpack
+
+import numpy as np
+
+from cx_ext import kraskov
+from cxkit._core.data.clock import Clock, in_window, most_in_window
+from cxkit._core.data.labels import label_rows
+from cxkit._core.data.trials import Trials, recordings_of
+from cxkit._core.options import real
+from cxkit._core.parallel.jobs import thread_count
+from cxkit._core.types import Array, Series
+from cxkit.info import distributions
+from cxkit.info._estimators.choice import estimator_for, is_reading, settled_question
+from cxkit.info._estimators.coordinates import keeping_density
+from cxkit.info._estimators.plugin import Counting, counts_of
+from cxkit.info._estimators.spaces import WHOLE_CLASS, symbol_coordinate
+from cxkit.info._measures.entropy import entropy_question
+from cxkit.info._question import INFORMATION, Question
+from cxkit.info._settings import Options, Settings, settings_of
+from cxkit.info._variables import Column, Kind, read
+from cxkit.neighbors._index import CHEBYSHEV, NO_WINDOW, Index
+
+
+def kl_divergence(x: Series, y: Series, **options: Unpack[Options]) -> float:
+    """The Kullback-Leibler divergence of the law of the samples `x` from that of `y`. Their numbers may differ.
+
+    For symbols it is that of the frequencies, and infinite if `x` has one that `y` lacks. For measurements it compares
+    each sample's distance to its neighbours in `x` and in `y` (Wang, Kulkarni and Verdú 2009). The options are those
+    of `mutual_information`.
+
+    >>> kl_divergence("aa", "ab")
+    1.0
+    """
+    settings = settings_of(**options)
+    if settings.method in ("miller-madow", "grassberger"):
+        raise ValueError('the divergence has no bias correction; use method="plugin"')
+    (first, own), (second, _) = (read({name: data}, settings).align([(name, 0)]) for name, data in (("x", x), ("y", y)))
+    if len(first[0]) != len(second[0]):
+        raise ValueError(f"x has {len(first[0])} columns but y has {len(second[0])}")
+    (pooled,), clock = read({"x and y": Trials(recordings_of(x) + recordings_of(y))}, settings).align([("x and y", 0)])
+    # The columns are read as they would be for their information about which sample is which.
+    n, side = len(own), Column((np.arange(len(clock)) >= len(own)) * 1, Kind.LEVELS, None, ("side", 0))
+    question = settled_question(Question([pooled, [side], []], clock, INFORMATION), settings)
+    columns = question.variables[0]
+    if not columns:
+        return 0.0
+    if all(column.kind is Kind.SYMBOLS for column in columns):
+        labels, distinct = label_rows([column.values for column in columns])
+        p, q = (np.bincount(part, minlength=len(distinct)) / len(part) for part in (labels[:n], labels[n:]))
+        counted = distributions.kl_divergence(p, q, base=math.e)
+        # On a scale, a value that y happens to lack lies among others that it has.
+        if counted < math.inf or settings.method or not all(c.kind is Kind.LEVELS and is_reading(c) for c in pooled):
+            return counted / settings.unit
+        question = question._replace(variables=[[column.as_measured() for column in pooled]])
+    if settings.method == "gaussian":
+        return _between_gaussians(np.array([column.values for column in columns]), n) / settings.unit
+    return _by_neighbours(question, own, settings) / settings.unit
+
+
+def renyi_entropy(x: Series, order: float, **options: Unpack[Options]) -> float:
+    """Rényi's entropy of the samples `x`. Order 1 is `entropy`, whose options it takes.
+
+    For symbols the order runs from 0 to infinity. For measurements it lies between these, and the estimator is that of
+    Leonenko, Pronzato and Savani (2008), with at least twice as many neighbours as the order.
+
+    >>> renyi_entropy("aaab", 0), round(renyi_entropy("aaab", np.inf), 3)
+    (1.0, 0.415)
+    """
+    settings = settings_of(**options)
+    distributions.renyi_entropy([1], order)  # checks the order
+    if math.isfinite(order):
+        settings = settings._replace(k=max(settings.k, math.ceil(2 * order)))
+    estimator = estimator_for(entropy_question(settings, x), settings)
+    columns, k = estimator.question.columns, settings.k
+    if order == 1 or not columns:
+        return estimator.value() / settings.unit
+    if isinstance(estimator, Counting):
+        if settings.method in ("miller-madow", "grassberger"):
+            raise ValueError('only order 1 has a bias correction; use method="plugin"')
+        counts = counts_of([column.values for column in columns])
+        return distributions.renyi_entropy(counts / counts.sum(), order, base=math.e) / settings.unit
+    q = real(order, "for measurements, order", above=0)
+    if settings.method == "gaussian":
+        return (estimator.value() + len(columns) * (math.log(q) / (q - 1) - 1) / 2) / settings.unit
+    from scipy.special import digamma, logsumexp
+
+    # Each sample's part in Shannon's entropy is, up to a constant, the log of its box's volume.
+    n = len(estimator.question.clock)
+    volumes = estimator.local() + digamma(k) - digamma(n) + math.log(n - 1)
+    log_mean = logsumexp((1 - q) * volumes) - math.log(n) + math.lgamma(k) - math.lgamma(k + 1 - q)
+    return float(log_mean) / (1 - q) / settings.unit
+
+
+def _between_gaussians(rows: Array, n: int) -> float:
+    rows = (rows - rows.mean(axis=1, keepdims=True)) / rows.std(axis=1, keepdims=True)
+    p, q = (np.atleast_2d(np.cov(part, ddof=0)) for part in (rows[:, :n], rows[:, n:]))
+    if min(np.linalg.eigvalsh(p)[0], np.linalg.eigvalsh(q)[0]) < 1e-13:
+        raise ValueError("x or y has too few samples, or columns that follow from the others, for a Gaussian density")
+    shift = rows[:, :n].mean(axis=1) - rows[:, n:].mean(axis=1)
+    ratio = np.linalg.solve(q, p)
+    return float(np.trace(ratio) - len(p) + shift @ np.linalg.solve(q, shift) - np.linalg.slogdet(ratio)[1]) / 2
+
+
+def _by_neighbours(question: Question, own: Clock, settings: Settings) -> float:
+    n, m, window = len(own), len(question.clock) - len(own), own.window(settings.theiler)
+    if min(n - most_in_window(n, window), m) < settings.k:
+        raise ValueError(f"{n:,} and {m:,} samples are too few for k={settings.k} neighbours")
+    threads = thread_count(settings.workers, n + m)
+    # Ranks would space the samples evenly, and so bias a ratio of distances.
+    measured = [
+        keeping_density(column, settings, kraskov.stream_of(settings.seed, j), split=n)
+        for j, column in enumerate(question.variables[0])
+        if column.kind is Kind.MEASURED
+    ]
+    symbols = symbol_coordinate([column.values for column in question.variables[0] if column.kind is Kind.SYMBOLS])
+    first, second = (Index([c.values[part] for c in measured + symbols], threads) for part in (np.s_[:n], np.s_[n:]))
+    near, found_near = first.reach(first, settings.k, CHEBYSHEV, window, threads, WHOLE_CLASS)
+    far, found_far = second.reach(first, settings.k, CHEBYSHEV, NO_WINDOW, threads, WHOLE_CLASS)
+    if not found_far.all():
+        return math.inf
+    if (shared := _also_in_second(question, n)).any():
+        further, found = second.reach(first, min(settings.k + 1, m), CHEBYSHEV, NO_WINDOW, threads, WHOLE_CLASS)
+        shared &= found > 1
+        far, found_far = np.where(shared, further, far), np.where(shared, found - 1, found_far)
+    seen = found_near > 0
+    if not seen.any():
+        raise ValueError("no two samples of x share their symbols, so their density is unknown")
+    total = len(measured) * np.log(far / near)
+    for weight, counts in (
+        (1, found_near - seen),
+        (-1, found_far - 1),
+        (1, m - shared),
+        (-1, n - in_window(n, window)),
+    ):
+        kraskov.add_log_masses(total, weight, np.broadcast_to(counts, n), 0, 0, (0, n))
+    return float(total[seen].mean())
+
+
+def _also_in_second(question: Question, n: int) -> Array:
+    """Which of the first n samples are among the others too, as for a part and the whole. None is its own neighbour."""
+    labels, distinct = label_rows(
+        [c.values.view(np.int64) if c.kind is Kind.MEASURED else c.values for c in question.variables[0]]
+    )
+    own, other = (np.bincount(part, minlength=len(distinct))[labels[:n]] for part in (labels[:n], labels[n:]))
+    # Rounding makes twins by chance, as it does within the first sample.
+    chance = 1 - np.mean(own == 1) ** ((len(labels) - n) / n)
+    shared: Array = (other > 0) & (np.mean(other > 0) > chance + min(10 * chance, 0.1))
+    return shared

@@ -1,0 +1,1 @@
+"""Directed networks of information transfer."""

@@ -1,0 +1,1 @@
+"""Block entropies and the entropy rate."""

@@ -1,0 +1,126 @@
+"""Intervals by subsampling. Drawing with replacement would make twins, which look like structure to neighbours."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from cxkit._core.data.trials import Trials, recordings_of
+from cxkit._core.options import whole
+from cxkit._core.parallel.jobs import connected, run_jobs
+from cxkit._core.types import Array, Series, Workers
+from cxkit.inference import Bootstrap
+from cxkit.inference._surrogates.rearranging import TIMES, block_length
+from cxkit.info._estimators.choice import answer, settled_question
+from cxkit.info._measures.registry import Measure, is_known, one_number, question_of, unwrap, with_one_thread
+from cxkit.info._question import Question
+from cxkit.info._settings import Settings
+from cxkit.info._variables import Kind
+
+LEAST_IN_BLOCK = 10
+
+
+def confidence_interval(
+    measure: Measure, *data: Any, blocks: int = 10, workers: Workers = None, **options: Any
+) -> Bootstrap:
+    """``measure(*data, **options)`` with a 95% interval, from its values on `blocks` consecutive parts of the data.
+
+    Their scatter gives the error, with any autocorrelation shorter than a block. The interval also reaches out by the
+    bias that they show. The result's ``replicates`` are these values.
+
+    >>> from cxkit.info import entropy
+    >>> low, high = confidence_interval(entropy, np.random.default_rng(0).integers(3, size=3000), base=3).interval
+    >>> low < 1 < high
+    True
+    """
+    measure, options = unwrap(measure, options)
+    blocks, workers = whole(blocks, "blocks", 2, 10_000), connected(workers)
+    if not is_known(measure):
+        given = options.pop("given", None)
+        calls = [(*data, given), *zip(*(_parts(argument, blocks) for argument in (*data, given)), strict=True)]
+        job = partial(_call, with_one_thread(measure, options))
+        return _from_parts(run_jobs(job, calls, workers, job_size=0, label="subsampling"))
+    question, settings = question_of(measure, data, {"workers": 1} | options)
+    question, n = settled_question(question, settings), len(question.clock)
+    block = _block_of_each(question, blocks, settings.seed)
+    jobs = [question] + [question.among(np.flatnonzero(block == number)) for number in range(blocks)]
+
+    def estimate(settings: Settings) -> Bootstrap:
+        return _from_parts(run_jobs(partial(_answer, settings), jobs, workers, job_size=n, label="subsampling"))
+
+    found = estimate(settings)
+    if "theiler" in options or settings.method == "gaussian" or (window := _smooth_for(question, blocks)) < 4:
+        return found
+    # Neighbours in time bias the estimate, by as much in a block as in the whole.
+    ends = found.interval + estimate(settings._replace(theiler=window)).interval
+    return replace(found, interval=(min(ends), max(ends)))
+
+
+def _from_parts(values: list[float]) -> Bootstrap:
+    """`values` are the measure on the whole, and then on each part."""
+    from scipy.special import stdtrit
+
+    value, parts = values[0], np.array(values[1:])
+    if not np.isfinite(values).all():
+        raise ValueError("the measure is not finite on the data or on a part of them, so there is no interval")
+    error = float(parts.std(ddof=1)) / math.sqrt(len(parts))
+    half = float(stdtrit(len(parts) - 1, 0.975)) * error
+    # The bias of neighbour estimators may fall as slowly as the root of the number of samples.
+    bias = float(parts.mean() - value) / (math.sqrt(len(parts)) - 1)
+    return Bootstrap(value, (value - max(bias, 0) - half, value - min(bias, 0) + half), parts, error)
+
+
+def _block_of_each(question: Question, blocks: int, seed: int) -> Array:
+    """Blocks are consecutive. If the rows are sorted or grouped by a column, each takes a stretch of every group."""
+    n, starts = _ends(len(question.clock), blocks)[-1][1], np.zeros(1, np.int64)
+    for values, kind, *_ in question.columns:
+        changes = np.flatnonzero(values[1:] != values[:-1]) + 1
+        ordered = (values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all()
+        if ordered or (kind is not Kind.MEASURED and len(changes) < min(2 * len(np.unique(values)), n / 2)):
+            starts = np.union1d(starts, changes)
+    sizes = np.diff(starts, append=n)
+    # A group smaller than the number of blocks would otherwise always go to the first ones.
+    offsets = np.random.default_rng(seed).random(len(starts)) - starts
+    return ((np.arange(n) + offsets.repeat(sizes)) * blocks // sizes.repeat(sizes)).astype(np.int64)
+
+
+def _smooth_for(question: Question, blocks: int) -> int:
+    """For how many steps all the measurements stay close to their values."""
+    ranks = [c.values[: 1 << 15].argsort().argsort() for c in question.columns if c.kind is Kind.MEASURED]
+    times = (block_length([each]) // TIMES if np.diff(each).std() < 0.6 * each.std() else 0 for each in ranks)
+    return min(min(times, default=0), len(question.clock) // (5 * blocks))
+
+
+def _ends(n: int, blocks: int) -> list[tuple[int, int]]:
+    if n < LEAST_IN_BLOCK * blocks:
+        raise ValueError(f"{n:,} samples are too few for {blocks} blocks of {LEAST_IN_BLOCK} or more; lower blocks")
+    return list(pairwise(n * i // blocks for i in range(blocks + 1)))
+
+
+def _parts(argument: Series, blocks: int) -> list[Series]:
+    """A series in consecutive parts. Other arguments, such as an order, go to every part."""
+    if not hasattr(argument, "__len__"):
+        return [argument] * blocks
+    recordings = recordings_of(argument)
+    bounds = list(pairwise(np.cumsum([0, *map(len, recordings)]).tolist()))
+    parts = []
+    for start, stop in _ends(bounds[-1][1], blocks):
+        pieces = [
+            getattr(recording, "iloc", recording)[max(start - first, 0) : stop - first]
+            for recording, (first, last) in zip(recordings, bounds, strict=True)
+            if first < stop and start < last
+        ]
+        parts.append(Trials(tuple(pieces)) if isinstance(argument, Trials) else pieces[0])
+    return parts
+
+
+def _answer(settings: Settings, question: Question) -> float:
+    return float(answer(question, settings, False))
+
+
+def _call(measure: Measure, arguments: tuple[Any, ...]) -> float:
+    *data, given = arguments
+    return one_number(measure(*data) if given is None else measure(*data, given=given))

@@ -1,0 +1,183 @@
+"""Tests of whether a measure is larger than chance would make it."""
+
+import math
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cxkit._core.data.clock import Clock
+from cxkit._core.limits import MAX_RESAMPLES
+from cxkit._core.options import choice, whole
+from cxkit._core.parallel.jobs import connected, is_remote, run_jobs, thread_count
+from cxkit._core.parallel.seeding import spawn
+from cxkit._core.types import Array, Seed, Series, Workers
+from cxkit.inference import Significance
+from cxkit.inference._resampling.results import ALTERNATIVES
+from cxkit.inference._surrogates.fourier import SPECTRAL
+from cxkit.inference._surrogates.surrogates import Surrogates
+from cxkit.inference._surrogates.table import Table
+from cxkit.info._estimators.choice import estimator_for
+from cxkit.info._measures.divergence import kl_divergence, renyi_entropy
+from cxkit.info._measures.entropy import entropy, mutual_information
+from cxkit.info._measures.registry import Measure, is_known, one_number, question_of, unwrap, with_one_thread
+from cxkit.info._measures.temporal import transfer_entropy
+from cxkit.info._question import Estimator
+from cxkit.info._settings import settings_of
+from cxkit.info._significance.nulls import Null, are_symbols
+from cxkit.info._significance.pairings import PAIRINGS, are_aligned
+from cxkit.info._significance.stimulus import follow_a_stimulus, label_trials
+from cxkit.info._variables import Variable, given_at, read
+
+#: Fewer trials have few permutations, and are shifted unless they show a stimulus.
+ENOUGH_TRIALS = 6
+
+#: From a resample's number and its generator, the statistic.
+Resample: TypeAlias = Callable[[int, np.random.Generator], float]
+
+
+def significance(
+    measure: Measure,
+    x: Series,
+    y: Series = None,
+    *,
+    null: str | None = None,
+    n_resamples: int = 999,
+    alternative: str = "greater",
+    rng: Seed = 0,
+    workers: Workers = None,
+    **options: Any,
+) -> Significance:
+    """Test whether ``measure(x, y, **options)`` is larger than it would be if `x` told nothing about `y`.
+
+    `null` says how `x` is rearranged. The default keeps each series' autocorrelation: it is ``"trials"``, which
+    permutes them, for six or more trials of one length and for any that show a shared stimulus; and otherwise
+    ``"shift"``, which rotates each trial. ``"block"`` and ``"shuffle"`` permute blocks and samples. These four keep
+    the link between `x` and what the measure is given.
+    ``"fourier"``, ``"aaft"`` and ``"iaaft"`` take the surrogates of `cx.inference.surrogates`.
+
+    Without `y`, the columns of a table are rearranged apart, and a single series is shuffled. For a measure that can
+    be negative, `alternative` may be ``"less"`` or ``"two-sided"``.
+
+    >>> x = np.random.default_rng(0).normal(size=500)
+    >>> significance(mutual_information, x, np.cos(3 * x), n_resamples=99).pvalue
+    0.01
+    """
+    measure, options = unwrap(measure, options)
+    choice(null, "null", (None, *PAIRINGS, *SPECTRAL))
+    choice(alternative, "alternative", ALTERNATIVES)
+    n_resamples, generator = whole(n_resamples, "n_resamples", 1, MAX_RESAMPLES), np.random.default_rng(rng)
+    if measure in (entropy, renyi_entropy, kl_divergence):
+        raise ValueError(f"{measure.__name__} is no measure of dependence, so it has no test; see confidence_interval")
+    data = (x,) if y is None else (x, y)
+    if measure in (mutual_information, transfer_entropy) and null not in SPECTRAL:
+        question, settings = question_of(measure, data, {"workers": 1} | options)
+        estimator = estimator_for(question, settings)
+        (variable, other, given), clock = estimator.question.variables, question.clock
+        null = null or _default_null(variable + other, variable, clock, generator)
+        statistic = estimator.value() / settings.unit
+        nulls = _nulls(clock, [variable], given, null, generator)
+        resamples: list[Resample] = [partial(_prepared, estimator, settings.unit, each) for (each,) in nulls]
+    else:
+        if is_known(measure):
+            question_of(measure, data, options)
+        bound = with_one_thread(measure, options)
+        statistic = one_number(bound(*data))
+        clock, null, resamples = _recomputing(bound, data, options, null, generator)
+    # A few resamples to a job, or the threads would spend their time handing over.
+    workers = connected(workers)
+    least_jobs = 256 if is_remote(workers) else 4 * thread_count(workers, 1 << 30)
+    size = max(min(32_000 // len(clock), n_resamples // least_jobs), 1)
+    seeds = list(enumerate(spawn(generator, n_resamples)))
+    jobs = [seeds[start : start + size] for start in range(0, n_resamples, size)]
+    results = [
+        run_jobs(partial(_batch, resample), jobs, workers, job_size=8 * len(clock), label="resampling")
+        for resample in resamples
+    ]
+    drawn = [np.concatenate(parts) for parts in results]
+    if null == "trials" and len(drawn) > 1:
+        # Whole trials show how far the statistic scatters, but without their link they misplace its mean.
+        linked, spread = drawn[0], drawn[0].std()
+        drawn = [
+            linked.mean() + (linked - linked.mean()) * drawn[1].std() / spread
+            if 0 < spread < drawn[1].std()
+            else linked
+        ]
+    tests = (Significance(statistic, values, alternative) for values in drawn)
+    return max(tests, key=lambda test: test.pvalue)
+
+
+def _default_null(columns: Variable, x: Variable, clock: Clock, rng: np.random.Generator) -> str:
+    count = np.count_nonzero(clock.lengths)
+    if are_aligned(clock) and count >= ENOUGH_TRIALS:
+        return "trials"
+    if not label_trials(x, clock) and not follow_a_stimulus(columns, clock, rng):
+        return "shift"
+    if count < 4:
+        warnings.warn(
+            f"{count} trials that follow one stimulus, or each have one value, can be paired in only "
+            f"{math.factorial(count)} ways, so the p-value cannot be small; record more trials",
+            stacklevel=3,
+        )
+    return "trials"
+
+
+def _nulls(
+    clock: Clock, variables: list[Variable], given: Variable, null: str, rng: np.random.Generator
+) -> list[list[Null]]:
+    """For each way to resample, one `Null` for each of the variables. The test must pass in every way."""
+    ways = [given]
+    # Keeping symbols' link to a condition loses some of their autocorrelation, and moving them whole loses that link.
+    if given and null != "shuffle" and all(are_symbols(variable) for variable in variables):
+        ways.append([])
+    return [[Null(clock, variable, kept, null, rng) for variable in variables] for kept in ways]
+
+
+def _recomputing(
+    measure: Measure, data: tuple[Series, ...], options: dict[str, Any], null: str | None, rng: np.random.Generator
+) -> tuple[Clock, str | None, list[Resample]]:
+    """For any function of the data: it is called afresh, with arrays in the shape of x."""
+    nan_policy = options.get("nan_policy", "raise")
+    signals = read({"x": data[0], "given": options.get("given")}, settings_of(nan_policy=nan_policy))
+    (variable, given), clock = signals.align([("x", 0)], given_at(signals, 0))
+    if null in SPECTRAL:
+        return (
+            clock,
+            null,
+            [partial(_on_surrogate, measure, Surrogates(data[0], str(null), None, nan_policy), data[1:])],
+        )
+    if len(data) == 1 and len(variable) == 1:
+        null = null or "shuffle"
+    null = null or _default_null(variable, variable, clock, rng)
+    variables = [variable] if len(data) == 2 else [[column] for column in variable]
+    table, ways = Table(data[0], nan_policy), _nulls(clock, variables, given, null, rng)
+    return clock, null, [partial(_on_rearranged, measure, table, clock.rows(), nulls, data[1:]) for nulls in ways]
+
+
+def _prepared(estimator: Estimator, unit: float, null: Null, number: int, rng: np.random.Generator) -> float:
+    return estimator.value(null(number, rng)) / unit
+
+
+def _on_surrogate(measure: Measure, draw: Surrogates, rest: tuple[Series, ...], _: int, rng: Seed) -> float:
+    return one_number(measure(draw(rng), *rest))
+
+
+def _on_rearranged(
+    measure: Measure,
+    table: Table,
+    kept: Array,
+    nulls: list[Null],
+    rest: tuple[Series, ...],
+    number: int,
+    rng: np.random.Generator,
+) -> float:
+    values = table.values.copy()
+    for j, rows in enumerate(rows for null in nulls for rows in null(number, rng)):
+        values[kept, j] = table.values[kept[rows], j]
+    return one_number(measure(table.restore(values), *rest))
+
+
+def _batch(resample: Resample, seeds: "list[tuple[int, np.random.SeedSequence]]") -> list[float]:
+    return [resample(number, np.random.default_rng(seed)) for number, seed in seeds]

@@ -1,0 +1,1 @@
+"""Markov chains with known transitions, in discrete and continuous time."""

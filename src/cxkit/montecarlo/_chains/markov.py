@@ -1,0 +1,243 @@
+"""What chains in discrete and in continuous time share: all that follows from the moves between distinct states."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.graphs import as_graph
+from cxkit._core.markov.escape import escape_from, sources
+from cxkit._core.options import real
+from cxkit._core.results.style import counted, readable, shorten
+from cxkit._core.types import Array
+from cxkit.montecarlo import _plot
+from cxkit.montecarlo._chains.classes import (
+    Classes,
+    balanced_logs,
+    find_classes,
+    parents,
+    stationary_weights,
+    within,
+)
+from cxkit.montecarlo._spins.runs import check_recording
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: How far probabilities may sum from 1. Single precision stays within it.
+ROUNDING = 1e-5
+
+
+@readable
+@dataclass(frozen=True, eq=False)
+class Absorption:
+    """From state i, probabilities[i, c] is the chance of ending in classes[c], and times[i] the mean time to end."""
+
+    classes: list[Array]
+    probabilities: Array
+    times: Array
+
+
+def _with_one_set_of_labels(table: Any) -> Any:
+    """A table of counts lacks the row of a state that was never left, and the column of one never entered."""
+    for axis, (own, other) in enumerate((table.axes, table.axes[::-1])):
+        if type(own).__name__ == "RangeIndex" and len(own) == len(other):
+            return table.set_axis(other, axis=axis)
+    states = table.index.union(table.columns, sort=False)
+    return table.reindex(index=states, columns=states, fill_value=0)
+
+
+class MarkovProcess:
+    """`_rates` holds the moves between distinct states, in compressed rows."""
+
+    _rates: Any
+
+    def _read(self, matrix: Any, name: str) -> Any:
+        if hasattr(matrix, "columns") and set(matrix.index) != set(matrix.columns):
+            matrix = _with_one_set_of_labels(matrix)
+        listed = isinstance(matrix, list | tuple) or np.ma.isMaskedArray(matrix)
+        weights, nodes = as_graph(numeric_array(matrix, name) if listed else matrix, name, symmetric=False)
+        #: The labels of a DataFrame or a graph, or None.
+        self.states = nodes
+        self._sparse = hasattr(matrix, "tocsr") or hasattr(matrix, "adj")
+        return weights
+
+    def _refuse_negative(self, matrix: Any, name: str, remedy: str = "") -> None:
+        if (matrix.data < 0).any():
+            entry = matrix.data.argmin()
+            where = f"in row {sources(matrix)[entry]}, column {matrix.indices[entry]}"
+            raise ValueError(f"{name} has the negative entry {matrix.data[entry]:g} {where}{remedy}")
+
+    def _as_given(self, matrix: Any) -> Any:
+        return matrix.copy() if self._sparse else matrix.toarray()
+
+    def __repr__(self) -> str:
+        classes = self._classes
+        count = f"{len(classes.first):,} classes, {classes.closed.sum():,} closed"
+        count = "irreducible" if self.is_irreducible else count
+        return f"<{type(self).__name__} of {counted(self.n_states, 'state')}: {count}>"
+
+    @property
+    def n_states(self) -> int:
+        return int(self._rates.shape[0])
+
+    @cached_property
+    def _classes(self) -> Classes:
+        return find_classes(self._rates)
+
+    @property
+    def classes(self) -> list[Array]:
+        """The positions of the states in each communicating class, in the order of their first states."""
+        return self._classes.members()
+
+    @property
+    def closed_classes(self) -> list[Array]:
+        """The classes that are never left. Their states are recurrent, and all others transient."""
+        return [members for members, closed in zip(self.classes, self._classes.closed, strict=True) if closed]
+
+    @property
+    def transient_states(self) -> Array:
+        return np.flatnonzero(~self._classes.recurrent())
+
+    @property
+    def absorbing_states(self) -> Array:
+        return np.flatnonzero(np.diff(self._rates.indptr) == 0)
+
+    @property
+    def is_irreducible(self) -> bool:
+        return len(self._classes.first) == 1
+
+    @cached_property
+    def _equilibrium(self) -> Array:
+        return stationary_weights(self._rates, self._classes)
+
+    @property
+    def is_reversible(self) -> bool:
+        """Whether every move is balanced by its reverse in the stationary law, or in each if there are several."""
+        return balanced_logs(self._rates, self._classes) is not None
+
+    @property
+    def stationary(self) -> Array:
+        """The law that the chain leaves as it is. There is just one if there is just one closed class."""
+        if (closed := self._classes.closed.sum()) > 1:
+            raise ValueError(
+                f"the chain has {closed:,} closed classes, and a stationary law on each; see stationary_laws, or "
+                "limit(start) for the mixture that a given start leads to"
+            )
+        return self._equilibrium.copy()
+
+    @property
+    def stationary_laws(self) -> Any:
+        """A row for each closed class. It is sparse if the matrix was."""
+        return self._as_given((self._membership().T * self._equilibrium).tocsr())
+
+    def _membership(self) -> Any:
+        """(states, closed classes)"""
+        from scipy.sparse import csr_array
+
+        classes = self._classes
+        rows, column = np.flatnonzero(classes.recurrent()), np.cumsum(classes.closed) - 1
+        return csr_array((np.ones(len(rows)), (rows, column[classes.label[rows]])), (self.n_states, column[-1] + 1))
+
+    def limit(self, start: Any) -> Array:
+        """The share of time in each state in the long run, from a state or a law."""
+        law, transient = self._law(start), ~self._classes.recurrent()
+        if law[transient].any():
+            law += escape_from(self._rates, transient).solve(law[transient], transposed=True) @ self._rates[transient]
+        return np.asarray(np.bincount(self._classes.label, law)[self._classes.label] * self._equilibrium)
+
+    def hitting_times(self, target: Any) -> Array:
+        """The mean time from each state until the chain is first in `target`: a state, several, or a mask.
+
+        It is 0 in the target, and infinite where the chain may never get there.
+        """
+        goal = self._mask(target, "target")
+        backwards = within(self._rates, ~goal[sources(self._rates)]).T.tocsr()
+        lost = parents(backwards, np.flatnonzero(goal)) < 0
+        certain = parents(backwards, np.flatnonzero(lost)) < 0
+        times, inside = np.where(goal, 0, np.inf), certain & ~goal
+        times[inside] = escape_from(self._rates, inside).solve(np.ones(inside.sum()))
+        return times
+
+    def hitting_probabilities(self, target: Any, *, avoid: Any = None) -> Array:
+        """The chance from each state of ever reaching `target`, and of doing so before `avoid` if that is given."""
+        goal = self._mask(target, "target")
+        barred = np.zeros_like(goal) if avoid is None else self._mask(avoid, "avoid")
+        if (goal & barred).any():
+            raise ValueError("target and avoid share a state")
+        backwards = within(self._rates, ~(goal | barred)[sources(self._rates)]).T.tocsr()
+        hopeful = parents(backwards, np.flatnonzero(goal)) >= 0
+        inside = hopeful & (parents(backwards, np.flatnonzero(~hopeful)) >= 0)
+        chances = 1.0 * (hopeful & ~inside)
+        chances[inside] = escape_from(self._rates, inside).solve(self._rates[inside] @ chances).clip(0, 1)
+        return chances
+
+    def absorption(self) -> Absorption:
+        """Which closed class the chain ends in, and how long it takes, from each state."""
+        membership, transient = self._membership(), ~self._classes.recurrent()
+        size = " x ".join(f"{side:,}" for side in membership.shape)
+        check_recording(4 * math.prod(membership.shape), f"a table of {size}", "use hitting_probabilities or limit")
+        chances, times = membership.toarray(), np.zeros(self.n_states)
+        escape = escape_from(self._rates, transient)
+        chances[transient] = escape.solve((self._rates[transient] @ membership).toarray()).clip(0, 1)
+        times[transient] = escape.solve(np.ones(transient.sum()))
+        return Absorption(self.closed_classes, chances, times)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draws the stationary law."""
+        return _plot.plot_law(self.stationary, self.states and [shorten(state) for state in self.states], ax)
+
+    @cached_property
+    def _positions(self) -> dict[Any, int]:
+        return {state: i for i, state in enumerate(self.states or ())}
+
+    def _position(self, state: Any) -> int | None:
+        """Labels come first. Integers are positions unless some label is one."""
+        try:
+            if state in self._positions:
+                return self._positions[state]
+        except TypeError:
+            return None
+        position = isinstance(state, Integral) and not isinstance(state, bool) and not self._has_integer_labels
+        return int(state) if position and 0 <= state < self.n_states else None
+
+    @cached_property
+    def _has_integer_labels(self) -> bool:
+        return any(isinstance(label, Integral) for label in self.states or ())
+
+    def _mask(self, states: Any, name: str) -> Array:
+        mask, states = np.zeros(self.n_states, bool), states[()] if isinstance(states, np.ndarray) else states
+        single = self._position(states) is not None or isinstance(states, str) or not np.iterable(states)
+        listed = [states] if single else list(states)
+        if len(listed) == len(mask) and all(isinstance(state, bool | np.bool_) for state in listed) and not single:
+            mask[:] = listed
+        else:
+            for state in listed:
+                if (position := self._position(state)) is None:
+                    known = "a label of the matrix" if self.states else f"an integer from 0 to {len(mask) - 1:,}"
+                    raise ValueError(f"{name} has {state!r}, which is not a state: {known}")
+                mask[position] = True
+        if not mask.any():
+            raise ValueError(f"{name} holds no state")
+        return mask
+
+    def _law(self, start: Any) -> Array:
+        if self._position(start) is not None or isinstance(start, str) or not np.iterable(start):
+            return 1.0 * self._mask(start, "start")
+        given: Any = start
+        if isinstance(given, dict) or (hasattr(given, "keys") and self.states):
+            given, named = np.zeros(self.n_states), given
+            for state, chance in named.items():
+                given[self._mask([state], "start")] = real(chance, "each chance in start")
+        law = numeric_array(given, "start").astype(np.float64)
+        if law.shape != (self.n_states,) or not (law >= 0).all() or not abs(law.sum() - 1) <= ROUNDING:
+            raise ValueError(f"start must be a state, or {self.n_states:,} probabilities that sum to 1")
+        return np.asarray(law / law.sum())
+
+    def _starts(self, start: Any, distance: float) -> Array | None:
+        real(distance, "distance", 1e-12, 0.5)
+        return None if start is None else np.flatnonzero(self._mask(start, "start"))

@@ -1,0 +1,141 @@
+"""Markov chains in continuous time."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cxkit._core.data.arrays import numeric_array
+from cxkit._core.markov.escape import without_diagonal
+from cxkit._core.parallel.jobs import progress
+from cxkit._core.types import Array
+from cxkit.montecarlo._chains.evolution import (
+    OVERHEAD,
+    distance_from,
+    may_square,
+    mixing_steps,
+    slowest_start,
+    squared,
+)
+from cxkit.montecarlo._chains.markov import ROUNDING, MarkovProcess
+from cxkit.montecarlo._chains.spectrum import spectral_gap
+from cxkit.montecarlo._spins.runs import check_recording
+
+#: Jumps of the fastest state that are summed at once.
+STRIDE = 400
+
+
+class MasterEquation(MarkovProcess):
+    """A Markov chain that jumps from state i to state j at rates[i, j], so that its law obeys dp/dt = p Q.
+
+    The rates come in any form that `TransitionMatrix` takes. Their diagonal is 0, or makes each row sum to 0.
+
+    Examples
+    --------
+    >>> decay = MasterEquation([[0, 2.0], [0, 0]])
+    >>> decay.evolve(0, [0, 0.5]).round(4).tolist(), decay.hitting_times(1).tolist()
+    ([[1.0, 0.0], [0.3679, 0.6321]], [0.5, 0.0])
+    """
+
+    def __init__(self, rates: Any) -> None:
+        moves = self._read(rates, "rates")
+        diagonal, self._rates = moves.diagonal(), without_diagonal(moves)
+        self._refuse_negative(self._rates, "rates")
+        self._exits = self._rates.sum(axis=1)
+        if diagonal.any() and (bad := np.abs(diagonal + self._exits) > ROUNDING * self._exits).any():
+            raise ValueError(
+                f"the diagonal of rates must be 0 or make each row sum to 0, but row {bad.argmax()} sums to "
+                f"{(diagonal + self._exits)[bad][0]:g}; rates[i, j] is the rate from i to j"
+            )
+
+    @property
+    def generator(self) -> Any:
+        """Q, which is sparse if the rates were."""
+        from scipy.sparse import diags_array
+
+        return self._as_given((self._rates - diags_array(self._exits)).tocsr())
+
+    @cached_property
+    def spectral_gap(self) -> float:
+        """The slowest rate at which a departure from the stationary law decays; 0 if there are several such laws."""
+        single = self._classes.closed.sum() == 1
+        return spectral_gap(self._rates, self._classes, self._equilibrium, False) if single else 0.0
+
+    def evolve(self, start: Any, times: Any) -> Array:
+        """The law at a time, from a state or a law at time 0. For a sequence of times, there is a row for each."""
+        moments = numeric_array(times, "times").astype(np.float64)
+        if moments.ndim > 1 or not ((moments >= 0) & (moments < 1e300 / max(self._pace, 1))).all():
+            raise ValueError("times must be a finite number from 0 up, or a sequence of them; for the end, use limit")
+        check_recording(moments.size * self.n_states, f"{moments.size:,} laws", "ask for fewer")
+        law, now, laws = self._law(start), 0.0, np.empty((moments.size, self.n_states))
+        for i in progress(np.argsort(moments.ravel()), "evolving"):
+            laws[i] = law = self._later(law[None], moments.flat[i] - now)[0]
+            now = moments.flat[i]
+        return laws.reshape(*moments.shape, self.n_states)
+
+    def mixing_time(self, distance: float = 0.25, *, start: Any = None) -> float:
+        """As for `TransitionMatrix`, to about six digits."""
+        from scipy.optimize import brentq
+
+        starts, n = self._starts(start, distance), self.n_states
+        if self._classes.closed.sum() > 1:
+            return math.inf
+        law, starts = self._equilibrium, np.arange(n) if starts is None else starts
+        if 1 - law[starts].min() <= distance:
+            return 0.0
+        if may_square(self._rates):
+            # Steps this short are the continuous chain, to rounding.
+            return mixing_steps(self._step(2.0**-26), law, starts, distance) * 2.0**-26 / self._pace
+        unit = 8 / self._pace
+        count, slowest = slowest_start(lambda p: self._later(p, unit), 40 * self._rates.nnz, law, starts, distance)
+        rest = 0.0
+        for state in slowest:
+            before = self._later(np.eye(1, n, state), (count - 1) * unit)
+
+            def excess(time: float, before: Array = before) -> float:
+                return distance_from(law, self._later(before, time)) - distance
+
+            if excess(rest) > 0:
+                rest = unit if excess(unit) > 0 else brentq(excess, rest, unit, xtol=1e-7 * unit)
+        return (count - 1) * unit + rest
+
+    @cached_property
+    def _pace(self) -> float:
+        return float(self._exits.max()) or 1.0
+
+    def _step(self, jumps: float) -> Any:
+        """I + Q t, for the time t in which the fastest state makes that many jumps."""
+        from scipy.sparse import diags_array
+
+        return (self._rates * (jumps / self._pace) + diags_array(1 - self._exits / self._pace * jumps)).tocsr()
+
+    @cached_property
+    def _forward(self) -> Any:
+        return self._step(1).T.tocsr()
+
+    def _later(self, laws: Array, time: float) -> Array:
+        """Stiff chains are squared up from a short time. No probability can turn negative."""
+        jumps, n = time * self._pace, self.n_states
+        doublings = max(0, math.frexp(jumps)[1])
+        if may_square(self._rates) and jumps * (self._rates.nnz + OVERHEAD) > (20 + doublings) * (n**3 / 20 + OVERHEAD):
+            power = self._uniformized(np.eye(n), math.ldexp(jumps, -doublings))
+            for _ in range(doublings):
+                power = squared(power)
+            return np.asarray(laws @ power)
+        while jumps > 0:
+            before, laws, jumps = laws, self._uniformized(laws, min(jumps, STRIDE)), jumps - STRIDE
+            if np.abs(laws - before).max() <= 1e-15 * laws.max():
+                break
+        return laws
+
+    def _uniformized(self, laws: Array, jumps: float) -> Array:
+        """Jensen's (1953) method: the law after a Poisson number of steps."""
+        term, total, weight, k = laws.T, laws.T.copy(), 1.0, 0
+        sum_of_weights = 1.0
+        while k < jumps or weight > 1e-18 * sum_of_weights:
+            k += 1
+            term, weight = self._forward @ term, weight * jumps / k
+            total += weight * term
+            sum_of_weights += weight
+        return np.asarray((total / total.sum(axis=0)).T)

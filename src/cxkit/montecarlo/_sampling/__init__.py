@@ -1,0 +1,1 @@
+"""The Metropolis sampler, importance sampling and their diagnostics."""

@@ -1,0 +1,106 @@
+"""How far to trust Markov chains (Vehtari, Gelman, Simpson, Carpenter and Bürkner 2021).
+
+Samples are (draws,), (chains, draws) or (chains, draws, ...), and each coordinate gets an answer. One that never
+varies gets NaN, since a stuck chain looks the same as a constant.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cxkit._core.data.arrays import numeric_array
+from cxkit._core.options import choice
+from cxkit._core.types import Array
+
+LEAST_DRAWS = 4
+
+
+def rhat(samples: Any) -> Any:
+    """Rank-normalised split R-hat: the worse of those for location and for spread. Above 1.01, chains disagree.
+
+    >>> chains = np.random.default_rng(0).normal(size=(4, 1000))
+    >>> print(f"{rhat(chains):.2f} {rhat(chains + [[0], [0], [0], [3]]):.1f}")
+    1.00 1.5
+    """
+
+    def one(x: Array) -> float:
+        halves = _split(x)
+        folded = np.abs(halves - np.median(halves))
+        return float(np.fmax(_variance_ratio(_scores(halves)), _variance_ratio(_scores(folded))))
+
+    return _each(one, samples)
+
+
+def ess(samples: Any, *, method: str = "bulk") -> Any:
+    """Effective sample size: of the ranks ("bulk"), of the 5% and 95% quantiles ("tail"), or of the "mean"."""
+    methods: dict[str, Callable[[Array], float]] = {
+        "bulk": lambda x: effective_size(_scores(_split(x))),
+        "tail": lambda x: np.fmin.reduce(
+            [effective_size(_split(1.0 * (x <= q))) for q in np.quantile(x, [0.05, 0.95])]
+        ),
+        "mean": lambda x: effective_size(_split(x)),
+    }
+    choice(method, "method", methods)
+    return _each(methods[method], samples)
+
+
+def mcse(samples: Any) -> Any:
+    """The Monte Carlo standard error of the mean."""
+    return _each(lambda x: x.std(ddof=1) / math.sqrt(effective_size(_split(x))), samples)
+
+
+def effective_size(chains: Array) -> float:
+    """Of the mean of (chains, draws). Autocorrelations are summed in pairs, while these are positive (Geyer 1992)."""
+    from scipy import fft
+
+    m, n = chains.shape
+    spread = np.ptp(chains)
+    if not 0 < spread < math.inf:
+        return math.nan
+    x = (chains - chains.flat[0]) / spread
+    means, length = x.mean(axis=1, keepdims=True), fft.next_fast_len(2 * n, real=True)
+    spectrum = fft.rfft(x - means, length)
+    covariance = fft.irfft((spectrum.real**2 + spectrum.imag**2).mean(axis=0), length)[:n] / n
+    rho = 1 - (covariance[0] * n / (n - 1) - covariance) / (covariance[0] + (means.var(ddof=1) if m > 1 else 0))
+    rho[0] = 1
+    pairs = rho[: max(2, (n - 1) // 2 * 2)].reshape(-1, 2).sum(axis=1)
+    last = int(np.argmax(np.append(pairs[:-1], 0) <= 0))
+    # The first term of the pair that is left out steadies the sum for chains that alternate.
+    extra = rho[2 * last] if pairs[last] >= 0 else max(rho[2 * last], 0)
+    time = 2 * np.minimum.accumulate(pairs[:last]).sum() - 1 + extra
+    return float(m * n / max(time, 1 / math.log10(m * n)))
+
+
+def _each(measure: Callable[[Array], float], samples: Any) -> Any:
+    array = np.atleast_2d(numeric_array(samples, "samples"))
+    if not len(array) or array.shape[1] < LEAST_DRAWS:
+        raise ValueError(f"samples must be (chains, draws, ...) with at least {LEAST_DRAWS} draws, not {array.shape}")
+    if array.ndim == 2 and len(array) > max(10 * array.shape[1], 16):
+        raise ValueError(f"samples has shape {array.shape}, but its rows are chains; for one chain, pass samples[None]")
+    if not (good := np.isfinite(array)).all():
+        where = tuple(map(int, np.unravel_index(good.argmin(), good.shape)))
+        raise ValueError(f"samples has {array[where]} at {where}")
+    columns = (np.ascontiguousarray(array[:, :, *index], np.float64) for index in np.ndindex(array.shape[2:]))
+    results = np.array([measure(column) for column in columns]).reshape(array.shape[2:])
+    return results if results.ndim else float(results)
+
+
+def _split(x: Array) -> Array:
+    half = x.shape[1] // 2
+    return np.concatenate([x[:, :half], x[:, -half:]])
+
+
+def _scores(x: Array) -> Array:
+    """Normal scores of the pooled ranks. Ties, which every refused move makes, share their mean rank."""
+    from scipy.special import ndtri
+
+    _, inverse, counts = np.unique(x.ravel(), return_inverse=True, return_counts=True)
+    ranks = np.cumsum(counts) - (counts - 1) / 2
+    return np.asarray(ndtri((ranks - 3 / 8) / (x.size + 1 / 4))[inverse].reshape(x.shape))
+
+
+def _variance_ratio(x: Array) -> float:
+    n, within, between = x.shape[1], (x - x[:, :1]).var(axis=1, ddof=1).mean(), x.mean(axis=1).var(ddof=1)
+    return math.sqrt((n - 1) / n + between / within) if within else math.inf if np.ptp(x) else math.nan

@@ -1,0 +1,1 @@
+"""Trends, cycles and stationarity."""

@@ -1,0 +1,166 @@
+"""Finds and takes out the trend and the cycles that a series really has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.polynomial import Legendre
+
+from cxkit._core.data.measurements import Measured, as_measured, shaped_like, standardized
+from cxkit._core.options import real
+from cxkit._core.results.style import readable
+from cxkit._core.types import Array, NanPolicy, Series
+from cxkit.series._cycles.lines import find_cycles, known_cycles
+from cxkit.series._cycles.trend import trend_degree
+from cxkit.series._cycles.waves import Fit, Record
+from cxkit.series._plot import plot_decomposition
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@readable
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """A `polynomial` in the time since its trial began. `slope` is its net rise over the time that this takes.
+
+    `share` is its variance over that of its trial.
+    """
+
+    degree: int
+    slope: float
+    share: float
+    polynomial: Legendre = field(repr=False)
+    trial: int = field(default=0, repr=False)
+
+
+@readable
+@dataclass(frozen=True, eq=False)
+class Cycle:
+    """The sum of ``amplitudes * cos(2 pi harmonics t / period + phases)``, with t the time since its trial began.
+
+    `amplitude` is that of the fundamental, and `share` is the variance of the whole cycle over that of its trial.
+    """
+
+    period: float
+    amplitude: float
+    share: float
+    harmonics: tuple[int, ...]
+    amplitudes: Array = field(repr=False)
+    phases: Array = field(repr=False)
+    trial: int = field(default=0, repr=False)
+
+
+@readable
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    """The series is `fitted` plus `residual`. Both have its shape; `fitted` holds the mean, and runs through gaps.
+
+    Each trial has its own `trends` (one at most) and `cycles` (strongest first). `share` is the variance taken out.
+    """
+
+    trends: tuple[Trend, ...]
+    cycles: tuple[Cycle, ...]
+    share: float
+    fitted: Any = field(repr=False)
+    residual: Any = field(repr=False)
+    dt: float = field(default=1.0, repr=False)
+
+    @property
+    def trend(self) -> Trend | None:
+        """The strongest, which for a single recording is the only one."""
+        return max(self.trends, key=lambda one: one.share, default=None)
+
+    def plot(self, ax: "Axes | None" = None, *, trial: int = 0) -> "Axes":
+        return plot_decomposition(self, trial, ax)
+
+
+def decompose(
+    x: Series,
+    *,
+    dt: float = 1.0,
+    trend: bool = True,
+    cycles: bool = True,
+    periods: Sequence[float] = (),
+    alpha: float = 0.005,
+    nan_policy: NanPolicy = "raise",
+) -> Decomposition:
+    """Find a trend of degree up to 3, and cycles of any period with their harmonics, and take them out.
+
+    A trend must be more than long memory or a random walk would give. A cycle must turn at least 2.5 times, stand
+    above the spectrum around it, and keep its phase. `alpha` is about the chance of finding each in noise.
+
+    `periods`, in the unit of `dt`, are cycles to expect, such as a day or a year. They are tested first, need only two
+    turns and less evidence, and are kept exact. With ``cycles=False`` there is no search for others.
+
+    >>> t = np.arange(1000)
+    >>> found = decompose(0.01 * t + 2 * np.sin(2 * np.pi * t / 36.5) + np.random.default_rng(0).normal(size=1000))
+    >>> print(f"{found.trend.slope:.3f}", [f"{cycle.period:.1f}" for cycle in found.cycles])
+    0.010 ['36.5']
+    """
+    dt, alpha = real(dt, "dt", above=0), real(alpha, "alpha", 0, 0.5)
+    if isinstance(periods, str) or not np.iterable(periods):
+        raise TypeError(f"periods must be a sequence of numbers, such as [365.25], not {periods!r}")
+    expected = [dt / real(period, "each of periods", above=dt * (2 - 1e-9)) for period in periods]
+    measured = as_measured(x, "x", nan_policy)
+    whole, mean, spread = standardized(measured)
+    residual, fitted = whole.values.copy(), np.zeros(len(whole.values))
+    trends: list[Trend] = []
+    found: list[Cycle] = []
+    ends = np.cumsum(measured.lengths)
+    for trial, (start, stop) in enumerate(zip(ends - measured.lengths, ends, strict=True)):
+        rows = start + np.flatnonzero(~np.isnan(whole.values[start:stop]))
+        if len(rows) < 2:
+            continue
+        own, centre, unit = standardized(Measured(whole.values[rows[0] : rows[-1] + 1], [rows[-1] + 1 - rows[0]]))
+        record = Record(own.values)
+        fit = _search(record, trend, cycles, expected, alpha / len(ends))
+        if len(fit.polynomial) == 1 and not fit.combs:
+            continue
+        middle = rows[0] - start + record.middle
+        line = Legendre(fit.polynomial * unit, (middle + np.array([-1, 1]) * record.middle)) + centre
+        fitted[start:stop] = line(np.arange(stop - start))
+        if len(fit.polynomial) > 1:
+            rise = np.diff(line(line.domain))[0] / np.ptp(line.domain) * spread / dt
+            share = float(np.var(record.trend(fit.polynomial)[record.present]))
+            polynomial = Legendre(np.asarray(line.coef, float) * spread, np.asarray(line.domain, float) * dt) + mean
+            trends.append(Trend(len(fit.polynomial) - 1, float(rise), min(share, 1), polynomial, trial))
+        if fit.combs:
+            span = record if record.n == stop - start else Record(whole.values[start:stop])
+            shifted = fit.amplitudes * np.exp(2j * np.pi * fit.lines * (span.middle - middle))
+            fitted[start:stop] += span.waves(fit.lines, shifted * unit)
+            found += _described(fit, middle, unit * spread, dt, trial)
+        # What is left of an exact formula is rounding, which is not to be analysed as data.
+        residual[rows] = fit.residual[record.present] * unit if np.abs(fit.residual).max() > 1e-9 else 0
+    share = max(1 - float(np.nanmean(residual**2)), 0) if trends or found else 0
+    parts = (shaped_like(x, values, measured.lengths) for values in (mean + fitted * spread, residual * spread))
+    return Decomposition(tuple(trends), tuple(found), float(share), next(parts), next(parts), dt)
+
+
+def _search(record: Record, trend: bool, cycles: bool, expected: list[float], alpha: float) -> Fit:
+    """Cycles hide a trend and a trend hides cycles, so the search for cycles always allows for a line at least."""
+    degree = trend_degree(record, record.values, alpha)
+    fit, known = known_cycles(record, record.fit(max(degree, 1)), expected, alpha), 0
+    for _ in range(2):
+        fit = find_cycles(record, fit, alpha) if cycles else fit
+        if len(fit.combs) == known:
+            break
+        degree = trend_degree(record, fit.residual + record.trend(fit.polynomial) * record.present, alpha)
+        if degree < len(fit.polynomial):
+            break
+        fit, known = record.fit(degree, fit.combs, fit, tune=True), len(fit.combs)
+    degree = degree if trend else 0
+    return fit if degree == len(fit.polynomial) - 1 else record.fit(degree, fit.combs, fit)
+
+
+def _described(fit: Fit, middle: float, unit: float, dt: float, trial: int) -> list[Cycle]:
+    cycles = []
+    for comb, parts in zip(fit.combs, fit.parts(), strict=True):
+        lines = comb.frequency * np.array(comb.numbers)
+        phases, sizes = np.angle(parts * np.exp(-2j * np.pi * lines * middle)), np.abs(parts)
+        # A line that alternates from sample to sample is always at its crest.
+        share = min(float(sizes**2 @ np.where(np.abs(lines - 0.5) * middle < 0.01, 1, 0.5)), 1)
+        period = float(dt / comb.frequency)
+        cycles.append(Cycle(period, float(sizes[0] * unit), share, comb.numbers, sizes * unit, phases, trial))
+    return sorted(cycles, key=lambda cycle: -cycle.share)

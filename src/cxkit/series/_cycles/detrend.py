@@ -1,0 +1,71 @@
+"""Takes out a trend or a season that the user names."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cxkit._core.data.measurements import Measured, as_measured, shaped_like, standardized
+from cxkit._core.options import real, whole
+from cxkit._core.types import Array, NanPolicy, Series
+from cxkit.series._cycles.decompose import decompose
+from cxkit.series._cycles.lines import MAX_HARMONICS
+from cxkit.series._cycles.waves import Comb, Record
+
+MAX_ORDER = 10
+
+
+def detrend(x: Series, order: int = 1, *, nan_policy: NanPolicy = "raise") -> Any:
+    """The series less each trial's least-squares polynomial. Gaps stay NaN."""
+    order = whole(order, "order", 0, MAX_ORDER)
+
+    def residual(trial: Array) -> Array:
+        rows = np.flatnonzero(~np.isnan(trial))
+        if len(rows) <= order:
+            raise ValueError(f"a polynomial of order {order} needs more than {len(rows)} samples in each trial")
+        inside = slice(rows[0], rows[-1] + 1)
+        trial[inside] = Record(trial[inside]).fit(order, exact=True).residual
+        return trial
+
+    return _for_each_trial(x, nan_policy, residual)
+
+
+def deseasonalize(
+    x: Series, period: float | None = None, *, harmonics: int | None = None, nan_policy: NanPolicy = "raise"
+) -> Any:
+    """The series less each trial's mean cycle, whose `period` is in samples. Gaps stay NaN.
+
+    A whole period takes the mean of each phase, unless `harmonics` asks for a smooth cycle. Any other takes six
+    harmonics by default. Without a period, this takes out the cycles that `decompose` finds.
+    """
+    if period is None:
+        if harmonics is not None:
+            raise ValueError("harmonics needs a period")
+        return decompose(x, trend=False, nan_policy=nan_policy).residual
+    length = real(period, "period", above=math.nextafter(2, 0))
+    most = min(int(length / 2), MAX_HARMONICS)
+    numbers = range(1, (min(6, most) if harmonics is None else whole(harmonics, "harmonics", 1, most)) + 1)
+
+    def residual(trial: Array) -> Array:
+        if len(trial) < 2 * length:
+            raise ValueError(f"a season of {length:g} samples needs two turns in each trial, not {len(trial)} samples")
+        record = Record(trial)
+        if harmonics is not None or not length.is_integer():
+            return record.fit(0, (Comb(1 / length, tuple(numbers)),), exact=True).residual
+        phase = np.arange(len(trial)) % int(length)
+        means = np.bincount(phase, record.values) / np.maximum(np.bincount(phase, record.present), 1)
+        return np.asarray(trial - means[phase])
+
+    return _for_each_trial(x, nan_policy, residual)
+
+
+def _for_each_trial(x: Series, nan_policy: NanPolicy, residual: Callable[[Array], Array]) -> Any:
+    measured, parts = as_measured(x, "x", nan_policy), []
+    for trial in measured.trials:
+        gaps = np.isnan(trial)
+        if not gaps.all():
+            own, _, spread = standardized(Measured(trial, [len(trial)]))
+            trial = np.where(gaps, np.nan, residual(own.values) * spread)
+        parts.append(trial)
+    return shaped_like(x, np.concatenate(parts), measured.lengths)

@@ -1,0 +1,91 @@
+"""Whether a series keeps its level, spread and correlation."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cxkit._core.data.measurements import as_varying
+from cxkit._core.options import real
+from cxkit._core.results.style import readable
+from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit.inference import Significance
+from cxkit.series._cycles.trend import block_means
+from cxkit.series._plot import plot_stationarity
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+SHORTEST = 32
+BLOCKS, COSINES, DRAWS = 1024, 32, 3999
+ASPECTS = ("level", "spread", "correlation")
+
+
+@readable
+@dataclass(frozen=True, eq=False)
+class Stationarity:
+    """`changing` names the aspects that drift. `tests` holds the test of each, and `pvalue` allows for all three."""
+
+    stationary: bool
+    pvalue: float
+    changing: tuple[str, ...]
+    tests: dict[str, Significance] = field(repr=False)
+    courses: dict[str, Array] = field(repr=False)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        return plot_stationarity(self, ax)
+
+
+def stationarity(x: Series, *, alpha: float = 0.05, nan_policy: NanPolicy = "raise", rng: Seed = 0) -> Stationarity:
+    """Test the level, the spread and the correlation at lag 1 for drift within trials, against short memory.
+
+    Each statistic is that of KPSS, written on the 32 slowest cosines after an AR(1) spectrum is divided out. Long
+    memory may count as drift, as does a time scale much above the root of the length. Trials of under 32 samples
+    are left out.
+    """
+    alpha = real(alpha, "alpha", 0, 1)
+    measured, _ = as_varying(x, "x", nan_policy)
+    trials = [one for one in map(_aspects, measured.trials) if len(one[-1]) >= SHORTEST - 1]
+    if not trials:
+        raise ValueError(f"x needs a trial with at least {SHORTEST} samples that follow one another")
+    cosines = min(COSINES, min(len(one[-1]) for one in trials) // 3)
+    generator = np.random.default_rng(rng)
+    single = _drift(generator.standard_normal((DRAWS, cosines)) ** 2)
+    null = sum((generator.permutation(single) for _ in trials), np.zeros(DRAWS)) / len(trials)
+    tests = {
+        name: Significance(float(np.mean([_drift(_slow_power(one[k], cosines)) for one in trials])), null)
+        for k, name in enumerate(ASPECTS)
+    }
+    changing = tuple(name for name, test in tests.items() if test.pvalue * len(tests) <= alpha)
+    pvalue = min(len(tests) * min(test.pvalue for test in tests.values()), 1)
+    longest = max(trials, key=lambda one: len(one[0]))
+    return Stationarity(not changing, pvalue, changing, tests, dict(zip(ASPECTS, longest, strict=True)))
+
+
+def _aspects(trial: Array) -> list[Array]:
+    """Block means of the value, of its distance from the mean, and of its agreement in sign with the last one."""
+    present = ~np.isnan(trial)
+    centred = trial - (trial[present].mean() if present.any() else 0)
+    signs, courses = np.sign(centred), []
+    for values in (centred, np.abs(centred), np.append(np.nan, signs[1:] * signs[:-1])):
+        there = ~np.isnan(values)
+        means, counts = block_means(np.where(there, values, 0), there, min(BLOCKS, len(values)))
+        courses.append(means[counts > 0])
+    return courses
+
+
+def _slow_power(course: Array, cosines: int) -> Array:
+    from scipy import fft
+
+    n, centred = len(course), course - course.mean()
+    if np.abs(centred).max() < 1e-9:
+        return np.append(np.zeros(cosines - 1), 1)
+    # Without the cap, the filter would explain away a random walk (Sul, Phillips and Choi 2005).
+    memory = np.clip(centred[1:] @ centred[:-1] / (centred @ centred) + 3 / n, 0, 1 - 1 / math.sqrt(n))
+    response = 1 + memory**2 - 2 * memory * np.cos(np.pi * np.arange(1, cosines + 1) / n)
+    return np.asarray(fft.dct(centred)[1 : cosines + 1] ** 2 * response + 1e-20)
+
+
+def _drift(power: Array) -> Array:
+    return np.asarray(power @ np.arange(1.0, power.shape[-1] + 1) ** -2 / power.sum(axis=-1))

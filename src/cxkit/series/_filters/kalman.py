@@ -1,0 +1,98 @@
+"""The Kalman filter and smoother."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cx_ext.kalman import backward
+from cxkit._core.types import Array, NanPolicy, Series
+from cxkit.series._filters.estimates import Filtered, States
+from cxkit.series._filters.observations import Observations
+from cxkit.series._filters.state_space import StateSpace, observations_for
+from cxkit.series._filters.system import Run, System, times
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Kalman(Filtered):
+    """Steps share a covariance once it has settled, so the full arrays are laid out on first use."""
+
+    _system: System
+    _run: Run
+    _times: Observations
+
+    @classmethod
+    def of(cls, system: System, y: Observations, joined: bool = False) -> "Kalman":
+        """If `joined`, the system's time runs on through all the trials."""
+        clock = Observations.single(y.values) if joined else y
+        run = system.run(clock)
+        if np.isnan(run.log_likelihoods).any() or not np.isfinite(run.filtered[y.starts + y.lengths - 1]).all():
+            raise ValueError("the filter overflowed: a state grows without being observed, or the units are extreme")
+        return cls(y, run.filtered, np.empty(0), run.log_likelihoods, system, run, clock)
+
+    @property
+    def filtered(self) -> States:
+        return self
+
+    @cached_property
+    def predicted(self) -> States:
+        """Given the observations before each step."""
+        return States(self._y, self._run.predicted, self._laid_out(0))
+
+    @cached_property
+    def smoothed(self) -> States:
+        """Given all the observations."""
+        (n, m), rows = self._means.shape, np.flatnonzero(self._run.unknown)[::-1]
+        means, covariances, vague = np.empty((n, m)), np.empty((n, m, m)), np.empty((len(rows), m, m))
+        backward(self._system, self._times.lengths, self._run, means, covariances, vague)
+        return States(self._y, means, _with_infinities(covariances, rows, vague))
+
+    @property
+    def forecasts(self) -> Any:
+        """Each observation's mean given those before it: (steps,) for one column, else (steps, columns)."""
+        views, offsets = (
+            part[self._times.positions] if len(part) > 1 else part
+            for part in (self._system.observation, self._system.observation_offset)
+        )
+        means = times(views, self._run.predicted) + offsets
+        return self._y.shaped(means[:, 0] if means.shape[1] == 1 else means)
+
+    def _full(self) -> Array:
+        return self._after
+
+    @cached_property
+    def _after(self) -> Array:
+        return self._laid_out(1)
+
+    def _laid_out(self, which: int) -> Array:
+        run, m = self._run, self._means.shape[1]
+        part, rows = slice(which * m * m, (which + 1) * m * m), np.flatnonzero(run.unknown)
+        table = np.ascontiguousarray(run.records[:, part])
+        covariances = (table if len(table) == len(run.slots) else table.take(run.slots, axis=0)).reshape(-1, m, m)
+        if len(rows) and np.shares_memory(covariances, run.records):
+            covariances = covariances.copy()
+        return _with_infinities(covariances, rows, run.vague[run.slots[rows], part].reshape(-1, m, m))
+
+
+def _with_infinities(covariances: Array, rows: Array, vague: Array) -> Array:
+    if len(rows):
+        covariances[rows] = np.where(vague == 0, covariances[rows], np.copysign(np.inf, vague))
+    return covariances
+
+
+def kalman(y: Series, model: StateSpace, *, nan_policy: NanPolicy = "raise") -> Kalman:
+    """The exact law of a linear model's state, and the likelihood. `.smoothed` uses later observations too.
+
+    With ``nan_policy="omit"``, any entry of `y` may be NaN, and the rest of its row still counts.
+
+    >>> level = StateSpace(transition=1, observation=1, process_noise=0, observation_noise=1)
+    >>> kalman([3.0, 5.0, 10.0], level).mean.ravel().round(6).tolist()
+    [3.0, 4.0, 6.0]
+    """
+    data = observations_for(y, model, nan_policy)
+    if not model.linear:
+        raise TypeError(
+            "kalman needs matrices; for functions, use unscented_kalman, extended_kalman or particle_filter"
+        )
+    return Kalman.of(model._system, data)

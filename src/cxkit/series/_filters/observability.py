@@ -1,0 +1,100 @@
+"""Whether the observations determine the state."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cxkit._core.types import Array
+from cxkit.series._filters.linearized import tangent
+from cxkit.series._filters.state_space import StateSpace, at, numbers, rows_of, square
+from cxkit.series._filters.system import check_room
+
+
+@dataclass(frozen=True, eq=False)
+class Observability:
+    """`hidden` has orthonormal columns that span the states no observation can tell from 0.
+
+    The model is `detectable` if all of these die away. `matrix` is Kalman's [C; C A; ...; C A^(m - 1)].
+    """
+
+    observable: bool
+    detectable: bool
+    rank: int
+    hidden: Array = field(repr=False)
+    matrix: Array = field(repr=False)
+
+    def __bool__(self) -> bool:
+        return self.observable
+
+
+def observability(model: Any, observation: Any = None, *, state: Any = None) -> Observability:
+    """Of a `StateSpace`, or of a transition and an observation matrix.
+
+    A model with functions is replaced by its tangent at `state`, by default its initial mean. The rank comes from
+    orthogonal steps, because the powers in Kalman's matrix lose it to rounding from about a dozen states on.
+
+    >>> observability([[1, 1], [0, 1]], [0, 1])
+    Observability(observable=False, detectable=False, rank=1)
+    """
+    if isinstance(model, StateSpace) == (observation is not None):
+        raise TypeError("pass either a StateSpace, or a transition and an observation matrix")
+    if isinstance(model, StateSpace):
+        moves, views, noise = _matrices(model, state)
+    else:
+        moves = square(model)
+        views, noise = rows_of(observation, moves.shape[-1]), 1e-11
+    if len(moves) > 1 or len(views) > 1:
+        raise ValueError("observability needs matrices that do not change with time")
+    move, view, m = moves[0], views[0], moves.shape[-1]
+    check_room(m * view.size)
+    blocks = [view]
+    with np.errstate(all="ignore"):
+        for _ in range(m - 1):
+            blocks.append(blocks[-1] @ move)
+    # A multiple of the identity changes nothing, and would hide the small terms of a finely sampled model.
+    shifted, rounding = move - np.median(move.diagonal()) * np.eye(m), np.abs(move)
+    unit = _units(shifted, view)
+    shifted, rounding = shifted * unit[:, None] / unit, rounding * unit[:, None] / unit
+    known, fresh = np.zeros((0, m)), view / unit
+    sizes = np.linalg.norm(fresh, axis=1)
+    while len(fresh) and len(known) < m:
+        fresh = fresh / np.where(sizes > 0, sizes, 1)[:, None]
+        for _ in range(2):
+            fresh = fresh - fresh @ known.T @ known
+        _, values, directions = np.linalg.svd(fresh, full_matrices=False)
+        new = directions[values > noise][: m - len(known)]
+        known, fresh = np.vstack([known, new]), new @ shifted
+        sizes = np.linalg.norm(shifted) + 1e-3 * np.linalg.norm(np.abs(new) @ rounding, axis=1)
+    rank = len(known)
+    unseen = np.linalg.qr(known.T, mode="complete")[0][:, rank:]
+    growth = np.abs(np.linalg.eigvals(unseen.T @ (move * unit[:, None] / unit) @ unseen)).max(initial=0)
+    hidden = np.linalg.qr(unseen / unit[:, None])[0]
+    return Observability(rank == m, bool(growth < 1 - 1e-9), rank, hidden, np.vstack(blocks))
+
+
+def _units(move: Array, view: Array) -> Array:
+    """A unit for each state in which the entries are as near 1 as they can be, so that the user's do not matter."""
+    m = len(move)
+    links = np.zeros((m + len(view),) * 2)
+    links[:m, :m], links[m:, :m] = np.abs(move), np.abs(view)
+    np.fill_diagonal(links, 0)
+    # An entry at the level of rounding beside its row and its column is a zero.
+    present = links > 1e-14 * np.minimum(links.max(axis=0), links.max(axis=1)[:, None])
+    logs, both = np.log(np.where(present, links, 1)), present + present.T.astype(float)
+    laplacian = np.diag(both.sum(axis=0)) - both
+    return np.asarray(np.exp(np.linalg.lstsq(laplacian, logs.sum(axis=0) - logs.sum(axis=1))[0][:m]))
+
+
+def _matrices(model: StateSpace, state: Any) -> tuple[Array, Array, float]:
+    system = model._system
+    point = system.mean if state is None else numbers(state, "state").ravel()
+    if len(point) != model.n_states:
+        raise ValueError(f"state must have {model.n_states} numbers, not {len(point)}")
+    spread = system.covariance + at(system.process_noise, 0)
+    moves, views = (
+        tangent(partial(function, t=0), point, spread)[0][None] if function else matrix
+        for function, matrix in ((model._move, system.transition), (model._view, system.observation))
+    )
+    return moves, views, 1e-11 if model.linear else 1e-7

@@ -1,0 +1,131 @@
+"""The best linear filter for a stationary signal in noise (Wiener 1949)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from cxkit._core.data.labels import label_rows
+from cxkit._core.data.measurements import Measured, as_measured, standardized
+from cxkit._core.data.trials import Trials
+from cxkit._core.options import real, whole
+from cxkit._core.types import Array, NanPolicy, Series
+from cxkit.series._filters.estimates import States
+from cxkit.series._filters.kalman import Kalman
+from cxkit.series._filters.observations import Observations
+from cxkit.series._filters.state_space import StateSpace, observations_for
+from cxkit.series._spectral.correlation import correlations
+
+MAX_REACH = 256
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Wiener(States):
+    """The signal given the samples up to each step. `smoothed` uses those on both sides, and is the better estimate."""
+
+    smoothed: States
+    noise_variance: float
+
+
+def wiener(
+    y: Series,
+    model: StateSpace | None = None,
+    *,
+    noise_variance: float | None = None,
+    reach: int | None = None,
+    nan_policy: NanPolicy = "raise",
+) -> Wiener | Kalman:
+    """Estimate a signal in white noise from its own autocovariance, with weights on `reach` samples to each side.
+
+    Without `noise_variance`, the floor of the spectrum is taken for noise. With a `model` there is nothing to
+    estimate: the result is that of Kalman's filter with the gain that it settles to.
+    """
+    if model is not None:
+        if noise_variance is not None or reach is not None:
+            raise ValueError("noise_variance and reach are for use without a model")
+        return _steady(observations_for(y, model, nan_policy), model)
+    z, center, scale = standardized(as_measured(y, "y", nan_policy))
+    n, longest = int(np.count_nonzero(~np.isnan(z.values))), min((max(z.lengths) - 1) // 2, MAX_REACH)
+    if longest < 1:
+        raise ValueError("y needs at least 3 samples in one trial")
+    reach = min(math.isqrt(n) // 2 + 1, 32, longest) if reach is None else whole(reach, "reach", 1, longest)
+    if noise_variance is not None and real(noise_variance, "noise_variance") < 0:
+        raise ValueError(f"noise_variance must be at least 0, not {noise_variance}")
+    given = None if noise_variance is None or not scale else noise_variance / scale / scale
+    signal, noise = _covariance(z, reach, given, 1) if scale else (np.zeros((2 * reach + 1,) * 2), 0.0)
+    for _ in range(3 if scale and n < len(z.values) else 0):
+        # Gaps scatter the signal's power over the floor, so they are filled with its estimate, which has no noise.
+        filled = np.where(np.isnan(z.values), _apply(z, signal, noise, reach)[0], z.values)
+        signal, noise = _covariance(z._replace(values=filled), reach, given, n / len(filled))
+    data = Observations(z.values[:, None], np.array(z.lengths, np.int64), isinstance(y, Trials))
+    causal, both = (
+        (means[:, None] * scale + center, variances[:, None, None] * scale * scale)
+        for means, variances in (_apply(z, signal, noise, before) for before in (2 * reach, reach))
+    )
+    return Wiener(data, *causal, States(data, *both), noise * scale * scale)
+
+
+def _covariance(z: Measured, reach: int, noise: float | None, noisy: float) -> tuple[Array, float]:
+    """That of the signal over one window, and the noise's variance. A share `noisy` of the samples have noise."""
+    lags, r = np.arange(2 * reach + 1), np.nan_to_num(correlations(z, z, 2 * reach)) * np.nanmean(z.values**2)
+    powers, shapes = np.linalg.eigh(r[np.abs(lags - lags[:, None])])
+    floor = _floor(powers, len(z.values)) if noise is None else noise * noisy
+    return (shapes * np.maximum(powers - floor, 0)) @ shapes.T, floor / noisy
+
+
+def _floor(powers: Array, n: int) -> float:
+    """The mean of the lowest powers, as far up as their scatter could be chance."""
+    level, scatter = max(powers[len(powers) // 8], 0), math.sqrt(len(powers) / n)
+    for _ in range(10):
+        level = max(powers[: max(np.searchsorted(powers, level * (1 + 2 * scatter)), 1)].mean(), 0)
+    return float(level)
+
+
+def _apply(z: Measured, signal: Array, noise: float, before: int) -> tuple[Array, Array]:
+    """Solves the Wiener-Hopf equations once for each pattern of gaps and ends that a window meets."""
+    size, n = len(signal), len(z.values)
+    rows = np.arange(n) + size * np.repeat(np.arange(len(z.lengths)), z.lengths)
+    padded = np.full(rows[-1] + size, np.nan)
+    padded[rows + before] = z.values
+    present, padded, total = ~np.isnan(padded), np.nan_to_num(padded), signal + max(noise, 1e-10) * np.eye(size)
+    weights = np.linalg.solve(total, signal[before])
+    means = np.correlate(padded, weights)[rows]
+    variances = np.full(n, signal[before, before] - weights @ signal[before])
+    counts = np.append(0, np.cumsum(present))
+    broken = np.flatnonzero(counts[rows + size] - counts[rows] < size)
+    precision = np.linalg.inv(total)
+    for part in np.array_split(broken, 1 + len(broken) // 8192) if len(broken) else ():
+        absent = ~sliding_window_view(present, size)[rows[part]]
+        which, first = label_rows(list(np.packbits(np.pad(absent, [(0, 0), (0, -size % 64)]), axis=1).view(np.int64).T))
+        own = _weights_without(absent[first], weights, precision)[which]
+        means[part] = np.einsum("ij,ij->i", own, sliding_window_view(padded, size)[rows[part]])
+        variances[part] = signal[before, before] - own @ signal[before]
+    return means, np.maximum(variances, 0)
+
+
+def _weights_without(absent: Array, weights: Array, precision: Array) -> Array:
+    """The best weights that are 0 on each row of `absent`. Lagrange's multipliers take one equation for each gap."""
+    multipliers, gaps = np.zeros(absent.shape), absent.sum(axis=1)
+    for count in np.unique(gaps).tolist():
+        rows = np.flatnonzero(gaps == count)
+        for part in np.array_split(rows, 1 + len(rows) * count * count // (1 << 21)):
+            holes = np.nonzero(absent[part])[1].reshape(-1, count)
+            blocks = precision[holes[:, :, None], holes[:, None]]
+            multipliers[part[:, None], holes] = np.linalg.solve(blocks, weights[holes][:, :, None])[:, :, 0]
+    return np.where(absent, 0, weights - multipliers @ precision.T)
+
+
+def _steady(y: Observations, model: StateSpace) -> Kalman:
+    system, m = model._system, model.n_states
+    if not model.linear or model._steps:
+        raise ValueError("wiener needs a model of matrices that do not change with time")
+    from scipy.linalg import solve_discrete_are
+
+    move, _, pushes, view, _, errors = (part[0] for part in system[:6])
+    unit = max(pushes.max(), errors.max()) or 1.0
+    try:
+        settled = solve_discrete_are(move.T, view.T, pushes / unit, errors / unit) * unit
+    except (np.linalg.LinAlgError, ValueError):
+        raise ValueError("this model's gain does not settle; use kalman, and check its observability") from None
+    return Kalman.of(system._replace(covariance=np.ascontiguousarray(settled).reshape(m, m)), y)

@@ -1,0 +1,114 @@
+"""Power spectra."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cxkit._core.data.measurements import Measured, as_measured, standardized
+from cxkit._core.options import choice, real, whole
+from cxkit._core.results.style import readable
+from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit.series._plot import plot_spectrum
+from cxkit.series._spectral.gaps import filled
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@readable
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """One-sided `power` per unit of frequency, whose integral is the variance. `peak` is the strongest frequency."""
+
+    frequencies: Array = field(repr=False)
+    power: Array = field(repr=False)
+    peak: float | None
+    segment: int
+    degrees_of_freedom: float
+
+    @property
+    def interval(self) -> tuple[Array, Array]:
+        """At 95%, for each frequency on its own."""
+        return chi_squared_interval(self.power, self.degrees_of_freedom)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        return plot_spectrum(self, ax)
+
+
+def spectrum(
+    x: Series,
+    *,
+    dt: float = 1.0,
+    method: str = "welch",
+    window: Any = "hann",
+    segment: int | None = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = 0,
+) -> Spectrum:
+    """The power spectrum, averaged over half-overlapping segments (Welch 1967) or as one windowed "periodogram".
+
+    `segment` is in samples, by default the power of two that gives 7 to 15 segments. `window` is any that
+    `scipy.signal.get_window` knows. Trials are averaged, and those under a quarter of a segment are left out.
+    """
+    dt = real(dt, "dt", above=0)
+    choice(method, "method", ("welch", "periodogram"))
+    measured, _, spread = standardized(as_measured(x, "x", nan_policy))
+    measured = filled(measured, rng)
+    segment = _segment(measured, method, segment)
+    by_length: dict[int, list[Array]] = {}
+    for trial in measured.trials:
+        if len(trial) >= max(segment // 4, 4):
+            by_length.setdefault(len(trial), []).append(trial)
+    parts = [_averaged(np.array(trials), segment, window) for trials in by_length.values()]
+    freedom = sum(degrees for _, degrees in parts)
+    power = np.sum([power * degrees for power, degrees in parts], axis=0) / freedom
+    power[1 : (segment + 1) // 2] *= 2
+    frequencies = np.fft.rfftfreq(segment, dt)
+    peak = float(frequencies[1 + power[1:].argmax()]) if spread else None
+    return Spectrum(frequencies, power * squared(spread) * dt, peak, segment, freedom)
+
+
+def squared(spread: float) -> float:
+    if spread and not 1e-150 < spread < 1e150:
+        raise ValueError(f"x varies by about {spread:.0e}, whose square a float cannot hold; change its unit")
+    return spread * spread
+
+
+def chi_squared_interval(variance: Array, freedom: Any) -> tuple[Array, Array]:
+    from scipy.special import chdtri
+
+    return variance * freedom / chdtri(freedom, 0.025), variance * freedom / chdtri(freedom, 0.975)
+
+
+def _segment(measured: Measured, method: str, segment: int | None) -> int:
+    longest = max(measured.lengths)
+    if longest < 4:
+        raise ValueError(f"a spectrum needs at least 4 samples in a row, but x has {longest}")
+    if method == "periodogram":
+        if segment is not None:
+            raise ValueError('a periodogram has no segments; leave out segment, or pass method="welch"')
+        return longest
+    if segment is not None:
+        return whole(segment, "segment", 4, longest)
+    return min(longest, max(16, 1 << (len(measured.values) // 4).bit_length() >> 1))
+
+
+def _averaged(rows: Array, segment: int, window: Any) -> tuple[Array, float]:
+    """The mean two-sided periodogram of the rows' segments, and its degrees of freedom."""
+    from scipy import fft
+
+    length = min(segment, rows.shape[1])
+    if isinstance(window, str) and window == "hann":  # scipy.signal is slow to import
+        taper = np.hanning(length + 1)[:-1]
+    else:
+        from scipy.signal import get_window
+
+        taper = np.asarray(get_window(window, length), float)
+    step = length - length // 2
+    pieces = np.lib.stride_tricks.sliding_window_view(rows, length, axis=1)[:, ::step]
+    transforms = fft.rfft((pieces - pieces.mean(axis=2, keepdims=True)) * taper, segment)
+    energy, count = taper @ taper, pieces.shape[1]
+    overlap = (taper[step:] @ taper[: length - step] / energy) ** 2
+    freedom = 2 * len(rows) * count / (1 + 2 * overlap * (1 - 1 / count))
+    return (transforms.real**2 + transforms.imag**2).mean(axis=(0, 1)) / energy, float(freedom)

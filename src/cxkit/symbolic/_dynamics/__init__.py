@@ -1,0 +1,1 @@
+"""Symbolic dynamics: partitions, forbidden words, topological entropy and anomalies."""

@@ -1,0 +1,177 @@
+"""Irreducible forbidden words: those that never occur, though every shorter word within them does."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cxkit._core.data.symbols import CHUNK, Symbols, as_symbols
+from cxkit._core.limits import MAX_DEPTH
+from cxkit._core.options import real, whole
+from cxkit._core.results.style import counted, shorten
+from cxkit._core.types import Array, NanPolicy, Series
+from cxkit.symbolic._trees.contexts import Level, levels_of
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+MAX_WORDS = 1 << 22
+_PRINTED = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ForbiddenWords:
+    """The `words`, as tuples, shortest first. It can be iterated.
+
+    For each, `expected` is how often chance would have made it, `pvalues` is corrected for the `n_tried` words, and
+    `bounds` is a 95% upper bound on the probability of its last symbol after the others. `n_undecided` more of the
+    words tried are absent, but may be so by chance.
+    """
+
+    words: list[tuple[Any, ...]]
+    expected: Array
+    pvalues: Array
+    bounds: Array
+    n_tried: int
+    n_undecided: int
+    max_length: int
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> "Iterator[tuple[Any, ...]]":
+        return iter(self.words)
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{counted(len(self), 'forbidden word')} up to length {self.max_length} "
+            f"({self.n_tried:,} tried, {self.n_undecided:,} more absent perhaps by chance)"
+        ]
+        for word, expected, pvalue in zip(self.words[:_PRINTED], self.expected, self.pvalues, strict=False):
+            chance = f"= {pvalue:.2g}" if pvalue > 1e-12 else "< 1e-12"
+            lines.append(f"  {spelled(word)}: {expected:,.0f} expected, p {chance}")
+        return "\n".join(lines + ["  ..."] * (len(self) > _PRINTED))
+
+    def to_frame(self) -> "DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(
+            {"word": self.words, "expected": self.expected, "pvalue": self.pvalues, "bound": self.bounds}
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw how often chance would have made each of the shortest words."""
+        from cxkit.symbolic._dynamics.plot import plot_forbidden
+
+        return plot_forbidden(self, ax)
+
+
+def spelled(word: tuple[Any, ...]) -> str:
+    letters = [shorten(symbol) for symbol in word]
+    return (" " if max(map(len, letters)) > 1 else "").join(letters)
+
+
+def forbidden_words(
+    data: Series, max_length: int, *, alpha: float = 0.05, nan_policy: NanPolicy = "raise"
+) -> ForbiddenWords:
+    """The irreducible words of up to `max_length` symbols whose absence is not chance.
+
+    A word a u b is tried if a u and u b occur. Chance means that, after u, b is independent of a; Fisher's exact test
+    gives the probability that they then never meet. `alpha` bounds the chance of any false word (Bonferroni).
+
+    >>> from cxkit.symbolic import processes
+    >>> forbidden_words(processes.golden_mean().sample(1000, rng=1), 8).words
+    [(0, 0)]
+    """
+    max_length, alpha = whole(max_length, "max_length", 1, MAX_DEPTH), real(alpha, "alpha", above=0, below=1)
+    return search(as_symbols(data, "data", nan_policy), max_length, alpha)
+
+
+def search(symbols: Symbols, max_length: int, alpha: float) -> ForbiddenWords:
+    # After a word that is this rare, or that always has the same next symbol, no absence can be significant.
+    levels = levels_of(symbols, max_length - 1, math.ceil(-math.log2(alpha)), 0)
+    tried = absent = n_found = 0
+    found, runs = [], np.zeros(0, np.int64)
+    for depth, level in enumerate(map(Level._make, levels)):
+        if depth:
+            # For each word, the one symbol that it repeats, or -1.
+            runs = np.where((depth == 1) or runs[level.parent] == level.symbol, level.symbol.astype(np.int64), -1)
+            tables = _Tables(level, runs, symbols.k)
+            tried, absent = tried + tables.n_cells, absent + tables.n_empty
+            for node, last, *evidence in tables.unlikely(alpha / max(tried, 1)):
+                if (n_found := n_found + len(node)) > MAX_WORDS:
+                    raise ValueError(f"data has over {MAX_WORDS:,} forbidden words, the limit; lower max_length")
+                words = np.column_stack((levels.text[level.position[node, None] + np.arange(-depth, 0)], last))
+                found.append((words, np.array(evidence)))
+    listed, columns = [], [np.zeros((3, 0))]
+    for words, numbers in found:
+        kept = numbers[1] * tried <= alpha
+        listed += words[kept].tolist()
+        columns.append(numbers[:, kept])
+    order, alphabet = sorted(range(len(listed)), key=lambda i: (len(listed[i]), listed[i])), symbols.alphabet.tolist()
+    expected, chance, occasions = np.hstack(columns)[:, order]
+    return ForbiddenWords(
+        [tuple(alphabet[code] for code in listed[i]) for i in order],
+        expected,
+        np.maximum(chance * tried, np.finfo(float).tiny),
+        -np.expm1(math.log(0.05) / occasions),
+        tried,
+        absent - len(listed),
+        max_length,
+    )
+
+
+class _Tables:
+    """For each word u, the counts of a u b in a table with a row for each a and a column for each b.
+
+    The rows are the nodes of one level. Each margin is kept twice: whole, and without the words that only continue a
+    run of one symbol. A sequence that lingers has few chances to make a word, however long it is, and so the absence
+    must be unlikely in both counts.
+    """
+
+    def __init__(self, level: Level, runs: Array, k: int) -> None:
+        self._k, self._table = k, level.parent.astype(np.int64)
+        node = np.repeat(np.arange(len(runs)), np.diff(level.row))
+        self._seen = node * k + level.next_symbol
+        keys, column = np.unique(self._table[node] * k + level.next_symbol, return_inverse=True)
+        counts = level.counts, level.counts * (runs[node] != level.next_symbol)
+        self._rows, self._columns, self._totals = (
+            np.array([np.bincount(index, weights) for weights in counts]) for index in (node, column, self._table[node])
+        )
+        self._symbol, self._first = keys % k, np.searchsorted(keys // k, self._table)
+        self._widths = np.bincount(keys // k)[self._table]
+        self._largest = np.zeros(self._totals.shape[1])
+        np.maximum.at(self._largest, keys // k, self._columns[0])
+        self.n_cells = int(self._widths[(self._widths > 1) & (np.bincount(self._table)[self._table] > 1)].sum())
+        self.n_empty = int(self._widths.sum()) - len(node)
+        self._has_empty = self._widths > np.diff(level.row)
+
+    def unlikely(self, level: float) -> "Iterator[tuple[Array, ...]]":
+        """The empty cells that have a chance below `level`: row, last symbol, expected count, chance, row total."""
+        rows = np.flatnonzero(self._has_empty)
+        table = self._table[rows]
+        rows = rows[_never_meet(self._rows[0, rows], self._largest[table], self._totals[0, table]) <= level]
+        for part in np.array_split(rows, 1 + self._widths[rows].sum() * 16 // CHUNK):
+            widths = self._widths[part]
+            row = np.repeat(part, widths)
+            column = np.arange(len(row)) + np.repeat(self._first[part] - np.cumsum(widths) + widths, widths)
+            cells = row * self._k + self._symbol[column]
+            empty = self._seen.take(np.searchsorted(self._seen, cells), mode="clip") != cells
+            row, column = row[empty], column[empty]
+            r, c, n = self._rows[:, row], self._columns[:, column], self._totals[:, self._table[row]]
+            chance = _never_meet(r, c, n).max(axis=0)
+            kept = chance <= level
+            yield row[kept], self._symbol[column[kept]], (r[0] * c[0] / n[0])[kept], chance[kept], r[0, kept]
+
+
+def _never_meet(r: Array, c: Array, n: Array) -> Array:
+    """The probability that random subsets of r and c out of n things have none in common."""
+    from scipy.special import gammaln
+
+    rest = gammaln(np.maximum(n - r - c, -1) + 1)  # infinite if they must meet
+    chance: Array = np.exp(gammaln(n - r + 1) + gammaln(n - c + 1) - gammaln(n + 1) - rest)
+    return chance

@@ -1,0 +1,201 @@
+"""Generating partitions, estimated from an orbit."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cxkit._core.data.arrays import as_numbers, as_samples, is_categorical
+from cxkit._core.data.measurements import Measured, standardized
+from cxkit._core.data.trials import Trials
+from cxkit._core.options import whole
+from cxkit._core.results.style import counted
+from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit.symbolic._dynamics.partition_search import COARSE, FINE, Rule, search
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_SYMBOLS, MAX_DIMENSION = 16, 32
+LEAST_POINTS = 50
+#: A symbolic neighbour is false if it is further away than this share of the points of the same symbol.
+NEAR = 0.25
+#: The largest share of false neighbours in a partition that counts as generating.
+FEW = 0.05
+_MOST_DELAYS = 4
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Partition:
+    """What `generating_partition` returns. Call it on data for their symbols.
+
+    `false_neighbors` is the share of points whose symbolic neighbour is far away, and `discrepancy` the mean distance
+    to it, in standard deviations. A series is read as vectors of `dimension` values that are `delay` apart.
+    """
+
+    n_symbols: int
+    dimension: int
+    delay: int
+    false_neighbors: float
+    discrepancy: float
+    _rule: Rule
+    _scales: Array = field(repr=False)
+    _shown: Array = field(repr=False)
+
+    def __repr__(self) -> str:
+        borders = f"in {counted(len(self._rule.direction), 'dimension')}"
+        if self.thresholds is not None:
+            borders = "cut at " + ", ".join(f"{cut:.5g}" for cut in self.thresholds)
+            borders += f" in column {self.column}" * (len(self._scales) > 1)
+        verdict = "" if self.generating else ", so not generating"
+        return f"<Partition: {self.n_symbols} symbols, {borders}; {self.false_neighbors:.1%} false neighbours{verdict}>"
+
+    @property
+    def generating(self) -> bool:
+        """Whether the symbols pin down the points. If not, the data are noisy or need more symbols."""
+        return self.false_neighbors <= FEW
+
+    @property
+    def column(self) -> int | None:
+        """The one column whose present value gives the symbol, if there is one."""
+        used = np.flatnonzero(self._rule.direction)
+        return int(used[0]) if len(used) == 1 and used[0] < len(self._scales) and not self._rule.bumps else None
+
+    @property
+    def thresholds(self) -> Array | None:
+        """The cuts in `column`, or None if the borders are oblique or curved."""
+        if self.column is None:
+            return None
+        mean, spread = self._scales[self.column]
+        cuts: Array = mean + spread * self._rule.cuts
+        return cuts
+
+    def __call__(self, x: Series, *, nan_policy: NanPolicy = "raise") -> Any:
+        """The symbol of each sample; trials give trials. Samples without a whole delay vector are masked."""
+        columns = _read(x, nan_policy)
+        if len(columns) != len(self._scales):
+            raise ValueError(f"x has {counted(len(columns), 'column')}, but the partition is of {len(self._scales)}")
+        lengths = columns[0].lengths
+        if self.column is not None:
+            heights, cuts = columns[self.column].values, np.asarray(self.thresholds)
+        else:
+            scaled = [
+                (c.values - mean) / (spread or 1) for c, (mean, spread) in zip(columns, self._scales, strict=True)
+            ]
+            heights, cuts = self._rule.heights(_vectors(scaled, lengths, self.dimension, self.delay)), self._rule.cuts
+        codes = np.where(np.isnan(heights), -1, np.searchsorted(cuts, heights))
+        parts = np.split(codes, np.cumsum(lengths)[:-1])
+        parts = [np.ma.masked_less(part, 0) if (part < 0).any() else part for part in parts]
+        return Trials(tuple(parts)) if isinstance(x, Trials) else parts[0]
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the orbit, coloured by symbol: the first two columns, or a series against its next value."""
+        from cxkit.symbolic._dynamics.plot import plot_partition
+
+        return plot_partition(self, ax)
+
+
+def generating_partition(
+    x: Series,
+    n_symbols: int = 2,
+    *,
+    dimension: int | None = None,
+    delay: int = 1,
+    rng: Seed = 0,
+    nan_policy: NanPolicy = "raise",
+) -> Partition:
+    """The partition into `n_symbols` whose symbol sequences best pin down the state (Kennel and Buhl 2003).
+
+    `x` is the orbit of a map: a series, or a table with a column for each coordinate. The state is `dimension` rows
+    that are `delay` apart; by default one row of a table, and as many of a series (up to 4) as predict the next.
+
+    >>> x = [0.3]
+    >>> for _ in range(1000):
+    ...     x.append(4 * x[-1] * (1 - x[-1]))
+    >>> generating_partition(x, 2).thresholds.round(3).tolist()
+    [0.5]
+    """
+    k, delay = whole(n_symbols, "n_symbols", 2, MAX_SYMBOLS), whole(delay, "delay", 1)
+    columns = _read(x, nan_policy)
+    width, lengths = len(columns), columns[0].lengths
+    rows = 1 if dimension is None else whole(dimension, "dimension", 1)
+    if width * rows > MAX_DIMENSION:
+        raise ValueError(f"a state of {width * rows:,} coordinates is past the limit of {MAX_DIMENSION}")
+    scaled = [standardized(_without_outliers(column)) for column in columns]
+    scales = np.array([each[1:] for each in scaled])
+    if not scales[:, 1].any():
+        raise ValueError("x is constant, but must vary")
+    values = [each[0].values[: 50 * FINE] for each in scaled]
+    lengths = np.diff(np.minimum(np.cumsum(lengths), len(values[0])), prepend=0).tolist()
+
+    def states(dimension: int) -> Array:
+        return np.insert(_vectors(values, lengths, dimension, delay), np.cumsum(lengths), np.nan, axis=1)
+
+    if dimension is None and width == 1:
+        rows = _enough_delays(states(_MOST_DELAYS))
+    points, generator = states(rows), np.random.default_rng(rng)
+    pairs = np.flatnonzero(~np.isnan(points[0, :-1] + points[0, 1:]))
+    if len(pairs) < max(LEAST_POINTS, 10 * k):
+        raise ValueError(
+            f"x has {counted(len(pairs), 'step')} from one state to the next, but {k} symbols need "
+            f"{max(LEAST_POINTS, 10 * k)} or more"
+        )
+    if (distinct := np.unique(points[:, pairs[:FINE]], axis=1).shape[1]) < k:
+        raise ValueError(f"x visits only {counted(distinct, 'state')}, too few for {k} symbols; lower n_symbols")
+    rule, judge = search(points, k, width == 1, generator)
+    distances, symbols = judge.of(rule), np.searchsorted(rule.cuts, rule.heights(judge.own))
+    # The points are in random order, so successive ones of a symbol show how far apart that alone leaves them.
+    chance = np.linalg.norm(np.diff(judge.own[:, np.argsort(symbols, kind="stable")]), axis=0)
+    false = float(np.mean(distances > np.quantile(chance, NEAR)))
+    pairs = pairs[:COARSE]
+    plane = points[:2, pairs] if width > 1 else np.stack((points[0, pairs], points[0, pairs + 1]))
+    shown = np.vstack(
+        (plane * scales[:2, 1:] + scales[:2, :1], np.searchsorted(rule.cuts, rule.heights(points[:, pairs])))
+    )
+    return Partition(k, rows, delay, false, float(distances.mean()), rule, scales, shown)
+
+
+def _read(x: Series, nan_policy: NanPolicy) -> list[Measured]:
+    columns, lengths, missing = as_samples(x, "x", nan_policy)
+    if is_categorical(x):
+        raise TypeError("x holds categories, but must hold numbers")
+    if missing is not None and missing.all():
+        raise ValueError("every sample of x is a gap")
+    kept = slice(None) if missing is None else ~missing
+    table = np.full((len(columns), sum(lengths)), np.nan)
+    for row, column in zip(table, columns, strict=True):
+        row[kept] = as_numbers(column[kept], "x")
+    return [Measured(row, lengths) for row in table]
+
+
+def _without_outliers(column: Measured) -> Measured:
+    """A glitch far outside the attractor would shrink every other distance to nothing, so it counts as a gap."""
+    sample = column.values[~np.isnan(column.values)][:FINE] / 8  # so that the fences cannot overflow
+    low, high = np.quantile(sample, [0.02, 0.98])
+    wild = np.abs(column.values / 8 - (low + high) / 2) > 3 * (high - low)
+    return column._replace(values=np.where(wild, np.nan, column.values)) if low < high else column
+
+
+def _vectors(columns: list[Array], lengths: list[int], dimension: int, delay: int) -> Array:
+    """(coordinate, time), the present first. A vector that reaches a gap or another trial is all NaN."""
+    n = len(columns[0])
+    vectors: Array = np.full((dimension, len(columns), n), np.nan)
+    for i, lag in enumerate(range(0, min(dimension * delay, n), delay)):
+        vectors[i, :, lag:] = [column[: n - lag] for column in columns]
+    vectors, position = vectors.reshape(-1, n), np.arange(n) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    vectors[:, (position < min((dimension - 1) * delay, n)) | np.isnan(vectors).any(axis=0)] = np.nan
+    return vectors
+
+
+def _enough_delays(vectors: Array) -> int:
+    """The fewest with which the nearest neighbour predicts the next value nearly as well as with any number."""
+    from cxkit.neighbors import KDTree
+
+    rows = np.flatnonzero(~np.isnan(vectors[0, :-1] + vectors[0, 1:]))[:COARSE]
+    if len(rows) < LEAST_POINTS:
+        return 1
+    future, errors = vectors[0, rows + 1], []
+    for d in range(1, len(vectors) + 1):
+        nearest = KDTree(vectors[:d, rows].T).query_self(1)[1][:, 0]
+        errors.append(np.abs(future - future[nearest]).mean())
+    return 1 + int(np.argmax(np.array(errors) <= 1.5 * min(errors)))

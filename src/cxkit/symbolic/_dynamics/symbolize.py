@@ -1,0 +1,137 @@
+"""Turns measurements into symbols."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cx_ext.ordinal import patterns
+from cxkit._core.data.arrays import as_numbers
+from cxkit._core.data.measurements import Measured, as_measured
+from cxkit._core.data.symbols import bounds_of
+from cxkit._core.data.trials import Trials
+from cxkit._core.limits import MAX_ALPHABET
+from cxkit._core.options import choice, real, whole
+from cxkit._core.types import Array, NanPolicy, Series
+
+#: The most samples in an ordinal pattern: a double counts 18! of them exactly.
+MAX_ORDER = 18
+OPTIONS = {
+    "quantile": ("n_symbols",),
+    "threshold": ("thresholds",),
+    "width": ("n_symbols",),
+    "jump": ("thresholds", "n_symbols", "delay"),
+    "sector": ("n_symbols", "period"),
+    "ordinal": ("order", "delay"),
+}
+
+
+def symbolize(
+    x: Series,
+    *,
+    method: str | None = None,
+    n_symbols: int | None = None,
+    thresholds: Any = None,
+    period: float | None = None,
+    order: int | None = None,
+    delay: int | None = None,
+    nan_policy: NanPolicy = "raise",
+) -> Any:
+    """Integers from 0 that stand for the values of `x`. Trials give trials, and gaps are masked entries.
+
+    - ``"quantile"``: `n_symbols` (2) classes, as nearly equal in size as ties allow.
+    - ``"threshold"``: how many of `thresholds` a value is above.
+    - ``"width"``: `n_symbols` (2) classes of equal width, from the least value to the greatest.
+    - ``"jump"``: how many of `thresholds` (0) the change over `delay` (1) samples is above; or its quantile class, if
+      `n_symbols` is given.
+    - ``"sector"``: which of `n_symbols` (4) sectors holds an angle. Sector 0 is centred on 0, and a full turn is
+      `period` (360).
+    - ``"ordinal"``: the place, in dictionary order, of the ranks of `order` (3) samples that are `delay` (1) apart.
+
+    Jumps and patterns span several samples, so each trial comes back shorter. Without a `method`, it is the first of
+    these that takes the options given.
+
+    >>> symbolize([0.3, 2.5, 1.1, 7.0]).tolist(), symbolize([0.3, 2.5, 1.1, 7.0], method="jump").tolist()
+    ([0, 1, 0, 1], [1, 0, 1])
+    """
+    options = {"n_symbols": n_symbols, "thresholds": thresholds, "period": period, "order": order, "delay": delay}
+    given = {name for name, value in options.items() if value is not None}
+    if method is None:
+        method = next((name for name, taken in OPTIONS.items() if given <= set(taken)), "quantile")
+    choice(method, "method", OPTIONS)
+    if extra := given - set(OPTIONS[method]):
+        raise ValueError(f'method="{method}" takes {" and ".join(OPTIONS[method])}, but not {min(extra)}')
+    if n_symbols is not None and thresholds is not None:
+        raise ValueError("give either n_symbols or thresholds, not both")
+    k = whole((4 if method == "sector" else 2) if n_symbols is None else n_symbols, "n_symbols", 2, MAX_ALPHABET)
+    measured, delay = as_measured(x, "x", nan_policy), 1 if delay is None else delay
+    values, lost = measured.values, 0
+    if method == "ordinal":
+        arguments = ordinal_arguments(measured, 3 if order is None else order, delay)
+        codes, lost = patterns(*arguments), (arguments[2] - 1) * arguments[3]
+    else:
+        if method == "jump":
+            values, lost = _jumps(measured, delay), delay
+        known, codes = ~np.isnan(values), np.full(len(values), -1)
+        if method == "sector":
+            turns = np.mod(values[known], period := real(360 if period is None else period, "period", above=0))
+            codes[known] = np.floor(turns * k / period + 0.5) % k
+        elif method == "width":
+            low, high = np.nanmin(values), np.nanmax(values)
+            edges = 2 * np.linspace(low / 2, high / 2, k + 1)[1:-1]  # halved, the range cannot overflow
+            codes[known] = np.searchsorted(edges, values[known], "right") if low < high else 0
+        elif method == "quantile" or n_symbols is not None:
+            codes[known] = np.searchsorted(_quantile_cuts(values[known], k), values[known])
+        else:
+            cuts = _checked_cuts(0 if thresholds is None and method == "jump" else thresholds)
+            codes[known] = np.searchsorted(cuts, values[known])
+    parts = [part[: max(len(part) - lost, 0)] for part in np.split(codes, np.cumsum(measured.lengths)[:-1])]
+    parts = [np.ma.masked_less(part, 0) if (part < 0).any() else part for part in parts]
+    return Trials(tuple(parts)) if isinstance(x, Trials) else parts[0]
+
+
+def ordinal_arguments(measured: Measured, order: int, delay: int) -> tuple[Array, Array, int, int]:
+    """What the kernels for ordinal patterns take, once checked."""
+    order, delay = whole(order, "order", 2, MAX_ORDER), whole(delay, "delay", 1)
+    _check_span(measured, (order - 1) * delay + 1, "a pattern")
+    lengths = measured.lengths
+    return measured.values, np.array([0, *lengths], np.int64) if len(lengths) == 1 else bounds_of(lengths), order, delay
+
+
+def _check_span(measured: Measured, span: int, what: str) -> None:
+    if span > (longest := max(measured.lengths)):
+        raise ValueError(f"{what} spans {span:,} samples, but x has only {longest:,} in a row")
+
+
+def _jumps(measured: Measured, delay: int) -> Array:
+    """The change from each sample, or NaN near the end of its trial."""
+    _check_span(measured, whole(delay, "delay", 1) + 1, "a jump")
+    values, trial = measured.values, np.repeat(np.arange(len(measured.lengths)), measured.lengths)
+    jumps = np.full(len(values), np.nan)
+    with np.errstate(over="ignore"):
+        jumps[:-delay] = np.where(trial[delay:] == trial[:-delay], values[delay:] - values[:-delay], np.nan)
+    return jumps
+
+
+def _quantile_cuts(values: Array, k: int) -> Array:
+    """The top value of each class but the last. Equal values stay together, and the rest are shared out anew."""
+    levels, counts = np.unique(values, return_counts=True)
+    below, cuts, first = np.cumsum(counts, dtype=float), [], 0
+    for left in range(min(k, len(levels)), 1, -1):
+        taken = below[first - 1] if first else 0
+        goal = taken + (len(values) - taken) / left
+        top = int(np.searchsorted(below, goal))
+        top -= top > first and goal - below[top - 1] < below[top] - goal
+        top = min(top, len(levels) - left)
+        cuts.append(levels[top])
+        first = top + 1
+    return np.array(cuts)
+
+
+def _checked_cuts(thresholds: Any) -> Array:
+    if thresholds is None:
+        raise ValueError('method="threshold" needs thresholds: one number, or several that increase')
+    cuts = as_numbers(np.ravel(thresholds), "thresholds")
+    if not len(cuts) or not all(map(math.isfinite, cuts)) or (np.diff(cuts) <= 0).any():
+        raise ValueError(f"thresholds must be finite and increasing, not {thresholds!r}")
+    return cuts

@@ -1,0 +1,170 @@
+"""Topological entropy: the rate at which the number of allowed words grows with their length."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from cxkit._core.data.labels import label_rows
+from cxkit._core.data.symbols import Symbols, as_symbols
+from cxkit._core.limits import MAX_DEPTH, check_cells
+from cxkit._core.options import nats_per_unit
+from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
+from cxkit.symbolic._dynamics.forbidden import ForbiddenWords, search
+from cxkit.symbolic._machines.machine import Machine
+from cxkit.symbolic._machines.structure import restricted
+from cxkit.symbolic._model import SequenceModel
+from cxkit.symbolic._reconstruction.causal_states import causal_states
+from cxkit.symbolic._trees.tree import ContextTree
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: Words are counted in this many symbols, and up to the length at which this share of them occur only once.
+COUNTED, UNIQUE = 1 << 20, 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class TopologicalEntropy:
+    """An estimate from data. `word_counts[i]` is the number of different words of i + 1 symbols."""
+
+    value: float
+    interval: Interval
+    forbidden: ForbiddenWords = field(repr=False)
+    word_counts: Array = field(repr=False)
+    base: float = field(repr=False)
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __repr__(self) -> str:
+        return f"<TopologicalEntropy: {self.value:.4f} ({self.interval[0]:.4f} to {self.interval[1]:.4f})>"
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the growth in the number of words at each length, against the estimate."""
+        from cxkit.symbolic._dynamics.plot import plot_growth
+
+        return plot_growth(self, ax)
+
+
+@overload
+def topological_entropy(source: Machine | ContextTree, *, base: float = 2) -> float: ...
+@overload
+def topological_entropy(
+    source: Series, *, base: float = 2, rng: Seed = 0, workers: Workers = None, nan_policy: NanPolicy = "raise"
+) -> Any: ...
+def topological_entropy(
+    source: Series, *, base: float = 2, rng: Seed = 0, workers: Workers = None, nan_policy: NanPolicy = "raise"
+) -> Any:
+    """The topological entropy of a machine or a context tree, as a float; or an estimate of it from data.
+
+    A machine's is the logarithm of the largest eigenvalue of its recurrent graph. The estimate is that of the data's
+    causal states. Its interval runs from the entropy of the words seen, at a length where some are being missed, to
+    that of all the sequences that avoid the data's `forbidden_words`.
+
+    >>> from cxkit.symbolic import processes
+    >>> round(topological_entropy(processes.golden_mean()), 4)
+    0.6942
+    """
+    unit = nats_per_unit(base)
+    if isinstance(source, ContextTree):
+        source = source.to_machine()
+    if isinstance(source, Machine):
+        return _of_machine(source) / unit
+    if isinstance(source, SequenceModel):
+        raise TypeError(f"source must be a Machine, a ContextTree or data, not a {type(source).__name__}")
+    symbols = as_symbols(source, "source", nan_policy)
+    if np.diff(symbols.bounds).max() < 2:
+        raise ValueError("source has no two symbols in a row, so it shows no words")
+    counts, low = _words_seen(symbols.spread(COUNTED))
+    forbidden = search(replace(symbols, alphabet=np.arange(symbols.k)), MAX_DEPTH, 0.05)
+    high = _of_graph(_avoiding(forbidden.words, symbols.k))
+    value = min(_of_machine(causal_states(symbols, rng=rng, workers=workers)), high)
+    alphabet = symbols.alphabet.tolist()
+    forbidden = replace(forbidden, words=[tuple(alphabet[code] for code in word) for word in forbidden])
+    return TopologicalEntropy(value / unit, (min(low, value) / unit, high / unit), forbidden, counts, base)
+
+
+def _of_machine(machine: Machine) -> float:
+    return _of_graph(restricted(machine.next_state, machine._recurrent))
+
+
+def _of_graph(next_state: Array) -> float:
+    edges = np.nonzero(next_state >= 0)
+    return _of_edges(edges[0], next_state[edges], len(next_state))
+
+
+def _words_seen(symbols: Symbols) -> tuple[Array, float]:
+    """The number of words of each length, and the entropy of the graph in which the longest ones are the edges."""
+    left = np.repeat(symbols.bounds[1:], np.diff(symbols.bounds)) - np.arange(len(symbols))
+    starts, labels = np.arange(len(symbols)), symbols.codes.astype(np.int64)
+    counts, longest = [symbols.k], min(MAX_DEPTH, max(2, int(np.median(left))))
+    for length in range(2, longest + 1):
+        shorter, fits = labels, np.flatnonzero(left[starts] >= length)
+        starts = starts[fits]
+        labels, first = label_rows([shorter[fits], symbols.codes[starts + length - 1]])
+        counts.append(len(first))
+        if np.count_nonzero(np.bincount(labels) == 1) > UNIQUE * len(labels) + 2 * length * (len(symbols.bounds) - 1):
+            break
+    return np.array(counts), _of_edges(shorter[fits[first]], shorter[fits[first] + 1], counts[-2])
+
+
+def _avoiding(words: list[tuple[int, ...]], k: int) -> Array:
+    """The graph of the sequences without these irreducible words. Its states are their prefixes (Aho and Corasick)."""
+    prefixes = sorted({(), *(word[:i] for word in words for i in range(len(word)))}, key=len)
+    check_cells(len(prefixes), k)
+    number = {prefix: i for i, prefix in enumerate(prefixes)}
+    moves: list[dict[int, int]] = [{} for _ in prefixes]
+    for word in (*prefixes[1:], *words):
+        moves[number[word[:-1]]][word[-1]] = number.get(word, -1)
+    graph, suffix = np.zeros((len(prefixes), k), np.int32), [0] * len(prefixes)
+    for state, own in enumerate(moves):
+        graph[state] = graph[suffix[state]]
+        for symbol, target in own.items():
+            if target > 0:
+                suffix[target] = graph[state, symbol]
+            graph[state, symbol] = target
+    return graph
+
+
+def _of_edges(source: Array, target: Array, n: int) -> float:
+    """The growth rate of the paths in a graph, in nats: that of its fastest strongly connected part."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    matrix = csr_array((np.ones(len(source)), (source, target)), shape=(n, n))
+    count, part = connected_components(matrix, connection="strong")
+    inner = np.bincount(part[source], part[source] == part[target], count)
+    parts = (np.flatnonzero(part == each) for each in np.flatnonzero(inner > np.bincount(part)))  # more than a cycle
+    return math.log(max((_largest_eigenvalue(matrix[nodes][:, nodes]) for nodes in parts), default=1))
+
+
+def _largest_eigenvalue(matrix: Any) -> float:
+    """Of an irreducible matrix. Iteration suits graphs that mix fast, and elimination those that do not."""
+    from scipy.sparse import eye_array
+    from scipy.sparse.linalg import splu
+
+    n = matrix.shape[0]
+    if n <= 100:
+        return float(np.linalg.eigvals(matrix.toarray()).real.max())
+    vector = np.ones(n)
+    for _ in range(2000):
+        image = matrix @ vector
+        ratios = image / vector
+        low, high = float(ratios.min()), float(ratios.max())  # Collatz and Wielandt's bounds
+        if high - low < 1e-12 * high:
+            break
+        vector += 4 * image  # a little laziness damps periodic graphs
+        vector = np.maximum(vector / vector.max(), 1e-280)
+    # x I - matrix has positive pivots exactly if x is above the eigenvalue.
+    while high - low >= 1e-12 * high:
+        middle = (low + high) / 2
+        try:
+            system = (middle * eye_array(n) - matrix).tocsc()
+            factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+            above = bool((factors.U.diagonal() > 0).all())
+        except RuntimeError:  # a pivot of 0
+            above = False
+        low, high = (low, middle) if above else (middle, high)
+    return (low + high) / 2

@@ -1,0 +1,1 @@
+"""Hidden Markov models, and the operator models of spectral learning."""

@@ -1,0 +1,110 @@
+"""Baum-Welch from one start, sped up by squared extrapolation (Varadhan and Roland 2008)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cx_ext import hidden
+from cxkit._core.types import Array
+from cxkit.symbolic._hidden.emissions import PSEUDOCOUNT, Emissions, Gaussian, normalized, squared
+from cxkit.symbolic._hidden.observations import Observations
+
+
+class Parameters(NamedTuple):
+    start: Array
+    transitions: Array
+    emissions: Emissions
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether every state stays within reach, so that scaled probabilities lose nothing."""
+        return bool(min(self.start.min(), self.transitions.min()) >= 1e-40)
+
+    def roots(self) -> Array:
+        return np.column_stack((np.sqrt(self.start), np.sqrt(self.transitions), self.emissions.roots()))
+
+    def from_roots(self, roots: Array) -> "Parameters":
+        start, moves = squared(roots[:, 0]), squared(roots[:, 1 : len(roots) + 1])
+        return Parameters(normalized(start), normalized(moves), self.emissions.from_roots(roots[:, len(roots) + 1 :]))
+
+
+class Run(NamedTuple):
+    """`curve` has the best log-likelihood so far after each pass. `settled` says that it has stopped rising."""
+
+    parameters: Parameters
+    curve: tuple[float, ...] = ()
+    settled: bool = False
+
+    @property
+    def score(self) -> float:
+        return self.curve[-1]
+
+
+def scaled_pass(
+    model: Parameters,
+    data: Observations,
+    posterior: Array | None = None,
+    factors: Array | None = None,
+    usage: Array | None = None,
+) -> tuple[float, Array]:
+    """As `hidden.forward_backward`, for a model that `is_dense`."""
+    table = model.emissions.log_table(data)
+    offset = hidden.level(table, data.counts)
+    np.exp(table, out=table)
+    score, moves = hidden.forward_backward(
+        table, data.codes, data.bounds, model.transitions, model.start, posterior, factors, usage
+    )
+    return score + offset, moves
+
+
+class Stepper:
+    """One step of expectation and maximisation, with its scratch space."""
+
+    def __init__(self, data: Observations, n_states: int) -> None:
+        self.data, self.posterior, self.factors = data, np.empty((len(data), n_states)), np.empty(len(data))
+
+    def __call__(self, model: Parameters) -> tuple[float, Parameters]:
+        """The log-likelihood of `model`, and a better model."""
+        data, n = self.data, len(model.start)
+        usage = None if isinstance(model.emissions, Gaussian) else np.zeros((len(data.values), n))
+        score, moves = scaled_pass(model, data, self.posterior, self.factors, usage)
+        start = normalized(self.posterior[data.bounds[:-1]].sum(axis=0) + 1 / n)
+        emissions = model.emissions.refitted(data, self.posterior if usage is None else usage)
+        return score, Parameters(start, normalized(moves + PSEUDOCOUNT), emissions)
+
+
+def climb(data: Observations, max_iter: int, tol: float, run: Run) -> Run:
+    """Go on until the run has had `max_iter` passes, or two cycles of three passes each gain under `tol` nats."""
+    if run.settled or len(run.curve) >= max_iter:
+        return run
+    step, curve = Stepper(data, len(run.parameters.start)), list(run.curve)
+    model = best = run.parameters
+    top, last, reach, quiet = -math.inf, -math.inf, 4.0, 0
+
+    def advance(point: Parameters) -> tuple[float, Parameters]:
+        nonlocal best, top
+        score, after = step(point)
+        # The pseudocounts may cost a little likelihood, so a guess gives way to the first estimate in any case.
+        if score > top or len(curve) == 1:
+            best, top = point, score
+        curve.append(top)
+        return score, after
+
+    while len(curve) < max_iter:
+        score, once = advance(model)
+        quiet = quiet + 1 if abs(score - last) < tol else 0
+        if quiet == 2 or len(curve) == max_iter:
+            break
+        last = score
+        score, twice = advance(once)
+        origin, middle = model.roots(), once.roots()
+        slope, bend, model = middle - origin, twice.roots() - 2 * middle + origin, twice
+        length = min(math.sqrt((slope**2).sum() / ((bend**2).sum() + 1e-300)), reach)
+        if length > 1 and len(curve) < max_iter:
+            leap, landed = advance(model.from_roots(origin + 2 * length * slope + length**2 * bend))
+            if leap >= score:
+                model, reach = landed, reach * (4 if length == reach else 1)
+            else:
+                reach = max(length / 4, 2)
+    return Run(best, tuple(curve), quiet == 2)

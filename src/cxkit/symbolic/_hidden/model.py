@@ -1,0 +1,426 @@
+"""Hidden Markov models: a Markov chain of states, each with its own law for what is seen."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from cx_ext import chain_paths, hidden
+from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.symbols import Symbols, as_symbols, bounds_of
+from cxkit._core.limits import MAX_SAMPLE, check_cells
+from cxkit._core.markov.stationary import stationary_laws
+from cxkit._core.options import nats_per_unit, whole
+from cxkit._core.parallel.seeding import kernel_seed
+from cxkit._core.results.style import counted
+from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit.symbolic._hidden.baum_welch import Parameters, scaled_pass
+from cxkit.symbolic._hidden.emissions import Categorical, Emissions, Gaussian, Poisson, normalized
+from cxkit.symbolic._hidden.observations import Observations, of_numbers, of_symbols
+from cxkit.symbolic._machines.machine import Machine, _checked_alphabet
+from cxkit.symbolic._machines.structure import closed_classes
+from cxkit.symbolic._model import SequenceModel, smoothing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: The kernels keep rows of this length on the stack.
+MAX_STATES = 1024
+PARAMETERS = {
+    "categorical": ("transitions", "emissions"),
+    "gaussian": ("transitions", "means", "variances"),
+    "poisson": ("transitions", "rates"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """What a fit to `n` samples leaves. `curve` has the log-likelihood after each pass of the run that won.
+
+    `scores` has the `criterion` for each number of states that was tried; the less the better.
+    """
+
+    n: int
+    curve: tuple[float, ...]
+    converged: bool
+    criterion: str
+    scores: dict[int, float]
+    notes: tuple[str, ...]
+
+
+class HiddenMarkov(SequenceModel):
+    """A hidden Markov model. Give one of `emissions`, `rates`, or `means` with `variances`.
+
+    Parameters
+    ----------
+    transitions : (states, states) array
+        Row i is the law of the state after state i.
+    emissions : (states, symbols) array
+        The law of the symbol in each state. Columns are reordered so that `alphabet` is sorted.
+    means, variances : arrays
+        Gaussian emissions. For several columns, `means` is (states, columns), and `variances` has that shape or holds
+        a covariance matrix for each state.
+    rates : (states,) or (states, columns) array
+        Poisson emissions, independent from column to column.
+    start : (states,) array, optional
+        The law of the first state of each trial. By default it is the stationary law.
+
+    Examples
+    --------
+    >>> model = HiddenMarkov([[0.9, 0.1], [0.1, 0.9]], [[0.9, 0.1], [0.1, 0.9]], alphabet="ab")
+    >>> model.viterbi("aabaabbbb").tolist()
+    [0, 0, 0, 0, 0, 1, 1, 1, 1]
+    """
+
+    def __init__(
+        self,
+        transitions: Any,
+        emissions: Any = None,
+        *,
+        means: Any = None,
+        variances: Any = None,
+        rates: Any = None,
+        start: Any = None,
+        alphabet: Series | None = None,
+    ) -> None:
+        moves = _laws(transitions, "transitions", 2)
+        n = whole(len(moves), "the number of states", 1, MAX_STATES)
+        if moves.shape != (n, n):
+            raise ValueError(f"transitions must have shape (states, states), not {moves.shape}")
+        if sum(each is not None for each in (emissions, means, rates)) != 1 or (means is None) != (variances is None):
+            raise ValueError("give one of emissions, rates, or means with variances")
+        family: Emissions
+        if emissions is not None:
+            laws = _laws(emissions, "emissions", 2)
+            check_cells(*laws.shape)
+            order, self.alphabet = _checked_alphabet(alphabet, laws.shape[1])
+            family = Categorical(np.ascontiguousarray(laws[:, order]))
+        elif alphabet is not None:
+            raise ValueError("alphabet goes with emissions, not with means or rates")
+        else:
+            family = _gaussian(means, variances) if rates is None else _poisson(rates)
+        first = stationary_law(moves) if start is None else _laws(start, "start", 1)
+        if len(family.rows) != n or len(first) != n:
+            name = "start" if len(first) != n else "rates" if rates is not None else "emissions or means"
+            raise ValueError(f"{name} must have one entry or row for each of the {n} states")
+        self._parameters, self._starts_stationary = Parameters(first, moves, family), start is None
+        self.evidence: Fitted | None = None
+        for array in (first, moves, family.rows):
+            array.flags.writeable = False
+
+    @classmethod
+    def _assembled(
+        cls, transitions: Array, family: Emissions, start: Array | None, alphabet: Array | None, evidence: Fitted
+    ) -> Self:
+        given = {"rates" if isinstance(family, Poisson) else "emissions": family.rows}
+        if isinstance(family, Gaussian):
+            given = {"means": family.means, "variances": family.covariances}
+        model = cls(transitions, start=start, alphabet=alphabet, **given)
+        model.evidence = evidence
+        return model
+
+    def __repr__(self) -> str:
+        kind = f"{self.emission.title()} emissions"
+        if self.emission == "categorical":
+            kind = counted(len(self.alphabet), "symbol")
+        fit = ""
+        if self.evidence:
+            fit = f", fitted to {counted(self.evidence.n, 'sample')}{'' if self.converged else ', not converged'}"
+        return f"<HiddenMarkov: {counted(self.n_states, 'state')}, {kind}{fit}>"
+
+    @property
+    def emission(self) -> str:
+        """``"categorical"``, ``"gaussian"`` or ``"poisson"``."""
+        return self._parameters.emissions.name
+
+    @property
+    def n_states(self) -> int:
+        return len(self.start)
+
+    @property
+    def n_parameters(self) -> int:
+        n = self.n_states
+        return (n - 1) * (n + (not self._starts_stationary)) + self._parameters.emissions.n_parameters
+
+    @property
+    def transitions(self) -> Array:
+        return self._parameters.transitions
+
+    @property
+    def start(self) -> Array:
+        return self._parameters.start
+
+    @cached_property
+    def stationary(self) -> Array:
+        """The long-run probability of each state."""
+        return stationary_law(self.transitions)
+
+    @property
+    def emissions(self) -> Array:
+        return self._family(Categorical, "emissions").rows
+
+    @property
+    def rates(self) -> Array:
+        return _flat(self._family(Poisson, "rates").rows)
+
+    @property
+    def means(self) -> Array:
+        return _flat(self._family((Gaussian, Poisson), "means").means)
+
+    @property
+    def variances(self) -> Array:
+        """For several columns, a covariance matrix for each state."""
+        family: Any = self._family(Gaussian, "variances")
+        return np.asarray(family.covariances[:, 0, 0] if family.width == 1 else family.covariances)
+
+    @property
+    def n_iter(self) -> int:
+        """The passes over the data in the run that won."""
+        return len(self.evidence.curve) if self.evidence else 0
+
+    @property
+    def converged(self) -> bool:
+        """Whether a fit stopped rising, and not on a plateau where two states are one."""
+        return bool(self.evidence and self.evidence.converged)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on what limits the fit."""
+        return self.evidence.notes if self.evidence else ()
+
+    def log_likelihood(self, data: Series, *, nan_policy: NanPolicy = "raise") -> float:
+        """The natural logarithm of the probability, or density, of `data`."""
+        seen = self._observed(data, nan_policy)
+        return scaled_pass(self._predictive, seen)[0] if self._parameters.is_dense else float(self._scores(seen).sum())
+
+    def surprisal(self, data: Series, *, base: float = 2, nan_policy: NanPolicy = "raise") -> Any:
+        """-log of the probability, or density, of each sample given those before it; NaN at gaps."""
+        unit, seen = nats_per_unit(base), self._observed(data, nan_policy)
+        return seen.shaped(np.where(seen.present[seen.codes], 0 - self._scores(seen) / unit, np.nan))
+
+    def word_probability(self, word: Series) -> float:
+        """The probability that a trial starts with `word`."""
+        if self.emission == "gaussian":
+            raise TypeError("Gaussian emissions have a density, not a probability; use log_likelihood")
+        return float(np.exp(self._scores(self._observed(word, "raise", "word"), self._parameters).sum()))
+
+    def predict_proba(self, history: Series, *, nan_policy: NanPolicy = "raise") -> Array:
+        """The probability of each symbol of `alphabet` after `history`, or of each count from 0 while any matters."""
+        family = self._parameters.emissions
+        if isinstance(family, Categorical):
+            return np.asarray(self.next_state_proba(history, nan_policy=nan_policy) @ family.rows)
+        if isinstance(family, Gaussian) or family.width > 1 or (top := family.rows.max()) > 1e6:
+            raise TypeError("these emissions have too many values to list; use next_state_proba or predict")
+        counts = np.arange(top + 9 * top**0.5 + 12)[:, None].round()
+        table = family.log_table(Observations(counts, np.zeros(0), np.zeros(0)))
+        return np.asarray(np.exp(table) @ self.next_state_proba(history, nan_policy=nan_policy))
+
+    def next_state_proba(self, history: Series, *, nan_policy: NanPolicy = "raise") -> Array:
+        """The law of the state that emits the sample after `history`, or after its last trial."""
+        return self._forward(self._observed(history, nan_policy, "history"), None, "history")
+
+    def predict(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:
+        """The mean of each sample, or the likeliest symbol, given those before it."""
+        seen = self._observed(data, nan_policy, tabled=True)
+        self._forward(seen, ahead := np.empty((len(seen), self.n_states)))
+        np.exp(ahead, out=ahead)
+        if self.emission != "categorical":
+            return seen.shaped(ahead @ self.means)
+        blocks = np.array_split(ahead, 1 + len(seen) * len(self.alphabet) // (1 << 22))
+        return seen.shaped(self.alphabet[np.concatenate([(block @ self.emissions).argmax(axis=1) for block in blocks])])
+
+    def posterior(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:
+        """The law of the state at each time, gaps included, given all the data: a (samples, states) array."""
+        seen, model = self._observed(data, nan_policy, tabled=True), self._predictive
+        laws = np.empty((len(seen), self.n_states))
+        if model.is_dense and scaled_pass(model, seen, laws, np.empty(len(seen)))[0] > -np.inf:
+            return seen.shaped(laws)
+        self._forward(seen, laws)
+        # The backward pass is the forward pass of the reversed data, with the moves transposed.
+        table, behind = model.emissions.log_table(seen), np.empty_like(laws)
+        reversal = seen.codes[::-1].copy(), len(seen) - seen.bounds[::-1], model.transitions.T.copy()
+        hidden.propagate(table, *reversal, np.ones(self.n_states), behind, np.empty(len(seen)))
+        laws += behind[::-1]
+        laws += table[seen.codes]
+        return seen.shaped(normalized(np.exp(laws - laws.max(axis=1, keepdims=True))))
+
+    def viterbi(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:
+        """The likeliest sequence of states, gaps included."""
+        seen, model = self._observed(data, nan_policy, tabled=True), self._predictive
+        with np.errstate(divide="ignore"):
+            logs = np.log(model.transitions.T.copy()), np.log(model.start)
+        table, path = model.emissions.log_table(seen), np.empty(len(seen), np.int32)
+        scores = table if seen.in_order else np.empty((len(seen), self.n_states))
+        if (failed := hidden.viterbi(table, seen.codes, seen.bounds, *logs, scores, path)) >= 0:
+            raise _impossible(seen, failed, "data")
+        return seen.shaped(path)
+
+    def sample(self, n: int, *, rng: Seed = None) -> Array:
+        """Draw one trial of `n` samples."""
+        return self.sample_with_states(n, rng=rng)[0]
+
+    def sample_with_states(self, n: int, *, rng: Seed = None) -> tuple[Array, Array]:
+        """As `sample`, and the states that emitted it."""
+        n = whole(n, "n", 0, MAX_SAMPLE // (10 * self._parameters.emissions.width))
+        values, states = self._drawn(n, np.random.default_rng(rng))
+        return (self._spelled(values) if self.emission == "categorical" else _flat(values)), states
+
+    def intervals(
+        self,
+        data: Series,
+        *,
+        n_resamples: int = 199,
+        rng: Seed = 0,
+        workers: Workers = None,
+        nan_policy: NanPolicy = "raise",
+    ) -> dict[str, tuple[Array, Array]]:
+        """95% intervals, as (low, high) arrays by name, from refits to samples with the trials and gaps of `data`."""
+        from cxkit.symbolic._hidden.intervals import intervals
+
+        return intervals(self, self._observed(data, nan_policy, tabled=True), n_resamples, rng, workers)
+
+    def to_machine(self, *, max_states: int = 1000, tolerance: float = 1e-9) -> Machine:
+        """The causal-state machine of the same process. Predictions within `tolerance` of each other are one state.
+
+        Most hidden Markov models have infinitely many causal states. Past `max_states` this raises an error.
+        """
+        from cxkit.symbolic._hidden.beliefs import causal_machine
+
+        if self.emission != "categorical":
+            raise TypeError(f"a machine emits symbols, but these emissions are {self.emission.title()}")
+        return causal_machine(self, max_states, tolerance)
+
+    def plot(self, ax: "Axes | None" = None, *, data: Series = None, nan_policy: NanPolicy = "raise") -> "Axes":
+        """Draw what each state emits; or, given `data`, the samples coloured by their likeliest states."""
+        from cxkit.symbolic._hidden.plot import plot_emissions, plot_path
+
+        return plot_emissions(self, ax) if data is None else plot_path(self, data, nan_policy, ax)
+
+    @cached_property
+    def _predictive(self) -> Parameters:
+        """A fitted model gives a symbol that it has never seen a small probability, the same in every state."""
+        if self.evidence is None or self.emission != "categorical":
+            return self._parameters
+        novel = smoothing(len(self.alphabet)) / (self.evidence.n + 1)
+        return self._parameters._replace(emissions=Categorical(self.emissions, novel))
+
+    def _family(self, kinds: type[Emissions] | tuple[type[Emissions], ...], name: str) -> Emissions:
+        if not isinstance(self._parameters.emissions, kinds):
+            raise AttributeError(f"a model with {self.emission} emissions has no {name}")
+        return self._parameters.emissions
+
+    def _observed(self, data: Series, nan_policy: NanPolicy, name: str = "data", tabled: bool = False) -> Observations:
+        if self.emission == "categorical":
+            seen = of_symbols(as_symbols(data, name, nan_policy, alphabet=self.alphabet))
+        else:
+            seen = of_numbers(data, name, nan_policy, self.emission == "poisson", self._parameters.emissions.width)
+        if name == "data" and not len(seen):
+            raise ValueError("data is empty")
+        if tabled or self.emission != "categorical":
+            seen.check_size(self.n_states)
+        return seen
+
+    def _pass(self, seen: Observations, model: Parameters, ahead: Array | None) -> tuple[Array, Array]:
+        scores, table = np.empty(len(seen)), model.emissions.log_table(seen)
+        return scores, hidden.propagate(table, seen.codes, seen.bounds, model.transitions, model.start, ahead, scores)
+
+    def _scores(self, seen: Observations, model: Parameters | None = None) -> Array:
+        return self._pass(seen, model or self._predictive, None)[0]
+
+    def _forward(self, seen: Observations, ahead: Array | None, name: str = "data") -> Array:
+        scores, law = self._pass(seen, self._predictive, ahead)
+        if len(seen) and scores.min() == -np.inf:
+            raise _impossible(seen, int(scores.argmin()), name)
+        return law
+
+    def _drawn(self, n: int, rng: "np.random.Generator") -> tuple[Array, Array]:
+        sources, targets = np.nonzero(self.transitions)
+        rows, path = bounds_of(np.bincount(sources)), np.empty(n, np.int64)
+        first = int(rng.choice(self.n_states, p=self.start))
+        chain_paths.sample(
+            rows, targets.astype(np.int64), self.transitions[sources, targets], first, kernel_seed(rng), path
+        )
+        states = path.astype(np.int32)
+        return self._parameters.emissions.draw(states, rng), states
+
+    def _probabilities(self, symbols: Symbols, smooth: bool) -> Array:
+        seen = of_symbols(symbols)
+        return np.exp(self._scores(seen, None if smooth else self._parameters)[seen.present[seen.codes]])
+
+    def _next(self, history: Symbols) -> Array:
+        return self.predict_proba(history)
+
+    def _sample(self, n: int, dtype: Any, seed: Array) -> Array:
+        return self._drawn(n, np.random.default_rng(seed))[0].astype(dtype)
+
+
+def stationary_law(transitions: Array) -> Array:
+    n = len(transitions)
+    kept = np.arange(n)
+    if not transitions.all():
+        component, closed = closed_classes(np.where(transitions > 0, kept, -1).astype(np.int32))
+        if len(closed) > 1:
+            raise ValueError(
+                f"the states fall into {len(closed)} groups that never reach each other, so there is no single "
+                "stationary law; give start"
+            )
+        kept = np.flatnonzero(component == closed[0])
+    inner, law = transitions[np.ix_(kept, kept)], np.zeros(n)
+    sources, targets = np.nonzero(inner)
+    law[kept] = stationary_laws(sources, targets, inner[sources, targets][None], len(kept))[0]
+    return law
+
+
+def _impossible(seen: Observations, t: int, name: str) -> ValueError:
+    return ValueError(f"the model cannot emit the sample at {seen.place(t)} of {name}")
+
+
+def _flat(table: Array) -> Array:
+    return table[:, 0] if table.shape[1] == 1 else table
+
+
+def _numbers(values: Any, name: str, axes: tuple[int, ...]) -> Array:
+    array = numeric_array(values, name)
+    if array.ndim not in axes or not array.size:
+        raise ValueError(
+            f"{name} must have {' or '.join(map(str, axes))} axes and a row for each state, not shape {array.shape}"
+        )
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite")
+    return np.array(array, float, order="C")
+
+
+def _laws(values: Any, name: str, axes: int) -> Array:
+    laws = _numbers(values, name, (axes,))
+    totals = laws.sum(axis=-1, keepdims=True)
+    if (wrong := (laws < 0) | (np.abs(totals - 1) > 1e-6)).any():
+        where = f", but that fails in row {np.argwhere(wrong)[0, 0]}" if axes == 2 else ""
+        raise ValueError(f"{name} must hold probabilities that sum to 1{where}")
+    laws /= np.where(np.abs(totals - 1) > 1e-12, totals, 1)
+    return laws
+
+
+def _poisson(rates: Any) -> Poisson:
+    table = _numbers(rates, "rates", (1, 2))
+    if table.min() < 0 or table.max() > 2**40:
+        raise ValueError("rates must be from 0 to 2^40")
+    return Poisson(table.reshape(len(table), -1))
+
+
+def _gaussian(means: Any, variances: Any) -> Gaussian:
+    centers, spreads = _numbers(means, "means", (1, 2)), _numbers(variances, "variances", (1, 2, 3))
+    centers = centers.reshape(len(centers), -1)
+    n, d = centers.shape
+    if spreads.ndim < 3 and spreads.reshape(len(spreads), -1).shape == (n, d):
+        spreads = spreads.reshape(n, d, 1) * np.eye(d)
+    if spreads.shape != (n, d, d):
+        raise ValueError(f"variances must have the shape of means, or {(n, d, d)}, not {spreads.shape}")
+    try:
+        np.linalg.cholesky(spreads)
+    except np.linalg.LinAlgError:
+        raise ValueError("variances must be positive, and covariance matrices positive definite") from None
+    scale = np.sqrt(spreads.diagonal(0, 1, 2))[:, :, None]
+    if (np.abs(spreads - spreads.mT) > 1e-6 * scale * scale.mT).any():
+        raise ValueError("covariance matrices must be symmetric")
+    return Gaussian(Gaussian.joined(centers, spreads))

@@ -1,0 +1,167 @@
+"""Models with a matrix for each symbol, whose products give the probabilities of words."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from cx_ext import operators as kernels
+from cxkit._core.data.symbols import Symbols, as_symbols, bounds_of
+from cxkit._core.options import nats_per_unit
+from cxkit._core.parallel.seeding import kernel_seed
+from cxkit._core.results.style import counted
+from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit.symbolic._model import Saved, SequenceModel, _log, smoothing
+from cxkit.symbolic._reconstruction.pairs import coded_pair, paired, require_known, responses, unpacked
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+NAMES = ("actions", "observations")
+
+
+class Dynamics(NamedTuple):
+    """The arguments of `cx_ext.operators.run` that come from the model."""
+
+    operators: Array
+    limits: Array
+    frequencies: Array
+    floor: float
+
+    @property
+    def n_parameters(self) -> int:
+        """What is left of the operators' entries, given that laws sum to 1 and that the basis is arbitrary."""
+        (actions, k), rank = self.frequencies.shape, self.operators.shape[1]
+        return int((actions * k - 1) * rank**2 - (actions - 1) * rank)
+
+    def run(self, codes: Array, bounds: Array, seed: Array | None = None) -> tuple[Array, Array]:
+        """The probability of each observation, and the whole law at the last."""
+        out, law = np.empty(len(codes)), np.ones(self.frequencies.shape[1])
+        kernels.run(*self, codes, bounds, seed, out, law)
+        return out, law / law.sum()
+
+    def laws_after(self, codes: Array) -> Array:
+        """The law of the next observation under each action."""
+        (actions, k), bounds = self.frequencies.shape, bounds_of([len(codes) + 1])
+        return np.array([self.run(np.append(codes, np.int32(a * k)), bounds)[1] for a in range(actions)])
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """The `singular_values` between past and future in `n` symbols, and the `noise` that each had to exceed."""
+
+    n: int
+    singular_values: Array
+    noise: Array
+
+
+class Linear:
+    """What both kinds of model share."""
+
+    def __init__(self, dynamics: Dynamics, alphabet: Array, evidence: Spectrum) -> None:
+        self._dynamics, self.alphabet, self.evidence = dynamics, alphabet, evidence
+
+    @property
+    def rank(self) -> int:
+        """The dimension of the state."""
+        return int(self._dynamics.operators.shape[1])
+
+    @property
+    def n_parameters(self) -> int:
+        return self._dynamics.n_parameters
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the singular values against the noise."""
+        from cxkit.symbolic._hidden.plot import plot_spectrum
+
+        return plot_spectrum(self.evidence, self.rank, ax)
+
+    def _chances(self, codes: Array, bounds: Array, smooth: bool) -> Array:
+        out = self._dynamics.run(codes, bounds)[0]
+        if smooth:
+            out[codes < 0] = smoothing(len(self.alphabet)) / (self.evidence.n + 1)
+        return out
+
+
+class ObservableOperators(Linear, SequenceModel):
+    """An observable-operator model (Jaeger 2000), as `oom` returns it."""
+
+    def __repr__(self) -> str:
+        return f"<ObservableOperators: rank {self.rank}, {counted(len(self.alphabet), 'symbol')}>"
+
+    @property
+    def operators(self) -> Array:
+        """(symbols, rank, rank). Entry [0, 0] of the product along a word estimates its probability."""
+        return self._dynamics.operators.copy()
+
+    def _probabilities(self, symbols: Symbols, smooth: bool) -> Array:
+        return self._chances(_known(symbols), symbols.bounds, smooth)
+
+    def _next(self, history: Symbols) -> Array:
+        return np.asarray(self._dynamics.laws_after(_known(history))[0])
+
+    def _sample(self, n: int, dtype: Any, seed: Array) -> Array:
+        self._dynamics.run(codes := np.zeros(n, np.int32), bounds_of([n]), seed)
+        return codes.astype(dtype)
+
+
+class PredictiveStates(Linear, Saved):
+    """A predictive-state representation (Littman, Sutton and Singh 2002), as `psr` returns it.
+
+    It predicts observations from `alphabet`, given actions from `input_alphabet`. Observation t follows action t.
+    """
+
+    def __init__(self, dynamics: Dynamics, alphabet: Array, evidence: Spectrum, actions: Array) -> None:
+        super().__init__(dynamics, alphabet, evidence)
+        self.input_alphabet = actions
+
+    def __repr__(self) -> str:
+        sizes = f"{counted(len(self.input_alphabet), 'action')}, {counted(len(self.alphabet), 'observation')}"
+        return f"<PredictiveStates: rank {self.rank}, {sizes}>"
+
+    @property
+    def operators(self) -> Array:
+        """(actions, observations, rank, rank), for the pairs as the data's policy chose their actions."""
+        return self._dynamics.operators.reshape(len(self.input_alphabet), -1, self.rank, self.rank).copy()
+
+    def surprisal(
+        self, actions: Series, observations: Series, *, base: float = 2, nan_policy: NanPolicy = "raise"
+    ) -> Any:
+        """-log of the probability of each observation, given its action and all before."""
+        unit, (codes, symbols) = nats_per_unit(base), self._paired(actions, observations, nan_policy)
+        return symbols.scatter(0 - _log(self._chances(codes, symbols.bounds, True)) / unit, np.nan)
+
+    def log_likelihood(self, actions: Series, observations: Series = None, *, nan_policy: NanPolicy = "raise") -> float:
+        """The natural logarithm of the probability of the observations given the actions, which may come as a pair."""
+        codes, symbols = self._paired(*unpacked(actions, observations, NAMES), nan_policy)
+        return float(_log(self._chances(codes, symbols.bounds, True)).sum())
+
+    def word_probability(self, actions: Series, observations: Series) -> float:
+        """The probability of these observations if these actions are taken, when nothing is known of the past."""
+        require_known(as_symbols(actions, "actions", alphabet=self.input_alphabet), "actions")
+        codes, symbols = self._paired(actions, observations, "raise")
+        return float(self._chances(codes, symbols.bounds, False).prod())
+
+    def predict_proba(self, actions: Series, observations: Series, *, nan_policy: NanPolicy = "raise") -> Array:
+        """The law of the observation after this past: a row for each next action, a column for each of `alphabet`."""
+        codes, seen = self._paired(actions, observations, nan_policy)
+        known = len(seen) and (seen.missing is None or not seen.missing[-1])
+        return self._dynamics.laws_after(codes[seen.bounds[-2] if known else len(seen) :])
+
+    def sample(self, actions: Series, *, rng: Seed = None, nan_policy: NanPolicy = "raise") -> Any:
+        """Draw an observation for each action: masked at gaps, and trials for trials."""
+        taken = require_known(as_symbols(actions, "actions", nan_policy, alphabet=self.input_alphabet), "actions")
+        codes = taken.codes.astype(np.int32) * np.int32(len(self.alphabet))
+        self._dynamics.run(codes, taken.bounds, kernel_seed(rng))
+        return responses(taken, self.alphabet[codes % len(self.alphabet)])
+
+    def _paired(self, actions: Series, observations: Series, nan_policy: NanPolicy) -> tuple[Array, Symbols]:
+        taken, seen = coded_pair(actions, observations, nan_policy, NAMES, (self.input_alphabet, self.alphabet))
+        return _known(paired(taken, seen)), seen
+
+
+def _known(symbols: Symbols) -> Array:
+    """The codes, with -1 for symbols outside the alphabet."""
+    codes = symbols.codes.astype(np.int32)
+    codes[codes == symbols.k] = -1
+    return codes

@@ -1,0 +1,1 @@
+"""Unifilar machines: their structure, measures, checks and diagrams."""

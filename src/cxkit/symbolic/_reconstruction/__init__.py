@@ -1,0 +1,1 @@
+"""Causal states from data: CSSR, the search by code length, and transducers."""

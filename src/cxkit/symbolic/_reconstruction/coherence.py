@@ -1,0 +1,241 @@
+"""Informational coherence (Klinkner, Shalizi and Camperi 2005): how much two sequences' causal states share."""
+
+import math
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cxkit._core.data.clock import Clock
+from cxkit._core.data.symbols import Symbols, as_symbols
+from cxkit._core.data.trials import recordings_of
+from cxkit._core.limits import MAX_RESAMPLES
+from cxkit._core.options import choice, nats_per_unit, whole
+from cxkit._core.parallel.jobs import run_jobs
+from cxkit._core.parallel.seeding import spawn
+from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
+from cxkit.inference._resampling.results import Significance
+from cxkit.symbolic._machines.machine import Machine
+from cxkit.symbolic._reconstruction.causal_states import causal_states
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from cxkit.info._significance.pairings import Pairing
+
+LEAST_PAIRS = 20
+_BLOCKS, _STUDENT = 10, 2.262
+_BATCH = 50
+#: Shorter trials have too few shifts for a small p-value.
+_SHORT = 1000
+#: The states in which a period is looked for.
+_SEARCHED = 1 << 17
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Coherence:
+    """`value` is the `mutual_information` of the `machines`' states over the smaller of their entropies, less chance.
+
+    It rests on the `n` times at which both states are known. `test` holds the sample under the `null` that was used.
+    """
+
+    value: float
+    interval: Interval
+    mutual_information: float
+    n: int
+    null: str
+    test: Significance
+    machines: tuple[Machine, Machine] = field(repr=False)
+
+    @property
+    def pvalue(self) -> float:
+        return self.test.pvalue
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __repr__(self) -> str:
+        a, b = (machine.n_states for machine in self.machines)
+        if min(a, b) == 1:
+            return f"<Coherence: 0, since {'x' if a == 1 else 'y'} has one state, and so no memory to share>"
+        low, high = self.interval
+        return f"<Coherence: {self.value:.3f} ({low:.3f} to {high:.3f}), p = {self.pvalue:.3g}, {a} and {b} states>"
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the coherence against its values under the null."""
+        ax = self.test.plot(ax)
+        ax.set_xlabel("informational coherence")
+        return ax
+
+
+def coherence(
+    x: Series,
+    y: Series,
+    *,
+    machines: tuple[Machine, Machine] | None = None,
+    null: str | None = None,
+    n_resamples: int = 999,
+    base: float = 2,
+    rng: Seed = 0,
+    workers: Workers = None,
+    nan_policy: NanPolicy = "raise",
+) -> Coherence:
+    """I[S; T] / min(H[S], H[T]) for the states S and T of two simultaneous sequences: from 0 to 1.
+
+    The states are those of `causal_states`, or of the two `machines`. The test is of independence. Its `null` is
+    ``"trials"``, which permutes them, for many trials or a shared stimulus; and otherwise ``"shift"``, which slides
+    `x` along `y` without joining its ends.
+
+    >>> from cxkit.symbolic import processes
+    >>> x = processes.even().sample(2000, rng=1)
+    >>> round(coherence(x, 1 - x).value, 6)
+    1.0
+    """
+    choice(null, "null", (None, "shift", "trials"))
+    unit, n_resamples = nats_per_unit(base), whole(n_resamples, "n_resamples", 1, MAX_RESAMPLES)
+    pair, generator = (as_symbols(x, "x", nan_policy), as_symbols(y, "y", nan_policy)), np.random.default_rng(rng)
+    lengths = _common_lengths(*pair)
+    if machines is None:
+        machines = causal_states(pair[0], workers=workers), causal_states(pair[1], workers=workers)
+    elif not (
+        isinstance(machines, tuple | list) and len(machines) == 2 and all(isinstance(m, Machine) for m in machines)
+    ):
+        raise TypeError("machines must be two Machines, for x and for y; a context tree has to_machine()")
+    s, t = (_states(machine, symbols) for machine, symbols in zip(machines, pair, strict=True))
+    clock = Clock.of(lengths, (s < 0) | (t < 0), True)
+    if len(clock) < LEAST_PAIRS:
+        raise ValueError(f"the states of x and y are both known at {len(clock)} times, but {LEAST_PAIRS} are needed")
+    known = s[clock.kept], t[clock.kept]
+    value, information = _measure(*known)
+    null = null or _default_null(*known, clock, generator)
+    if null == "trials":
+        from cxkit.info._significance.pairings import Pairing
+
+        seeds, pairing = spawn(generator, n_resamples), Pairing(clock, null, 1, 0, generator)
+        test = Significance(value, _run(partial(_permuted, *known, pairing), seeds, len(s), workers))
+    else:
+        test = _shift_test(s, t, clock, n_resamples, generator, workers)
+    # Many states share much by chance. That is taken from both terms of the ratio, so that a copy still has 1.
+    chance = _measure(generator.permutation(known[0]), known[1])[0]
+    adjusted = max(value - chance, 0) / (1 - chance) if chance < 1 else 0.0
+    low, high = _interval(*known, value, adjusted)
+    interval = low if test.pvalue <= 0.05 else 0.0, high
+    return Coherence(adjusted, interval, information / unit, len(clock), null, test, (*machines,))
+
+
+def _common_lengths(x: Symbols, y: Symbols) -> list[int]:
+    a, b = (each.trial_lengths or [len(each if each.missing is None else each.missing)] for each in (x, y))
+    if len(a) != len(b):
+        raise ValueError(f"x and y must have the same number of trials, not {len(a)} and {len(b)}")
+    if a != b:
+        i = int(np.argmax(np.not_equal(a, b)))
+        raise ValueError(
+            f"x and y must be simultaneous, but have {a[i]:,} and {b[i]:,} samples{f' in trial {i}' * (len(a) > 1)}; "
+            "cut them to one span, or give cx.bin_events the same start and stop"
+        )
+    return a
+
+
+def _states(machine: Machine, symbols: Symbols) -> Array:
+    states = np.concatenate(recordings_of(machine.states(symbols)))
+    return states.astype(np.int8) if machine.n_states < 128 else states
+
+
+def _measure(s: Array, t: Array) -> tuple[float, float]:
+    """The coherence, and the mutual information in nats."""
+    from cxkit.info._estimators.plugin import joint_entropies
+
+    if not len(s):
+        return 0.0, 0.0
+    joint, first, second, *_ = joint_entropies([s], [t], [], 0)
+    least = min(first, second)
+    information = min(max(first + second - joint, 0), least)
+    # Rounded, so that the shifts of a cycle tie.
+    return (round(information / least, 11), information) if least > 1e-13 else (0.0, 0.0)
+
+
+def _default_null(s: Array, t: Array, clock: Clock, rng: np.random.Generator) -> str:
+    from cxkit.info._settings import settings_of
+    from cxkit.info._significance.significance import ENOUGH_TRIALS, _default_null
+    from cxkit.info._variables import read
+
+    if len(clock.lengths) == 1:
+        return "shift"
+    if np.count_nonzero(clock.lengths) >= ENOUGH_TRIALS and max(clock.lengths) < _SHORT:
+        return "trials"
+    signals = read({"x": s, "y": t}, settings_of())
+    (a, b), _ = signals.align([("x", 0)], [("y", 0)])
+    return _default_null(a + b, a, clock, rng)
+
+
+def _run(function: Any, items: Any, n: int, workers: Workers) -> Array:
+    jobs = [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
+    return np.concatenate(run_jobs(function, jobs, workers, job_size=n, label="resampling"))
+
+
+def _permuted(s: Array, t: Array, pairing: "Pairing", seeds: "list[np.random.SeedSequence]") -> list[float]:
+    return [_measure(s[pairing(0, np.random.default_rng(seed))], t)[0] for seed in seeds]
+
+
+def _shift_test(
+    s: Array, t: Array, clock: Clock, n_resamples: int, rng: np.random.Generator, workers: Workers
+) -> Significance:
+    """One window of `t`, chosen at random, is compared with every window of `s`.
+
+    If `t` is stationary and independent of `s`, nothing tells which of them is the simultaneous one, so the test is
+    exact. Rotation is not: the seam breaks the phase of a cycle, and every rotation then scores below the data.
+    Shifts are by whole periods, since cycles that merely start together are not stationary.
+    """
+    rows, trial = clock.rows(), clock.places()[0]
+    first = np.flatnonzero(np.diff(trial, prepend=-1))
+    starts, stops = rows[first], rows[np.append(first[1:], 0) - 1] + 1
+    # All trials move together, which keeps their relative phases.
+    reach = max(int(np.median(np.repeat(stops - starts, stops - starts))) // 4, 1)
+    spans = [(int(start), int(stop) - reach) for start, stop in zip(starts, stops, strict=True) if stop - start > reach]
+    longest = (stops - starts).argmax()
+    period = _period(s[starts[longest] : stops[longest]][:_SEARCHED], reach, rng)
+    steps = np.linspace(0, reach // period, min(n_resamples, reach // period) + 1)
+    offsets = (period * steps.round().astype(int)).tolist()
+    own = int(rng.integers(len(offsets)))
+    values = _run(partial(_shifted, s, _window(t, spans, offsets[own]), spans), offsets, len(s), workers)
+    return Significance(float(values[own]), np.delete(values, own))
+
+
+def _period(states: Array, reach: int, rng: np.random.Generator) -> int:
+    """The lag at whose multiples the states most surely recur, or 1."""
+    from cxkit.series import autocorrelation
+
+    lags, known = min(reach, len(states) // 4), states[states >= 0]
+    if lags < 4 or not len(known) or known.min() == known.max():
+        return 1
+    # A random number for each state turns agreement into correlation.
+    numbers = rng.normal(size=(3, known.max() + 1))
+    signals = np.where(states < 0, numbers[:, known].mean(axis=1, keepdims=True), numbers[:, states])
+    correlation = np.mean([autocorrelation(signal, lags) for signal in signals], axis=0)
+    error = math.sqrt(2 * correlation @ correlation / len(states))  # Bartlett's
+    multiples = (correlation[lag::lag] for lag in range(2, lags // 2 + 1))
+    return 1 + int(np.argmax([0, *(each.mean() - 5 * error / math.sqrt(len(each)) for each in multiples)]))
+
+
+def _window(states: Array, spans: list[tuple[int, int]], offset: int) -> Array:
+    return np.concatenate([states[:0], *(states[start + offset : stop + offset] for start, stop in spans)])
+
+
+def _shifted(s: Array, t: Array, spans: list[tuple[int, int]], offsets: list[int]) -> list[float]:
+    values = []
+    for offset in offsets:
+        moved = _window(s, spans, offset)
+        known = slice(None) if (either := moved | t).min(initial=0) >= 0 else either >= 0
+        values.append(_measure(moved[known], t[known])[0])
+    return values
+
+
+def _interval(s: Array, t: Array, value: float, adjusted: float) -> Interval:
+    """By the jackknife over consecutive blocks. It spans the value with and without corrections for bias."""
+    edges = np.arange(_BLOCKS + 1) * len(s) // _BLOCKS
+    rest = np.array([_measure(*(np.delete(v, slice(*ends)) for v in (s, t)))[0] for ends in pairwise(edges)])
+    error, bias = _STUDENT * rest.std() * (_BLOCKS - 1) ** 0.5, (_BLOCKS - 1) * (rest.mean() - value)
+    centres = value, value - bias, adjusted
+    return float(max(min(centres) - error, 0)), float(min(max(centres) + error, 1))

@@ -1,0 +1,242 @@
+"""The causal states of an input-output process (Shalizi 2001; Barnett and Crutchfield 2015).
+
+Two joint pasts are in one state if they give the same law of future outputs, whatever inputs come.
+"""
+
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cx_ext import graphs, transducers
+from cxkit._core.data.symbols import Symbols, as_symbols
+from cxkit._core.options import nats_per_unit
+from cxkit._core.parallel.seeding import kernel_seed
+from cxkit._core.results.style import counted, shorten
+from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit.symbolic._machines.dot import Diagram, to_dot
+from cxkit.symbolic._machines.filter import Filter
+from cxkit.symbolic._machines.fitting import MOST_LEAKY_STATES
+from cxkit.symbolic._machines.measures import bits
+from cxkit.symbolic._machines.structure import equivalence_classes, restricted
+from cxkit.symbolic._model import Saved, smoothing
+from cxkit.symbolic._reconstruction.candidates import Candidate, GraphCandidate
+from cxkit.symbolic._reconstruction.causal_states import ample_size, shortest_code
+from cxkit.symbolic._reconstruction.pairs import coded_pair, fitting_pair, paired, require_known, responses, unpacked
+from cxkit.symbolic._reconstruction.registers import counts_along
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+NAMES = ("inputs", "outputs")
+
+
+def transducer(
+    inputs: Series, outputs: Series, *, rng: Seed = 0, workers: Workers = None, nan_policy: NanPolicy = "raise"
+) -> "Transducer":
+    """The minimal model of how `outputs` respond to `inputs`: the one that gives them the shortest code.
+
+    Each output may depend on the input of the same step and on the past of both. The inputs may have any structure,
+    and may depend on earlier outputs.
+
+    >>> x = np.random.default_rng(0).integers(2, size=1000)
+    >>> transducer(x[1:], x[:-1]).n_states  # a delay of one step
+    2
+    """
+    x, y = fitting_pair(inputs, outputs, nan_policy, NAMES)
+    build = partial(_fitted, x.alphabet, y.alphabet)
+    (model, *_), notes, unmerged = shortest_code(paired(x, y), build, ample_size(y), rng, workers, x.k)
+    if unmerged and model.n_states > 1:
+        notes.append("The states come from histories of bounded length and may not be minimal: some may be alike.")
+    if untried := int((~model.counts.any(axis=2)).sum()):
+        notes.append(
+            f"The data never try {untried:,} of the {model.n_states * x.k:,} pairs of a state and an input, "
+            "so other inputs may show more states."
+        )
+    model.notes = tuple(notes)
+    return model
+
+
+def _fitted(inputs: Array, outputs: Array, candidate: Candidate, pairs: Symbols) -> "Transducer":
+    if isinstance(candidate, GraphCandidate):
+        graph, counts = candidate.graph.astype(np.int32), candidate.counts
+        ties = np.arange(len(graph))
+    else:
+        graph, ties = candidate.closure
+        counts = counts_along(graph, 0, pairs)[1:]
+    states = _lasting(np.where(counts > 0, graph, -1), counts.sum(axis=1))
+    shape = (-1, len(inputs), len(outputs))
+    if not len(states):  # nothing recurs
+        graph, counts, ties, states = np.zeros_like(graph[:1]), counts.sum(axis=0)[None], ties[:1], np.arange(1)
+    graph, counts, ties = np.where(counts[states] > 0, restricted(graph, states), -1), counts[states], ties[states]
+    # Histories that share a context, or whose outputs are certain, have the very same laws.
+    shared = np.zeros((ties.max() + 1, pairs.k), np.int64)
+    np.add.at(shared, ties, counts)
+    classes, first = equivalence_classes(graph, np.nan_to_num(_laws(shared[ties].reshape(shape))).reshape(graph.shape))
+    merged = np.zeros((len(first), pairs.k), np.int64)
+    np.add.at(merged, classes, counts)
+    graph = np.append(classes, -1)[graph[first]].astype(np.int32)
+    return Transducer(graph.reshape(shape), merged.reshape(shape), inputs, outputs)
+
+
+def _lasting(graph: Array, visits: Array) -> Array:
+    """The states on or after a cycle, commonest first. They need not all recur: the inputs may never lead back."""
+    component = graphs.components(graph)
+    kept = ((graph >= 0) & (component[graph] == component[:, None])).any(axis=1)
+    new = kept
+    while new.any():
+        targets = graph[new]
+        new = (np.bincount(targets[targets >= 0], minlength=len(graph)) > 0) & ~kept
+        kept |= new
+    states = np.flatnonzero(kept & (visits > 0))
+    return states[np.argsort(-visits[states], kind="stable")]
+
+
+def _laws(counts: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        laws: Array = counts / counts.sum(axis=-1, keepdims=True)
+    return laws
+
+
+class Transducer(Saved):
+    """What `transducer` returns: a machine in which a state, an input and an output fix the next state.
+
+    `next_state`, `counts` and `probabilities` are indexed by state, input and output. `next_state` is -1 where the data
+    do not show it, and `probabilities` are NaN for an input that a state never met.
+    """
+
+    def __init__(
+        self, next_state: Array, counts: Array, input_alphabet: Array, alphabet: Array, notes: tuple[str, ...] = ()
+    ) -> None:
+        self.next_state, self.counts, self.probabilities = next_state, counts, _laws(counts)
+        self.input_alphabet, self.alphabet, self.notes = input_alphabet, alphabet, notes
+        #: The share of the fitted data spent in each state.
+        self.occupancy = _laws(counts.sum(axis=(1, 2)))
+        for array in (self.next_state, self.counts, self.probabilities, self.occupancy):
+            array.flags.writeable = False  # the filters are cached
+
+    def __repr__(self) -> str:
+        return (
+            f"<Transducer: {counted(self.n_states, 'state')}, {counted(len(self.input_alphabet), 'input')}, "
+            f"{counted(len(self.alphabet), 'output')}, entropy rate {self.entropy_rate:.4f} bits, "
+            f"statistical complexity {self.statistical_complexity:.4f} bits>"
+        )
+
+    @property
+    def n_states(self) -> int:
+        return len(self.counts)
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of free probabilities."""
+        return int(np.count_nonzero(self.counts) - self.counts.any(axis=2).sum())
+
+    @property
+    def entropy_rate(self) -> float:
+        """The bits of uncertainty in each output, given the state and the input, under the fitted inputs."""
+        tried = self.counts.sum(axis=2)
+        return float((tried * bits(np.nan_to_num(self.probabilities)).sum(axis=2)).sum() / tried.sum())
+
+    @property
+    def statistical_complexity(self) -> float:
+        """The entropy of the state, in bits, under the fitted inputs."""
+        return float(bits(self.occupancy).sum())
+
+    def surprisal(self, inputs: Series, outputs: Series, *, base: float = 2, nan_policy: NanPolicy = "raise") -> Any:
+        """-log of the probability of each output given its input and the past: NaN at gaps, and trials for trials."""
+        unit, (x, y) = nats_per_unit(base), self._coded(inputs, outputs, nan_policy)
+        return y.scatter(-np.log(self._chances(x, y)) / unit + 0.0, np.nan)
+
+    def log_likelihood(self, inputs: Series, outputs: Series = None, *, nan_policy: NanPolicy = "raise") -> float:
+        """The natural logarithm of the probability of `outputs` given `inputs`. The two may come as one tuple."""
+        inputs, outputs = unpacked(inputs, outputs, NAMES)
+        return float(np.log(self._chances(*self._coded(inputs, outputs, nan_policy))).sum())
+
+    def word_probability(self, inputs: Series, outputs: Series) -> float:
+        """The probability of these `outputs` if these `inputs` are applied, when nothing is known of the past."""
+        x, y = self._coded(inputs, outputs, "raise")
+        require_known(x, "inputs")
+        return float(self._exact_filter.probabilities(paired(x, y)).prod())
+
+    def predict_proba(self, inputs: Series, outputs: Series, *, nan_policy: NanPolicy = "raise") -> Array:
+        """The law of the output after this past: a row for each next input, and a column for each of `alphabet`."""
+        pairs = paired(*self._coded(inputs, outputs, nan_policy))
+        known = len(pairs) and (pairs.missing is None or not pairs.missing[-1])
+        belief = self._filter.belief(pairs.between(int(pairs.bounds[-2]), len(pairs))) if known else self.occupancy
+        law: Array = belief @ self._filter.emission / belief.sum()
+        return law.reshape(self.counts.shape[1:])
+
+    def states(self, inputs: Series, outputs: Series, *, nan_policy: NanPolicy = "raise") -> Any:
+        """The state after each step, or -1 until it is known."""
+        pairs = paired(*self._coded(inputs, outputs, nan_policy))
+        # The filter gives the state before each step, so each segment gets a step more and loses its first.
+        bounds = pairs.bounds + np.arange(len(pairs.bounds))
+        path = self._exact_filter.path(Symbols(np.insert(pairs.codes, pairs.bounds[1:], 0), bounds, pairs.alphabet))
+        return pairs.scatter(np.delete(path, bounds[:-1]), -1)
+
+    def sample(self, inputs: Series, *, rng: Seed = None, nan_policy: NanPolicy = "raise") -> Any:
+        """Draw an output for each input: masked at gaps, and trials for trials."""
+        x = as_symbols(inputs, "inputs", nan_policy, alphabet=self.input_alphabet)
+        require_known(x, "inputs")
+        codes = np.empty(len(x), np.uint16)
+        transducers.respond(*self._sampling, kernel_seed(rng), x.codes, x.bounds, codes)
+        return responses(x, self.alphabet[codes])
+
+    def to_dot(self) -> str:
+        """The state diagram in Graphviz's DOT language. An edge reads "output|input: probability"."""
+        return to_dot(self._diagram(str))
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the state diagram. An edge reads "output|input: probability"."""
+        from cxkit.symbolic._plot import plot_machine
+
+        return plot_machine(self._diagram(partial(shorten, width=5)), ax)
+
+    def _diagram(self, text: Any) -> Diagram:
+        labels = [f"{text(y)}|{text(x)}" for x in self.input_alphabet.tolist() for y in self.alphabet.tolist()]
+        laws = self.probabilities.reshape(self._graph.shape)
+        return Diagram(np.array(labels, object), self._graph, laws, self.occupancy, self.n_states)
+
+    def _coded(self, inputs: Series, outputs: Series, nan_policy: NanPolicy) -> tuple[Symbols, Symbols]:
+        return coded_pair(inputs, outputs, nan_policy, NAMES, (self.input_alphabet, self.alphabet))
+
+    def _chances(self, x: Symbols, y: Symbols) -> Array:
+        chances = self._filter.probabilities(paired(x, y))
+        strange = (x.codes >= x.k) & (y.codes < y.k)  # after a new input, all that is known is how common outputs are
+        chances[strange] = _laws(self.counts.sum(axis=(0, 1)) + smoothing(y.k))[y.codes[strange]]
+        return chances
+
+    @property
+    def _graph(self) -> Array:
+        return self.next_state.reshape(self.n_states, -1)
+
+    def _filled(self, extra: float) -> Array:
+        """The laws with `extra` added to each count. A state that never met an input responds as all others do."""
+        pooled = self.counts.sum(axis=0)
+        pooled = np.where(pooled.any(axis=1, keepdims=True), pooled, pooled.sum(axis=0))
+        return _laws(np.where(self.counts.any(axis=2, keepdims=True), self.counts, pooled) + extra)
+
+    @cached_property
+    def _exact_filter(self) -> Filter:
+        moves = np.where(self._graph >= 0, _laws(self.counts.reshape(self._graph.shape)), 0)
+        emission = self._filled(0).reshape(moves.shape)
+        return Filter.exact(self._graph, moves, self.occupancy)._replace(emission=emission)
+
+    @cached_property
+    def _filter(self) -> Filter:
+        extra, n = smoothing(len(self.alphabet)), int(self.counts.sum())
+        return self._exact_filter._replace(
+            emission=self._filled(extra).reshape(self._graph.shape),
+            leak=1 / n if 1 < self.n_states <= MOST_LEAKY_STATES else 0.0,
+            negligible=min(1e-9, 1e-3 / n),
+            novel=extra / (n + 1),
+        )
+
+    @cached_property
+    def _sampling(self) -> tuple[Array, Array, Array]:
+        # A move never seen leads to the state that most often follows its input and output.
+        row, state, weight = self._exact_filter[2:5]
+        usual = state[np.lexsort((-weight, np.repeat(np.arange(len(row) - 1), np.diff(row))))[row[:-2]]]
+        graph = np.where(self._graph >= 0, self._graph, usual).reshape(-1, len(self.alphabet))
+        laws, start = np.cumsum(self._filled(0).reshape(graph.shape), axis=1), np.cumsum(self.occupancy)
+        return graph, laws / laws[:, -1:], start / start[-1]

@@ -1,0 +1,1 @@
+"""Context trees: variable-length Markov models and context-tree weighting."""

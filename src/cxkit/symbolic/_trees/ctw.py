@@ -1,0 +1,263 @@
+"""Context-tree weighting (Willems, Shtarkov and Tjalkens 1995), read as Bayesian inference (Kontoyiannis et al. 2022).
+
+Each node above the greatest depth is a leaf with prior probability beta, and each leaf's law is Dirichlet(1/2).
+"""
+
+import math
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from cxkit._core.data.symbols import StoredSymbols, Symbols, as_symbols
+from cxkit._core.limits import MAX_DEPTH
+from cxkit._core.options import nats_per_unit, real, whole
+from cxkit._core.results.style import counted
+from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series
+from cxkit.symbolic._model import SequenceModel
+from cxkit.symbolic._trees.coded_trees import CodedTrees, penalised_tree
+from cxkit.symbolic._trees.online import Learner
+from cxkit.symbolic._trees.tree import ContextTree
+from cxkit.symbolic._trees.weighted import Weighted, default_log_split
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: The share of the data that the default depth may spend as context alone, beyond what the best single tree needs.
+MOST_UNSCORED = 0.02
+#: Learning a symbol on its own takes as long as counting this many. The nodes copied for that hold at most this many
+#: numbers, at 64 and one for each symbol of the alphabet.
+SLOWER, MOST_COPIED = 200, 1 << 23
+
+
+def ctw(
+    data: Series, *, max_depth: int | None = None, beta: float | None = None, nan_policy: NanPolicy = "raise"
+) -> "WeightedTrees":
+    """The mixture of all context trees up to a depth, each weighted by its posterior probability.
+
+    Parameters
+    ----------
+    data : sequence of symbols, or trials
+        The first `max_depth` symbols of each trial, and after each gap, serve as context only.
+    max_depth : int, optional
+        The longest context. By default it is 10, or 4 more than the best single tree needs; less for short trials.
+    beta : float, optional
+        The prior probability that a node is a leaf: 1 - 2^(1 - k) for k symbols by default, and more past 32.
+
+    Examples
+    --------
+    >>> ctw("aab" * 100, max_depth=5).map_tree.contexts
+    [('b',), ('a', 'a'), ('b', 'a')]
+    """
+    depth = None if max_depth is None else whole(max_depth, "max_depth", 0, MAX_DEPTH)
+    beta = None if beta is None else real(beta, "beta", 0, 1)
+    symbols = as_symbols(data, "data", nan_policy)
+    # Codes that were not read from a store may be the caller's array.
+    codes = symbols.codes if isinstance(symbols, StoredSymbols) else symbols.codes.copy()
+    own = Symbols(codes, symbols.bounds, symbols.alphabet)
+    return WeightedTrees(own, _ample_depth(own) if depth is None else depth, beta)._counted()
+
+
+def _ample_depth(symbols: Symbols) -> int:
+    order, lengths = len(CodedTrees(symbols.spread(1 << 20)).best()[1].level_starts) - 2, np.diff(symbols.bounds)
+    depth = min(max(10, order + 4), MAX_DEPTH)
+    while depth > order and np.minimum(lengths, depth).sum() > MOST_UNSCORED * len(symbols):
+        depth -= 1
+    return depth
+
+
+def _lavish_rate(symbols: Symbols) -> float:
+    """The bits a symbol under the frequencies of the best tree, when a parameter costs only 2 nats."""
+    tree = penalised_tree(symbols, MAX_DEPTH, 2.0 * (symbols.k - 1))
+    return float(tree.root_nats - tree.divergence[1:].sum()) / len(symbols) / math.log(2)
+
+
+class WeightedTrees(SequenceModel):
+    """What `ctw` returns. It predicts with the posterior that its `n` scored symbols left."""
+
+    _learner: Learner
+
+    def __init__(self, symbols: Symbols, max_depth: int, beta: float | None) -> None:
+        self._symbols, self._given_beta, self.alphabet, self.max_depth = symbols, beta, symbols.alphabet, max_depth
+        if max_depth >= (longest := int(np.diff(symbols.bounds).max())):
+            raise ValueError(
+                f"max_depth is {max_depth}, and that many symbols serve as context only, but the longest stretch of "
+                f"data has {longest}; lower max_depth"
+            )
+        self._log_split = default_log_split(symbols.k) if beta is None else math.log1p(-beta)
+        self.beta = 1 - math.exp(self._log_split) if beta is None else beta
+
+    @cached_property
+    def _tree(self) -> Weighted:
+        """After a small update, the data are counted again only if more than a prediction is asked for."""
+        return Weighted(self._symbols, self.max_depth, self.beta, self._log_split)
+
+    def _counted(self) -> Self:
+        """So that a tree past the limit is refused at once."""
+        _ = self._tree
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WeightedTrees, (self._symbols, self.max_depth, self._given_beta)
+
+    def __repr__(self) -> str:
+        return (
+            f"<WeightedTrees: depth {self.max_depth}, {counted(len(self.alphabet), 'symbol')}, entropy rate "
+            f"{self.entropy_rate:.4f} bits; the likeliest tree has order {self.map_tree.order} and posterior "
+            f"{self.map_posterior:.3g}>"
+        )
+
+    @property
+    def n(self) -> int:
+        return int(self._tree.total[0])
+
+    @property
+    def log_evidence(self) -> float:
+        """The natural logarithm of the probability of the scored symbols under the prior."""
+        return float(self._tree.log_evidence)
+
+    @property
+    def map_posterior(self) -> float:
+        """The posterior probability of `map_tree`."""
+        return min(math.exp(self._tree.log_joint - self.log_evidence), 1.0)
+
+    @cached_property
+    def map_tree(self) -> ContextTree:
+        """The most probable tree."""
+        nodes = self._tree.nodes.subtree(self._reached(self._tree.split) > 0)
+        return ContextTree(nodes, self.alphabet, posterior=self.map_posterior)
+
+    @property
+    def n_parameters(self) -> float:  # type: ignore[override]
+        """The posterior mean number of free probabilities, in contexts that occur."""
+        return float(self._leaf_chance[self._tree.total > 0].sum()) * (len(self.alphabet) - 1)
+
+    @property
+    def code_rate(self) -> float:
+        """Bits for each symbol in the CTW code, which include the cost of learning the model."""
+        return -self.log_evidence / self.n / math.log(2) + 0.0
+
+    @cached_property
+    def entropy_rate(self) -> float:
+        """The posterior mean entropy of a symbol given its context, in bits, over the contexts of the data."""
+        from scipy.special import digamma
+
+        def moment(alpha: Any) -> Any:
+            return alpha * digamma(alpha + 1)
+
+        nodes, k = self._tree.nodes, len(self.alphabet)
+        weight = self._tree.total + k / 2
+        parts = np.add.reduceat(moment(self._tree.counts + 0.5) - moment(0.5), nodes.row[:-1]) + k * moment(0.5)
+        return self._mean_bits(self._tree.total * (moment(weight) - parts) / weight)
+
+    def intervals(self, *, rng: Seed = 0) -> dict[str, Interval]:
+        """A 95% interval, by name, for `entropy_rate`."""
+        from scipy.special import stdtrit, xlogy
+
+        from cxkit.symbolic._reconstruction.causal_states import causal_states
+
+        # The code gives too much. The estimate errs by about its distance from that of the contexts' own frequencies.
+        nats = xlogy(self._tree.total, self._tree.total) - np.add.reduceat(
+            xlogy(self._tree.counts, self._tree.counts), self._tree.nodes.row[:-1]
+        )
+        own, most = self._mean_bits(nats), math.log2(len(self.alphabet))
+        bits = -np.log2(self._probabilities(self._symbols, True))
+        if (batches := min(32, len(bits) // 8)) < 2:
+            return {"entropy_rate": (0.0, most)}
+        # Batch means give the noise.
+        means = [batch.mean() for batch in np.array_split(bits, batches)]
+        margin = float(stdtrit(batches - 1, 0.975) * np.std(means, ddof=1)) / math.sqrt(batches)
+        low, high = self.entropy_rate - 2 * abs(self.entropy_rate - own), max(self.code_rate, self.entropy_rate)
+        # Memory that is faint, or that no small tree holds, makes those too high. A lavish tree or a machine has it.
+        low = min(low, _lavish_rate(self._symbols.spread(1 << 20)))
+        least = causal_states(self._symbols, rng=rng).intervals(rng=rng)["entropy_rate"][0]
+        return {"entropy_rate": (max(min(low - margin, least), 0.0), min(high + margin, most))}
+
+    def update(self, data: Series, *, nan_policy: NanPolicy = "raise") -> "WeightedTrees":
+        """The model of the data so far followed by `data`, whose first trial continues the last."""
+        new = self._coded(data, nan_policy)
+        model = self._followed_by(new)
+        if len(new) * SLOWER > len(self._symbols) + 10 * SLOWER:
+            return model._counted()
+        # The new model takes the learner over. Should this one be used again, it counts its data.
+        learner = self._borrowed() or Learner(self._tree)
+        codes, bounds = model._symbols.codes, model._symbols.bounds
+        for i in range(len(self._symbols), len(codes)):
+            if learner.n_nodes * (64 + new.k) > MOST_COPIED:
+                return model._counted()
+            learner.learn(codes[bounds[np.searchsorted(bounds, i, "right") - 1] : i], int(codes[i]))
+        model._learner = learner
+        return model
+
+    def online_surprisal(self, data: Series = None, *, base: float = 2, nan_policy: NanPolicy = "raise") -> Any:
+        """As `surprisal`, but learning from each symbol once it is scored. `data` continue those fitted.
+
+        Without `data`, it is that of the fitted symbols, end to end, starting from the prior.
+        """
+        unit, symbols = nats_per_unit(base), self._symbols if data is None else self._coded(data, nan_policy)
+        model = self if data is None else self._followed_by(symbols)
+        out = np.empty(len(model._symbols))
+        model._tree.mixture.replay(model._symbols.codes, model._symbols.bounds, out)
+        return symbols.scatter(-np.log(out[-len(symbols) :]) / unit + 0.0, np.nan)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the most probable tree."""
+        ax = self.map_tree.plot(ax)
+        ax.set_title(f"Posterior probability {self.map_posterior:.3g}\n{ax.get_title()}".strip(), fontsize=10)
+        return ax
+
+    def _followed_by(self, new: Symbols) -> "WeightedTrees":
+        old = self._symbols
+        if new.codes.max() >= old.k:
+            raise ValueError(
+                f"the symbol at position {new.position(int(new.codes.argmax()))} of data is not in the model's "
+                "alphabet, which its prior depends on; fit ctw to all the data"
+            )
+        kept = old.bounds if new.missing is not None and new.missing[0] else old.bounds[:-1]
+        codes = np.concatenate((old.codes, new.codes.astype(old.codes.dtype)))
+        joined = Symbols(codes, np.concatenate((kept, new.bounds[1:] + len(old))), self.alphabet)
+        return WeightedTrees(joined, self.max_depth, self._given_beta)
+
+    def _borrowed(self) -> Learner | None:
+        """The learner, taken in one step so that no other thread has it too."""
+        learner: Learner | None = vars(self).pop("_learner", None)
+        return learner
+
+    def _reached(self, onward: Array) -> Array:
+        """For each node, the product of `onward` over its ancestors."""
+        product, starts = np.ones(len(onward)), self._tree.nodes.level_starts
+        for begin, end in pairwise(starts[1:]):
+            above = self._tree.nodes.parent[begin:end]
+            product[begin:end] = product[above] * onward[above]
+        return product
+
+    @cached_property
+    def _leaf_chance(self) -> Array:
+        chance: Array = self._reached(1 - self._tree.stop) * self._tree.stop
+        return chance
+
+    def _mean_bits(self, nats: Array) -> float:
+        """The posterior mean of a sum over leaves, for each symbol."""
+        return max(float(self._leaf_chance @ nats) / self.n / math.log(2), 0.0) + 0.0
+
+    def _probabilities(self, symbols: Symbols, smooth: bool) -> Array:
+        out = np.empty(len(symbols))
+        self._tree.mixture.predict(symbols.codes, symbols.bounds, out)
+        strangers = symbols.codes >= len(self.alphabet)
+        out[strangers] = np.minimum(out[strangers], 0.5 / (self.n + 1)) if smooth else 0
+        return out
+
+    def _next(self, history: Symbols) -> Array:
+        if (learner := self._borrowed()) is None:
+            return self._tree.mixture.law(history.codes)
+        law = learner.law(history.codes)
+        if learner.n_nodes * (64 + len(law)) <= MOST_COPIED:
+            self._learner = learner
+        return law
+
+    def _sample(self, n: int, dtype: Any, seed: Array) -> Array:
+        warm_up = 100 * self.max_depth  # the first symbols come from shorter contexts
+        codes = np.empty(n + warm_up, dtype)
+        self._tree.mixture.sample(seed, codes)
+        return codes[warm_up:]
