@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cxkit._core.data.series import Measured, as_observations
 from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.forecast._drift import WINDOW, DriftDetector
 from cxkit.forecast._linear.ar import ar
 from cxkit.forecast._model import Forecaster, training
-from cxkit.series._filters.observations import Observations, as_observations
 
 #: The past samples that a model is shown, and the new ones that it forecasts in one call.
 CONTEXT = 512
@@ -92,7 +92,7 @@ class Adaptive(Forecaster):
         except ValueError:  # too few samples so far, or a stuck sensor: the old model serves until the next try
             self._quiet = max(self._quiet, self._due)
 
-    def _replayed(self, z: Observations, answer: Callable[[Forecaster, Array], Array]) -> tuple[Array, Forecaster]:
+    def _replayed(self, z: Measured, answer: Callable[[Forecaster, Array], Array]) -> tuple[Array, Forecaster]:
         parts, follower = [], self
         for trial in z.split(self._restored(z.values)):
             follower = Adaptive(self.model, self._fit, self._warmup, self._patience)
@@ -103,21 +103,21 @@ class Adaptive(Forecaster):
     def _scaled(self, values: Array) -> Array:
         return np.asarray((values[:, None] - self._units.center) / self._units.scale)
 
-    def _densities(self, z: Observations) -> Array:
+    def _densities(self, z: Measured) -> Array:
         densities = self._replayed(z, lambda model, x: model.log_likelihoods(x, nan_policy="omit"))[0]
         return np.where(np.isnan(z.values[:, 0]), 0, densities + np.log(self._units.scale[0]))
 
-    def _ahead(self, z: Observations, steps: int) -> Array:
+    def _ahead(self, z: Measured, steps: int) -> Array:
         def answer(model: Forecaster, x: Array) -> Array:
             longer = np.append(x, np.full(steps - 1, np.nan))
             return np.asarray(model.predict(longer, horizon=steps, nan_policy="omit")[steps - 1 :])
 
         return self._scaled(self._replayed(z, answer)[0])
 
-    def _path(self, z: Observations, steps: int) -> Array:
+    def _path(self, z: Measured, steps: int) -> Array:
         if len(z.values) == 1:
             return np.full((steps, 1), np.nan)
-        past = Observations.single(z.values[:-1])
+        past = Measured(z.values[:-1])
         model = self._replayed(past, lambda _, x: x)[1]
         return self._scaled(model.forecast(self._restored(past.values), steps, nan_policy="omit"))
 

@@ -9,7 +9,9 @@ import numpy as np
 
 from cxkit import persistence
 from cxkit._core.data.arrays import is_frame
+from cxkit._core.data.series import Measured, as_observations
 from cxkit._core.data.trials import Trials, recordings_of
+from cxkit._core.extras import MissingExtraError
 from cxkit._core.options import choice, real, whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array, NanPolicy, Series, Workers
@@ -19,13 +21,12 @@ from cxkit.forecast._linear.arfima import arfima
 from cxkit.forecast._linear.arima_fits import arima
 from cxkit.forecast._linear.garch import garch
 from cxkit.forecast._linear.var import var
-from cxkit.forecast._model import Forecaster, MissingExtraError, training
+from cxkit.forecast._model import Forecaster, training
 from cxkit.forecast._nonlinear.analogues import Analogues
 from cxkit.forecast._nonlinear.gamma import delay_line, gamma_network
 from cxkit.forecast._nonlinear.kernel import kernel_autoregression
 from cxkit.forecast._nonlinear.nnarmax import nnarmax
 from cxkit.forecast._nonlinear.reservoir import reservoir
-from cxkit.series._filters.observations import Observations, as_observations
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -128,7 +129,7 @@ def _column(x: Series, column: Any, width: int) -> int:
     return whole(column, "column", 0, width - 1)
 
 
-def _chosen(models: Iterable[str] | Mapping[str, Fit] | None, data: Observations) -> dict[str, Fit]:
+def _chosen(models: Iterable[str] | Mapping[str, Fit] | None, data: Measured) -> dict[str, Fit]:
     if models is None:
         unsuited = {"var": data.values.shape[1] == 1, "adaptive": len(data.lengths) > 1}
         return {name: fit for name, fit in BASELINES.items() if not unsuited.get(name)}
@@ -148,12 +149,12 @@ def _tested(test: int | float | None, n: int) -> int:
     return round(n * real(test, "test", 0, 1)) if isinstance(test, float) else whole(test, "test", 2)
 
 
-def _between(data: Observations, start: int, stop: int) -> Observations:
+def _between(data: Measured, start: int, stop: int) -> Measured:
     lengths = np.diff(np.cumsum(data.lengths).clip(start, stop), prepend=start)
-    return Observations(data.values[start:stop], lengths[lengths > 0])
+    return Measured(data.values[start:stop], lengths[lengths > 0])
 
 
-def _given(data: Observations, columns: int | slice) -> Series:
+def _given(data: Measured, columns: int | slice) -> Series:
     """Gaps are masked, so that a user's fitting function need not take a nan_policy."""
     parts = [np.ma.masked_invalid(one) if np.isnan(one).any() else one for one in data.split(data.values[:, columns])]
     return parts[0] if len(parts) == 1 else Trials(tuple(parts))
@@ -164,7 +165,7 @@ def _joined(result: Any) -> Array:
 
 
 def _attempt(
-    train: Observations, span: Observations, column: int, horizon: int, rows: Array, job: tuple[str, Fit]
+    train: Measured, span: Measured, column: int, horizon: int, rows: Array, job: tuple[str, Fit]
 ) -> tuple[Any, Array, float] | str:
     """The model, its forecasts and its log score; or why there are none."""
     fit = job[1]

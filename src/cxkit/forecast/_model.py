@@ -2,18 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from cxkit._core.data.measurements import Measured, standardized
+from cxkit._core.data.series import Measured, as_observations
 from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.inference._surrogates.table import has_rows
-from cxkit.series._filters.observations import Observations, as_observations
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +28,7 @@ class Units(NamedTuple):
     memory: Array
 
 
-def training(x: Series, nan_policy: NanPolicy, *, table: bool = False, name: str = "x") -> tuple[Observations, Units]:
+def training(x: Series, nan_policy: NanPolicy, *, table: bool = False, name: str = "x") -> tuple[Measured, Units]:
     """The data with mean 0 and variance 1, in which all models are fitted."""
     data = as_observations(x, name, nan_policy)
     width = data.values.shape[1]
@@ -41,17 +38,17 @@ def training(x: Series, nan_policy: NanPolicy, *, table: bool = False, name: str
     for j, column in enumerate(data.values.T):
         if math.isnan(np.fmax.reduce(column)):
             raise ValueError(f"every sample of {f'column {j} of ' * (width > 1)}{name} is a gap")
-        scaled, units.center[j], units.scale[j] = standardized(Measured(column, []))
+        scaled, units.center[j], units.scale[j] = Measured(column).standardized()
         if not units.scale[j]:
             raise ValueError(f"{f'column {j} of ' * (width > 1)}{name} is constant, but must vary")
         column[:] = scaled.values
-        steps = differences(data._replace(values=scaled.values))
+        steps = differences(data.having(scaled.values))
         steps = steps[~np.isnan(steps)]
         units.memory[j] = min(max(1 - steps @ steps / (2 * len(steps)), -0.999), 1 - 1e-12) if len(steps) else 0
     return data, units
 
 
-def differences(z: Observations) -> Array:
+def differences(z: Measured) -> Array:
     """Each sample less the one before it, and NaN at the start of a trial."""
     steps = np.empty_like(z.values)
     np.subtract(z.values[1:], z.values[:-1], out=steps[1:])
@@ -59,7 +56,7 @@ def differences(z: Observations) -> Array:
     return steps
 
 
-def unbroken(z: Observations) -> Array:
+def unbroken(z: Measured) -> Array:
     """How many samples come just before each one, back to a gap or the start of its trial."""
     rows = np.arange(len(z.values))
     first = rows - z.positions
@@ -67,7 +64,7 @@ def unbroken(z: Observations) -> Array:
     return np.asarray(rows - np.maximum.accumulate(first))
 
 
-def delayed(z: Observations, values: Array, steps: int, fill: float = math.nan) -> Array:
+def delayed(z: Measured, values: Array, steps: int, fill: float = math.nan) -> Array:
     """`values` moved `steps` later within each trial."""
     if not steps:
         return values
@@ -82,18 +79,6 @@ def log_normal(errors: Array, variances: Array | float) -> Array:
         return np.asarray(-0.5 * np.nansum(np.log(2 * np.pi * variances) + errors**2 / variances, axis=1))
 
 
-class MissingExtraError(ImportError):
-    """An optional library is not installed."""
-
-
-@contextmanager
-def needs(library: str, what: str) -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        raise MissingExtraError(f'{what} needs {library}: pip install "cxkit[stats]"') from error
-
-
 class Forecaster(ABC):
     """A fitted baseline. `data` may be any series in the same units: the fit never changes.
 
@@ -105,15 +90,15 @@ class Forecaster(ABC):
     _units: Units
 
     @abstractmethod
-    def _densities(self, z: Observations) -> Array:
+    def _densities(self, z: Measured) -> Array:
         """The log density of each sample, given those before it."""
 
     @abstractmethod
-    def _ahead(self, z: Observations, steps: int) -> Array:
+    def _ahead(self, z: Measured, steps: int) -> Array:
         """In row t, the forecast of sample t + steps - 1 from those before t."""
 
     @abstractmethod
-    def _path(self, z: Observations, steps: int) -> Array:
+    def _path(self, z: Measured, steps: int) -> Array:
         """The forecasts of the last row of `z`, which is a gap, and of the steps - 1 after it."""
 
     @abstractmethod
@@ -126,7 +111,7 @@ class Forecaster(ABC):
     def log_likelihoods(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:
         """Each sample's part of `log_likelihood`, given those before it. A gap has NaN."""
         z = self._read(data, "data", nan_policy)
-        return z.shaped(np.where(np.isnan(z.values).all(axis=1), np.nan, self._log_likelihoods(z)))
+        return z.restore(np.where(np.isnan(z.values).all(axis=1), np.nan, self._log_likelihoods(z)))
 
     def predict(self, data: Series, *, horizon: int = 1, nan_policy: NanPolicy = "raise") -> Any:
         """Each sample's forecast from the samples at least `horizon` before it, in the shape of `data`."""
@@ -137,14 +122,14 @@ class Forecaster(ABC):
             last, weight = self._stand_in(z)
             means = np.where(np.isnan(means), last * weight * self._units.memory ** (horizon - 1), means)
         means = self._restored(delayed(z, means, horizon - 1, 0.0))
-        return z.shaped(means[:, None] if means.ndim == 1 and has_rows(recordings_of(data)[0]) else means)
+        return z.restore(means[:, None] if means.ndim == 1 and has_rows(recordings_of(data)[0]) else means)
 
     def forecast(self, history: Series, steps: int = 1, *, nan_policy: NanPolicy = "raise") -> Any:
         """The `steps` values that follow `history`, or that follow each of its trials."""
         steps, z = whole(steps, "steps", 1, MAX_STEPS), self._read(history, "history", nan_policy)
         paths = []
         for past in np.split(z.values, z.starts[1:]):
-            one = Observations.single(np.vstack([past, np.full(past.shape[1], np.nan)]))
+            one = Measured(np.vstack([past, np.full(past.shape[1], np.nan)]))
             path = self._path(one, steps)
             if np.isnan(path).any():
                 last, weight = self._stand_in(one)
@@ -165,25 +150,25 @@ class Forecaster(ABC):
 
         return plot_forecast(self, recordings_of(history)[-1], steps, ax, nan_policy)
 
-    def _read(self, data: Series, name: str, nan_policy: NanPolicy) -> Observations:
+    def _read(self, data: Series, name: str, nan_policy: NanPolicy) -> Measured:
         width = len(self._units.center)
         z = as_observations(data, name, nan_policy, wide=width > 1)
         if z.values.shape[1] != width:
             raise ValueError(f"{name} has {z.values.shape[1]} columns, but the model has {width}")
-        return z._replace(values=(z.values - self._units.center) / self._units.scale)
+        return z.having((z.values - self._units.center) / self._units.scale)
 
     def _restored(self, z: Array) -> Array:
         values: Array = z * self._units.scale + self._units.center
         return values[:, 0] if values.shape[1] == 1 else values
 
-    def _log_likelihoods(self, z: Observations) -> Array:
+    def _log_likelihoods(self, z: Measured) -> Array:
         densities = self._densities(z)
         if (lacking := np.isnan(densities)).any():
             last, weight = (part[lacking] for part in self._stand_in(z))
             densities[lacking] = log_normal(z.values[lacking] - last * weight, 1 - weight**2)
         return np.asarray(densities - ~np.isnan(z.values) @ np.log(self._units.scale))
 
-    def _stand_in(self, z: Observations) -> tuple[Array, Array]:
+    def _stand_in(self, z: Measured) -> tuple[Array, Array]:
         """The last value seen before each sample, and its weight in the AR(1)'s forecast."""
         rows = np.arange(len(z.values))[:, None]
         last = np.maximum.accumulate(np.where(np.isnan(z.values), -1, rows))

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cxkit._core.data.series import as_observations
 from cxkit._core.results.style import BLUE, GREY, INK, PALETTE, RED, axes, counted
 from cxkit._core.types import NanPolicy, Series
-from cxkit.series._filters.observations import as_observations
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

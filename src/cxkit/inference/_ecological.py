@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cxkit._core.data.measurements import as_measured
+from cxkit._core.data.series import as_measured
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Interval, NanPolicy, Series
 from cxkit.inference._plot import plot_tomography

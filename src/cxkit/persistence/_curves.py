@@ -8,11 +8,11 @@ from typing import ClassVar
 import numpy as np
 
 from cx_ext import boxes
-from cxkit._core.data.measurements import Measured
+from cxkit._core.data.series import Measured
 from cxkit._core.data.symbols import bounds_of
+from cxkit._core.spectral.fractional import fgn_covariance
+from cxkit._core.spectral.wavelets import wavelet_details
 from cxkit._core.types import Array
-from cxkit.series._spectral.fractional import fgn_covariance
-from cxkit.series._spectral.wavelets import wavelet_details
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ class Autocorrelation(Curve):
         stacks = _centred(measured)
         first = _paired(stacks, 1, np.multiply).mean() / (np.concatenate([r[~np.isnan(r)] for r in stacks]).var() or 1)
         hurst = (1 + math.log2(1 + min(max(first, 0), 0.9))) / 2
-        clear = scales[fgn_covariance(hurst, scales) * math.sqrt(len(measured.values)) > 4]
+        clear = scales[fgn_covariance(hurst, scales) * math.sqrt(len(measured)) > 4]
         return clear if len(clear) >= 3 else scales[:1]
 
     def terms(self, measured: Measured, scales: Array) -> Iterator[Array]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core.data.measurements import as_varying
+from cxkit._core.data.series import as_varying
 from cxkit._core.options import choice, whole
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series

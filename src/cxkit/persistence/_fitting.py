@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.data.measurements import Measured
+from cxkit._core.data.series import Measured
 from cxkit._core.options import whole, wholes
 from cxkit._core.parallel.seeding import seed_word
+from cxkit._core.spectral.gaps import filled
 from cxkit._core.types import Array, Interval, Seed
 from cxkit.persistence._curves import Curve
 from cxkit.persistence._simulation import Simulation
 from cxkit.persistence._whittle import REFUSED, Whittle
 from cxkit.series._scaling import Scaling, ScalingRange, scaling_ranges
-from cxkit.series._spectral.gaps import filled
 
 MAX_DEFAULT_SCALES = 40
 MAX_SCALES = 10_000
@@ -34,10 +34,10 @@ def without_gaps(measured: Measured, rng: Seed) -> Measured:
     return filled(measured, rng, fit.density if fit.chance > REFUSED else None)
 
 
-def checked_scales(scales: Any, curve: Curve, lengths: list[int]) -> Array:
-    longest = max(lengths)
+def checked_scales(scales: Any, curve: Curve, lengths: Array) -> Array:
+    longest = int(lengths.max())
     if scales is None:
-        low, high = curve.default_range(sum(lengths))
+        low, high = curve.default_range(int(lengths.sum()))
         high = min(high, longest // 2)
         if high < 2 * low or curve.per_octave * math.log2(high / low) < 2:
             raise ValueError(f"x is too short for a curve over scales: its longest stretch has {longest} samples")
@@ -90,7 +90,7 @@ class CurveFit:
         curve: Curve,
         scales: Array,
         summaries: Iterable[tuple[float, float]],
-        lengths: list[int],
+        lengths: Array,
         n_resamples: int,
         rng: Seed,
     ) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.data.measurements import Measured, as_measured, shaped_like
+from cxkit._core.data.series import Measured, as_measured
 from cxkit._core.data.trials import recordings_of
 from cxkit._core.options import choice, whole
 from cxkit._core.types import Array, NanPolicy, Series
@@ -26,7 +26,7 @@ def forecast(
     if reference is not None and period is not None:
         raise ValueError("give a reference or a period, not both")
     if period is not None:
-        period = whole(period, "period", 1, max(measured.lengths))
+        period = whole(period, "period", 1, measured.longest)
         now, then = ([_seasonal(one, period, lead) for one in measured.trials] for lead in (1, horizon))
     elif reference is not None:
         now = then = _alongside(reference, "reference", measured, nan_policy).trials
@@ -37,7 +37,7 @@ def forecast(
         ratios = np.divide(values, base, out=np.full(len(values), np.nan), where=base != 0)
         held = ratios[np.maximum.accumulate(np.where(np.isnan(ratios), 0, np.arange(len(ratios))))]
         parts.append(_delayed(held, horizon) * target)
-    return shaped_like(x, np.concatenate(parts), measured.lengths)
+    return measured.restore(np.concatenate(parts))
 
 
 def skill_score(
@@ -71,8 +71,7 @@ def skill_score(
 
 def _alongside(other: Series, name: str, measured: Measured, nan_policy: NanPolicy) -> Measured:
     result = as_measured(other, name, nan_policy)
-    if result.lengths != measured.lengths:
-        raise ValueError(f"{name} and x must have equal lengths, not {result.lengths[:5]} and {measured.lengths[:5]}")
+    result.check_paired(measured, f"{name} and x")
     return result
 
 

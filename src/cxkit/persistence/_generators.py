@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.options import real, whole
+from cxkit._core.spectral.fractional import fgn_covariance
 from cxkit._core.types import Array, Seed
-from cxkit.series._spectral.fractional import fgn_covariance
 
 MAX_LEVELS = 25
 MAX_LENGTH = 1 << MAX_LEVELS

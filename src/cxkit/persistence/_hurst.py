@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core.data.measurements import Measured, as_measured, as_varying, standardized
+from cxkit._core.data.series import Measured, as_measured, as_varying
 from cxkit._core.data.trials import Trials
 from cxkit._core.options import choice, wholes
 from cxkit._core.results.style import readable
@@ -102,7 +102,7 @@ def semivariogram(x: Series, lags: Any, *, nan_policy: NanPolicy = "raise") -> A
     >>> semivariogram([0, 1, 2, 3], [1, 2]).round(6).tolist()
     [0.5, 2.0]
     """
-    measured, _, spread = standardized(as_measured(x, "x", nan_policy))
+    measured, _, spread = as_measured(x, "x", nan_policy).standardized()
     stacks = measured.stacks()
     halves = (_curves.half_squares(stacks, lag) if lag else np.zeros(1) for lag in wholes(lags, "lags", 0))
     return np.array([one.mean() * squared(spread) if len(one) else math.nan for one in halves])
@@ -114,7 +114,7 @@ def irregular(measured: Measured) -> tuple[Measured | None, str]:
     gone = ["a trend"] * bool(found.trends) + [f"a cycle of period {one.period:.4g}" for one in found.cycles[:3]]
     if not gone:
         return measured, ""
-    rest, _, spread = standardized(Measured(np.concatenate(list(found.residual)), list(map(len, found.residual))))
+    rest, _, spread = Measured(np.concatenate(list(found.residual)), list(map(len, found.residual))).standardized()
     return rest if spread else None, f"Took out {' and '.join(gone)}{' and more' * (len(found.cycles) > 3)}."
 
 
@@ -150,7 +150,7 @@ def _by_curve(measured: Measured, method: str, scales: Any, n_resamples: int, rn
         whittle = Whittle(measured)
         pilot = whittle.whole if whittle.whole.chance > REFUSED else whittle.slow() or whittle.whole
         if pilot.family.differences:
-            measured, steps = standardized(differenced(measured))[0], 1
+            measured, steps = differenced(measured).standardized()[0], 1
     fit = CurveFit.of(measured, curve, scales, n_resamples, rng)
     if not (fit.chosen and fit.fit_range) or fit.fit_range[1] * SHORTFALL < fit.scales[-1] or (fit.means < 0).any():
         return Hurst(None, None, method, None, "No scaling range reaches the largest scales.", fit.scaling)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cx_ext import boxes as kernels
-from cxkit._core.data.measurements import as_measured, as_varying
+from cxkit._core.data.series import as_measured, as_varying
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.persistence._dfa import Fluctuations, detrended, fluctuations_of

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cxkit._core.data.measurements import Measured
+from cxkit._core.data.series import Measured
+from cxkit._core.spectral.fractional import fgn_density, fgn_variogram
+from cxkit._core.spectral.gaps import band_starts
 from cxkit._core.types import Array
-from cxkit.series._spectral.fractional import fgn_density, fgn_variogram
-from cxkit.series._spectral.gaps import band_starts
 
 #: A band's width over its frequency.
 WIDTH = 0.03

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from cxkit._core.data.measurements import Measured
+from cxkit._core.data.series import Measured
 from cxkit._core.types import Array
 from cxkit.persistence._curves import Curve
 from cxkit.persistence._generators import fgn_rows
@@ -23,14 +23,14 @@ class Simulation:
 
     curve: Curve
     scales: Array
-    lengths: list[int]
+    lengths: Array
     replicates: int
     seed: int
 
     def at(self, hurst: float) -> tuple[Array, Array]:
         """The mean log curve less H log s, and each replicate's departures from the mean."""
         hurst = round(hurst, 6)
-        scales, lengths = self.scales, np.array(self.lengths)
+        scales, lengths = self.scales, self.lengths
         typical = float(lengths @ lengths / lengths.sum())
         shrink = 1 << max(math.ceil(math.log2(min(lengths.max(), 8 * scales[-1]) / LENGTH)), 0)
         n = int(min(lengths.max() / shrink, max(LENGTH, 2 * scales[-1] / shrink)))

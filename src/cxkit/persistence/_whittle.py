@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from cxkit._core.data.measurements import Measured
+from cxkit._core.data.series import Measured
+from cxkit._core.spectral.fractional import fgn_density
 from cxkit._core.types import Array, Interval
 from cxkit.persistence._periodogram import Bands, Periodogram, differenced, misfit
 from cxkit.persistence._plot import SpectralFit
-from cxkit.series._spectral.fractional import fgn_density
 
 LOWEST, HIGHEST, NODES = 0.002, 1.45, 32
 #: A fit is refused if its misfit has a smaller chance than this.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core.data.measurements import as_measured
+from cxkit._core.data.series import as_measured
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import is_cluster, run_jobs
 from cxkit._core.results.style import readable
@@ -53,10 +53,12 @@ def windowed(
     if not callable(estimator):
         raise TypeError(f"estimator must be a function, such as cx.persistence.dfa, not {estimator!r}")
     measured = as_measured(x, "x", nan_policy)
-    window = whole(window, "window", 2, max(measured.lengths))
+    window = whole(window, "window", 2, measured.longest)
     step = window // 2 if step is None else whole(step, "step", 1)
     ends = np.cumsum(measured.lengths).tolist()
-    rows = [range(end - length, end - window + 1, step) for end, length in zip(ends, measured.lengths, strict=True)]
+    rows = [
+        range(end - length, end - window + 1, step) for end, length in zip(ends, measured.lengths.tolist(), strict=True)
+    ]
     if sum(map(len, rows)) > MAX_WINDOWS:
         raise ValueError(f"{sum(map(len, rows)):,} windows are past the limit of {MAX_WINDOWS:,}; take a longer step")
     starts = [start for row in rows for start in row]

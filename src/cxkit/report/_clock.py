@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cxkit._core.data.measurements import as_measured, shaped_like
 from cxkit._core.data.rounding import cells_of
+from cxkit._core.data.series import as_measured
 from cxkit._core.types import Series
 from cxkit.io import Recording
 from cxkit.io._timeline import Step
@@ -39,36 +39,37 @@ def for_links(column: Recording, irregular: Series | None, rng: np.random.Genera
     The calendar's cycles go untested: one that is too weak or too short to prove could still link two columns.
     """
     try:
-        lengths = as_measured(column.data, "x", "omit").lengths
+        measured = as_measured(column.data, "x", "omit")
     except TypeError:
         return column.data
     if irregular is None:
-        periods = calendar_periods(column.step, max(lengths), 1.95)
+        periods = calendar_periods(column.step, measured.longest, 1.95)
         parts = decompose(column.data, dt=column.step.size, periods=periods, nan_policy="omit")
         irregular = irregular_part(column.data, parts, periods, rng) if parts.share else column.data
-    if not (periods := calendar_periods(column.step, max(lengths), 0.25)):
+    if not (periods := calendar_periods(column.step, measured.longest, 0.25)):
         return irregular
     values = as_measured(_untied(irregular, rng), "x", "omit").values.copy()
     if np.nanmin(values) == np.nanmax(values):
         return irregular
-    for trial in np.split(values, np.cumsum(lengths)[:-1]):
+    for trial in measured.split(values):
         rows = np.flatnonzero(np.isfinite(trial))
         angles = np.outer(rows * 2 * np.pi * column.step.size, [k / period for period in periods for k in (1, 2)])
         waves = np.column_stack([np.ones(len(rows)), np.cos(angles), np.sin(angles)])
         if len(rows) > 4 * waves.shape[1]:
             trial[rows] -= waves @ np.linalg.lstsq(waves, trial[rows], rcond=1e-6)[0]
-    return shaped_like(irregular, values, lengths)
+    return measured.restore(values)
 
 
 def _untied(x: Series, rng: np.random.Generator) -> Series:
     """Taking a cycle from few levels or a heap, such as dry days, would print it on them. These get random ranks."""
     from scipy.special import ndtri
 
-    values, lengths = as_measured(x, "x", "omit")
+    measured = as_measured(x, "x", "omit")
+    values = measured.values
     present = np.flatnonzero(np.isfinite(values))
     levels, _, heaped = cells_of(values[present])
     if np.ptp(levels) == 0 or not (heaped.any() or len(np.unique(levels)) <= min(32, len(levels) / 4)):
         return x
     scores, order = values.copy(), present[np.lexsort((rng.random(len(present)), levels))]
     scores[order] = ndtri((np.arange(len(order)) + 0.5) / len(order))
-    return shaped_like(x, scores, lengths)
+    return measured.restore(scores)

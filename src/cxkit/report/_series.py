@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from cxkit import dynamics, persistence
-from cxkit._core.data.measurements import as_measured, shaped_like
+from cxkit._core.data.series import as_measured
 from cxkit._core.data.symbols import as_symbols
 from cxkit._core.types import Interval, NanPolicy, Series, Workers
 from cxkit.io import Recording
@@ -105,10 +105,10 @@ def series_report(
     recording: Recording, nan_policy: NanPolicy, rng: np.random.Generator, workers: Workers
 ) -> SeriesReport:
     measured, step, notes = as_measured(recording.data, recording.name, nan_policy), recording.step, list[str]()
-    x, n = shaped_like(recording.data, measured.values, measured.lengths), int(np.isfinite(measured.values).sum())
+    x, n = measured.restore(measured.values), int(np.isfinite(measured.values).sum())
     if n < FEWEST:
         raise ValueError(f"{recording.name} holds {n} measurements, too few to analyse; at least {FEWEST} are needed")
-    periods = calendar_periods(step, max(measured.lengths), 1.95)
+    periods = calendar_periods(step, measured.longest, 1.95)
     parts = decompose(x, dt=step.size, periods=periods, nan_policy="omit")
     hurst, test, found, machine, intervals = None, None, Dynamics(), None, {}
     irregular = irregular_part(x, parts, periods, rng)

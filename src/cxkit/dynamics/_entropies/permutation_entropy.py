@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from cx_ext.ordinal import pattern_counts, patterns
-from cxkit._core.data.measurements import as_measured
+from cxkit._core.data.ordinal import ordinal_arguments
+from cxkit._core.data.series import as_measured
 from cxkit._core.options import nats_per_unit
 from cxkit._core.types import NanPolicy, Series
-from cxkit.symbolic._dynamics.symbolize import ordinal_arguments
 
 #: Up to this many patterns are counted in a table, and more by sorting.
 TABLE = 50_000

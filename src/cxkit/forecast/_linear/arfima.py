@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
+from cxkit._core.data.series import Measured
+from cxkit._core.kalman import check_room
 from cxkit._core.options import real
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.forecast._linear.fractional import convolve, difference_weights
 from cxkit.forecast._linear.polynomials import Polynomials
 from cxkit.forecast._linear.search import FRACTIONAL_LAGS, FRACTIONS, Candidate, one_step, orders, past_weights, search
 from cxkit.forecast._model import Forecaster, Units, log_normal, training, unbroken
-from cxkit.series._filters.observations import Observations
-from cxkit.series._filters.system import check_room
 
 
 class ARFIMA(Polynomials, Forecaster):
@@ -36,34 +36,34 @@ class ARFIMA(Polynomials, Forecaster):
         weights = difference_weights(d, n)
         return np.asarray(lfilter([1, *right], [1, *-left], np.pad(weights, (0, n - len(weights)))))
 
-    def _means(self, z: Observations) -> Array:
+    def _means(self, z: Measured) -> Array:
         return one_step(z, past_weights(self.ar, self.d, int(z.lengths.max())), self.ma)[:, None]
 
-    def _unready(self, z: Observations) -> Array:
+    def _unready(self, z: Measured) -> Array:
         """The rows with too few samples before them to make up for the unknown past."""
         present = ~np.isnan(z.values[:, 0])
         before = np.cumsum(present) - present
         return np.asarray(before - before[np.arange(len(before)) - z.positions] < len(self.ar) + 1 + (self.d > 1))
 
-    def _densities(self, z: Observations) -> Array:
-        missed = unbroken(z._replace(values=np.where(np.isnan(z.values), 0, np.nan)))
+    def _densities(self, z: Measured) -> Array:
+        missed = unbroken(z.having(np.where(np.isnan(z.values), 0, np.nan)))
         growth = np.cumsum(self._response(-self.d, self.ar, self.ma, missed.max() + 1) ** 2)
         densities = log_normal(z.values - self._means(z), self._variance * growth[missed, None])
         return np.where(self._unready(z), np.nan, densities)
 
-    def _ahead(self, z: Observations, steps: int) -> Array:
+    def _ahead(self, z: Measured, steps: int) -> Array:
         means = self._means(z)
         if steps > 1:
             lags = min(int(z.lengths.max()), FRACTIONAL_LAGS)
             weights = first = -self._response(self.d, -self.ma, -self.ar, lags + steps)[1:]
             for _ in range(steps - 1):
                 weights = weights[1:] + weights[0] * first[: len(weights) - 1]
-            filled = z._replace(values=np.where(np.isnan(z.values), means, z.values))
+            filled = z.having(np.where(np.isnan(z.values), means, z.values))
             means = one_step(filled, weights, np.zeros(0))[:, None]
         return np.where(self._unready(z)[:, None], np.nan, means)
 
-    def _path(self, z: Observations, steps: int) -> Array:
-        path = self._means(Observations.single(np.pad(z.values, ((0, steps - 1), (0, 0)), "edge")))[-steps:]
+    def _path(self, z: Measured, steps: int) -> Array:
+        path = self._means(Measured(np.pad(z.values, ((0, steps - 1), (0, 0)), "edge")))[-steps:]
         return path * np.nan if self._unready(z)[-1] else path
 
     def _draw(self, n: int, generator: np.random.Generator) -> Array:

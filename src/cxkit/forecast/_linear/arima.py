@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.kalman import System
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array
 from cxkit.forecast._linear.polynomials import Polynomials
 from cxkit.forecast._linear.regression import MAX_LAGS
 from cxkit.forecast._linear.state_space import Linear, linear_system
 from cxkit.forecast._model import Units
-from cxkit.series._filters.system import System
 
 MAX_DIFFERENCES = 3
 

@@ -6,12 +6,13 @@ from importlib import import_module
 
 import numpy as np
 
+from cxkit._core.data.series import Measured
+from cxkit._core.extras import needs
 from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.forecast._linear.arima import ARIMA, MAX_DIFFERENCES
 from cxkit.forecast._linear.search import Candidate, orders, search
-from cxkit.forecast._model import LEAST_VARIANCE, Units, differences, needs, training
-from cxkit.series._filters.observations import Observations
+from cxkit.forecast._model import LEAST_VARIANCE, Units, differences, training
 
 #: Above this many samples least squares is as good as the exact likelihood, and far quicker.
 MAX_EXACT = 20_000
@@ -44,13 +45,13 @@ def arima(
     p, given, q = orders(order, 3)
     most, d, steps = 2 if given is None else whole(given, "d", 0, MAX_DIFFERENCES), 0, z
     while d < most and (given is not None or _wanders(steps)):
-        d, steps = d + 1, steps._replace(values=differences(steps))
+        d, steps = d + 1, steps.having(differences(steps))
     values = steps.values[~np.isnan(steps.values)]
     mean, spread = (float(values.mean()), float(values.std())) if len(values) else (0.0, 0.0)
     if len(values) >= 4 and spread**2 < LEAST_VARIANCE:  # an exact polynomial
         exact = Candidate(0, np.zeros(p or 0), np.zeros(q or 0), 0, 0)
         return _model(exact.ar, exact.ma, d, mean, LEAST_VARIANCE, z, units)
-    steps = steps._replace(values=(steps.values - mean) / (spread or 1))
+    steps = steps.having((steps.values - mean) / (spread or 1))
     candidates, models = search(steps, p, q), []
     for one in candidates[:FINALISTS]:
         if one.score > candidates[0].score + MARGIN:
@@ -66,7 +67,7 @@ def arima(
     return max(models, key=lambda one: one._log_likelihoods(z).sum() - one.n_parameters * math.log(len(values)) / 2)
 
 
-def _model(ar: Array, ma: Array, d: int, mean: float, variance: float, z: Observations, units: Units) -> ARIMA:
+def _model(ar: Array, ma: Array, d: int, mean: float, variance: float, z: Measured, units: Units) -> ARIMA:
     model = ARIMA(ar, ma, d=d)
     model._units, model._mean, model._variance = units, mean, max(variance, LEAST_VARIANCE)
     model._opening = z.values[~np.isnan(z.values[:, 0])][: len(ar) + d]
@@ -74,7 +75,7 @@ def _model(ar: Array, ma: Array, d: int, mean: float, variance: float, z: Observ
     return model
 
 
-def _exact(z: Observations, start: Candidate, level: float | None) -> list[tuple[Array, Array, float, float]]:
+def _exact(z: Measured, start: Candidate, level: float | None) -> list[tuple[Array, Array, float, float]]:
     """statsmodels has no trials, so gaps part them, long enough for the model to forget. The result, if any, is only a
     proposal: the caller scores it on the true trials."""
     from statsmodels.tsa.arima.model import ARIMA as Peer  # type: ignore[import-untyped,unused-ignore]
@@ -96,7 +97,7 @@ def _exact(z: Observations, start: Candidate, level: float | None) -> list[tuple
     return [(rest[:p], rest[p:-1], shift, rest[-1])] if np.isfinite(fit).all() else []
 
 
-def _wanders(z: Observations) -> bool:
+def _wanders(z: Measured) -> bool:
     """Tested on the longest trial, with its gaps closed up."""
     from statsmodels.tsa.stattools import adfuller, kpss  # type: ignore[import-untyped,unused-ignore]
 

@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from cxkit._core.data.series import Measured
 from cxkit._core.factors import BLOCK
+from cxkit._core.kalman import System
 from cxkit._core.types import Array
 from cxkit.forecast._linear.regression import Regression
 from cxkit.forecast._linear.state_space import Linear
 from cxkit.forecast._model import Units, log_normal, unbroken
-from cxkit.series._filters.observations import Observations
-from cxkit.series._filters.system import System
 
 #: With fewer lags times columns, the filter is as quick.
 FEW_LAGS = 4
@@ -29,7 +29,7 @@ class Autoregressive(Linear):
     def _system(self) -> System:
         return self._fit.system()
 
-    def _densities(self, z: Observations) -> Array:
+    def _densities(self, z: Measured) -> Array:
         if not self._direct or np.isnan(z.values).any():
             return super()._densities(z)
         variances, directions = np.linalg.eigh(self._fit.covariance)
@@ -37,26 +37,26 @@ class Autoregressive(Linear):
         densities[early] = super()._densities(openings)
         return densities
 
-    def _ahead(self, z: Observations, steps: int) -> Array:
+    def _ahead(self, z: Measured, steps: int) -> Array:
         if not self._direct or np.isnan(z.values).any():
             return super()._ahead(z, steps)
         means, (early, openings) = self._sums(z, steps), self._early(z)
         means[early] = super()._ahead(openings, steps)
         return means
 
-    def _path(self, z: Observations, steps: int) -> Array:
+    def _path(self, z: Measured, steps: int) -> Array:
         lags = len(self._fit.coefficients)
         if self._direct and len(ready := np.flatnonzero(unbroken(z) >= lags)):
-            z = Observations.single(z.values[ready[-1] - lags :])
+            z = Measured(z.values[ready[-1] - lags :])
         return super()._path(z, steps)
 
-    def _early(self, z: Observations) -> tuple[Array, Observations]:
+    def _early(self, z: Measured) -> tuple[Array, Measured]:
         """The rows that have too few before them in their trial, as a mask and as data."""
         lags = len(self._fit.coefficients)
         early = z.positions < lags
-        return early, Observations(z.values[early], np.minimum(z.lengths, lags))
+        return early, Measured(z.values[early], np.minimum(z.lengths, lags))
 
-    def _sums(self, z: Observations, steps: int) -> Array:
+    def _sums(self, z: Measured, steps: int) -> Array:
         """As `_ahead`, except in the early rows."""
         lags, k, _ = self._fit.coefficients.shape
         width = lags * k

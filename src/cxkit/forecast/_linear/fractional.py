@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.data.measurements import as_measured, shaped_like
+from cxkit._core.data.series import as_measured
 from cxkit._core.options import real
 from cxkit._core.types import Array, NanPolicy, Series
 
@@ -42,4 +42,4 @@ def fractional_difference(x: Series, d: float, *, nan_policy: NanPolicy = "raise
         for _ in range(sums):
             result = np.cumsum(result)
         parts.append(np.where(np.isnan(trial), np.nan, result))
-    return shaped_like(x, np.concatenate(parts), measured.lengths)
+    return measured.restore(np.concatenate(parts))

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from cx_ext.innovations import garch_variances
+from cxkit._core.data.series import Measured
 from cxkit._core.data.trials import Trials
+from cxkit._core.extras import needs
 from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.forecast._linear.search import orders
-from cxkit.forecast._model import MAX_STEPS, Forecaster, Units, log_normal, needs, training
-from cxkit.series._filters.observations import Observations
+from cxkit.forecast._model import MAX_STEPS, Forecaster, Units, log_normal, training
 
 #: The most lags of the square that a search tries, and the steps that a sample takes to forget its start.
 SEARCHED, BURN_IN = 10, 1000
@@ -45,32 +46,32 @@ class GARCH(Forecaster):
     def volatility(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:
         """Each sample's standard deviation, given those before it."""
         z = self._read(data, "data", nan_policy)
-        return z.shaped(np.sqrt(self._variances(z)) * self._units.scale[0])
+        return z.restore(np.sqrt(self._variances(z)) * self._units.scale[0])
 
     def forecast_volatility(self, history: Series, steps: int = 1, *, nan_policy: NanPolicy = "raise") -> Any:
         """The standard deviations of the `steps` values that follow `history`, or each of its trials."""
         steps, z = whole(steps, "steps", 1, MAX_STEPS), self._read(history, "history", nan_policy)
         longer = (np.vstack([past, np.full((steps, 1), np.nan)]) for past in np.split(z.values, z.starts[1:]))
-        paths = [np.sqrt(self._variances(Observations.single(one))[-steps:]) * self._units.scale[0] for one in longer]
+        paths = [np.sqrt(self._variances(Measured(one))[-steps:]) * self._units.scale[0] for one in longer]
         return Trials(tuple(paths)) if z.from_trials else paths[0]
 
-    def _variances(self, z: Observations, noise: bool = False) -> Array:
+    def _variances(self, z: Measured, noise: bool = False) -> Array:
         variances, squares = np.empty(len(z.values)), (z.values[:, 0] - (0 if noise else self._mean)) ** 2
         garch_variances(squares, z.lengths, self._omega, self.alpha, self.beta, noise, variances)
         return variances
 
-    def _densities(self, z: Observations) -> Array:
+    def _densities(self, z: Measured) -> Array:
         return log_normal(z.values - self._mean, self._variances(z)[:, None])
 
-    def _ahead(self, z: Observations, steps: int) -> Array:
+    def _ahead(self, z: Measured, steps: int) -> Array:
         return np.full(z.values.shape, self._mean)
 
-    def _path(self, z: Observations, steps: int) -> Array:
+    def _path(self, z: Measured, steps: int) -> Array:
         return np.full((steps, 1), self._mean)
 
     def _draw(self, n: int, generator: np.random.Generator) -> Array:
         noise = generator.standard_normal((n + BURN_IN * (self.persistence < 0.999), 1))
-        return np.asarray(self._mean + noise * np.sqrt(self._variances(Observations.single(noise), True))[:, None])[-n:]
+        return np.asarray(self._mean + noise * np.sqrt(self._variances(Measured(noise), True))[:, None])[-n:]
 
     def __repr__(self) -> str:
         alpha, beta = (side.round(3).tolist() for side in (self.alpha, self.beta))
@@ -101,7 +102,7 @@ def garch(x: Series, order: tuple[int | None, int | None] | None = (1, 1), *, na
     return max(scored, key=lambda pair: pair[0])[1]
 
 
-def _fit(z: Observations, p: int, q: int, units: Units) -> GARCH:
+def _fit(z: Measured, p: int, q: int, units: Units) -> GARCH:
     with needs("the arch package", "a GARCH fit"):
         from arch import arch_model
     from scipy.optimize import minimize

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cxkit._core.data.series import Measured
 from cxkit._core.factors import triangular_factor
+from cxkit._core.kalman import System
 from cxkit._core.options import whole
 from cxkit._core.types import Array
 from cxkit.forecast._linear.state_space import linear_system
 from cxkit.forecast._model import LEAST_VARIANCE, unbroken
-from cxkit.series._filters.observations import Observations
-from cxkit.series._filters.system import System
 
 #: The order times the number of columns.
 MAX_LAGS = 512
@@ -32,7 +32,7 @@ class Regression(NamedTuple):
         return linear_system(*parts, settles=False) if far else system
 
 
-def autoregression(z: Observations, order: int | None, max_order: int | None) -> Regression:
+def autoregression(z: Measured, order: int | None, max_order: int | None) -> Regression:
     """Without an order, BIC chooses among orders that are all fitted to the same samples."""
     n, k = z.values.shape
     complete = ~np.isnan(z.values).any(axis=1)
@@ -56,7 +56,7 @@ def autoregression(z: Observations, order: int | None, max_order: int | None) ->
     return Regression(weights[1:].reshape(order, k, k).swapaxes(1, 2), weights[0], covariance, opening)
 
 
-def _best_order(z: Observations, depth: Array, max_order: int | None) -> int:
+def _best_order(z: Measured, depth: Array, max_order: int | None) -> int:
     """Too high a bound would leave few samples, most of all among gaps and short trials."""
     k, n = z.values.shape[1], max(int(np.count_nonzero(depth >= 0)), 1)
     most = int(10 * math.log10(n) / math.sqrt(k)) if max_order is None else whole(max_order, "max_order", 0)

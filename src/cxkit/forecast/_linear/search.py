@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cx_ext.innovations import arma_means
+from cxkit._core.data.series import Measured
 from cxkit._core.options import whole
 from cxkit._core.types import Array
 from cxkit.forecast._linear.fractional import convolve, difference_weights
 from cxkit.forecast._model import LEAST_VARIANCE, delayed
-from cxkit.series._filters.observations import Observations
 
 #: The most terms on each side of a model, and the most that a search tries.
 MAX_TERMS, SEARCHED = 50, 5
@@ -50,7 +50,7 @@ def past_weights(ar: Array, d: float, lags: int) -> Array:
     return np.asarray(-np.convolve(difference_weights(d, min(lags, FRACTIONAL_LAGS) + 1), [1, *-ar])[1:])
 
 
-def one_step(z: Observations, ar: Array, ma: Array) -> Array:
+def one_step(z: Measured, ar: Array, ma: Array) -> Array:
     means = np.zeros(len(z.values))
     arma_means(np.ascontiguousarray(z.values[:, 0]), z.lengths, ar, ma, means)
     return means
@@ -65,7 +65,7 @@ def orders(order: object, size: int) -> list[int | None]:
     return [None if one is None else whole(one, "each order", 0, MAX_TERMS) for one in order]
 
 
-def search(z: Observations, p: int | None, q: int | None, d: float | None = 0.0) -> list[Candidate]:
+def search(z: Measured, p: int | None, q: int | None, d: float | None = 0.0) -> list[Candidate]:
     """Fits by increasing p + q, until two more terms bring nothing. The best by BIC come first. None is chosen."""
     present = ~np.isnan(z.values[:, 0])
     n, least = int(present.sum()), (p or 0) + (q or 0)
@@ -90,7 +90,7 @@ def search(z: Observations, p: int | None, q: int | None, d: float | None = 0.0)
     return sorted(found.values(), key=lambda one: one.score)
 
 
-def _partials(z: Observations, order: int) -> Array:
+def _partials(z: Measured, order: int) -> Array:
     """Burg's estimates, as a start."""
     forward = backward = z.values[:, 0]
     partials = np.zeros(order)
@@ -102,7 +102,7 @@ def _partials(z: Observations, order: int) -> Array:
     return partials
 
 
-def _fit(z: Observations, scored: Array, p: int, q: int, d: float | None, start: Candidate) -> Candidate:
+def _fit(z: Measured, scored: Array, p: int, q: int, d: float | None, start: Candidate) -> Candidate:
     from scipy.optimize import leastsq
 
     x, longest, (low, high) = z.values[:, 0], int(z.lengths.max()), FRACTIONS
@@ -120,7 +120,7 @@ def _fit(z: Observations, scored: Array, p: int, q: int, d: float | None, start:
         if one.d not in kept:
             kept.clear()
             weights = difference_weights(one.d, min(longest, FRACTIONAL_LAGS + 1))
-            kept[one.d] = z._replace(values=convolve(x, weights)[:, None])
+            kept[one.d] = z.having(convolve(x, weights)[:, None])
         return np.asarray((kept[one.d].values[:, 0] - one_step(kept[one.d], one.ar, one.ma))[scored])
 
     first = np.zeros(p + q + (d is None))

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from cx_ext.kalman import drive
+from cxkit._core.data.series import Measured
+from cxkit._core.kalman import System, check_room, stationary_moments
 from cxkit._core.types import Array
 from cxkit.forecast._model import Forecaster
-from cxkit.series._filters.observations import Observations
-from cxkit.series._filters.system import System, check_room, stationary_law
 
 
 def linear_system(
@@ -28,7 +28,7 @@ def linear_system(
     if d:
         transition[r:, 0], transition[r:, r:], observation[:, r:] = 1, np.tri(d), 1
     mean, start, vague = np.zeros(m), np.zeros((m, m)), np.eye(m)
-    if settles and (law := stationary_law(transition[:r, :r], offset[:r], noise[:r, :r])):
+    if settles and (law := stationary_moments(transition[:r, :r], offset[:r], noise[:r, :r])):
         (mean[:r], start[:r, :r]), vague[:r] = law, 0
     steps = (part[None] for part in (transition, offset, noise, observation, np.zeros(k), np.zeros((k, k))))
     return System._make((*steps, mean, start, vague, True))
@@ -43,11 +43,11 @@ class Linear(Forecaster):
     def _system(self) -> System:
         raise NotImplementedError
 
-    def _densities(self, z: Observations) -> Array:
+    def _densities(self, z: Measured) -> Array:
         run = self._system.run(z, keep=False)
         return np.where(run.unknown, np.nan, run.log_likelihoods)
 
-    def _ahead(self, z: Observations, steps: int) -> Array:
+    def _ahead(self, z: Measured, steps: int) -> Array:
         system, m = self._system, len(self._system.mean)
         run = system.run(z, keep=False)
         affine = np.eye(m + 1)
@@ -55,7 +55,7 @@ class Linear(Forecaster):
         weights = system.observation[0] @ np.linalg.matrix_power(affine, steps - 1)[:m]
         return np.where(run.unknown[:, None], np.nan, run.predicted @ weights[:, :m].T + weights[:, m])
 
-    def _path(self, z: Observations, steps: int) -> Array:
+    def _path(self, z: Measured, steps: int) -> Array:
         system = self._system
         check_room(steps * len(system.mean))
         run, states = system.run(z, keep=False), system.state_offset.repeat(steps, axis=0)
@@ -67,6 +67,6 @@ class Linear(Forecaster):
         system, m = self._system, len(self._system.mean)
         if system.vague.any():
             opening = np.vstack([self._opening, np.full(self._opening.shape[1], np.nan)])
-            run = system.run(Observations.single(opening), keep=False)
+            run = system.run(Measured(opening), keep=False)
             system = system._replace(mean=run.predicted[-1], covariance=run.records[0, : m * m].reshape(m, m))
         return system.simulate(n, generator)[1]

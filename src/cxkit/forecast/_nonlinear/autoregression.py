@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cx_ext.innovations import gamma_taps
+from cxkit._core.data.series import Measured
+from cxkit._core.kalman import check_room
 from cxkit._core.types import Array
 from cxkit.forecast._model import Forecaster, Units, delayed, log_normal, unbroken
 from cxkit.forecast._nonlinear.readouts import Readout, Regressor
-from cxkit.series._filters.observations import Observations
-from cxkit.series._filters.system import check_room
 
 #: Rows that a readout gets at once, so that Ctrl-C gets through.
 BLOCK = 8192
@@ -26,14 +26,14 @@ class Memory(ABC):
     def depth(self) -> int: ...
 
     @abstractmethod
-    def states(self, z: Observations) -> Array:
+    def states(self, z: Measured) -> Array:
         """In row t, the state before sample t."""
 
     @abstractmethod
     def absorb(self, states: Array, values: Array, forecasts: Array) -> Array:
         """The states one sample later."""
 
-    def examples(self, z: Observations, least: int = 10) -> tuple[Array, Array]:
+    def examples(self, z: Measured, least: int = 10) -> tuple[Array, Array]:
         """The states, and the samples that followed them."""
         rows = np.flatnonzero((unbroken(z) >= self.depth) & ~np.isnan(z.values[:, 0]))
         if len(rows) < (least := max(least, self.depth + 5)):
@@ -44,7 +44,7 @@ class Memory(ABC):
         return self.states(z)[rows], z.values[rows, 0]
 
 
-def held(z: Observations) -> Array:
+def held(z: Measured) -> Array:
     """The sample before each, or the last one seen. A trial opens at its first value, which no forecast is made for."""
     x, rows = z.values[:, 0], np.arange(len(z.values))
     filled = np.nan_to_num(x[np.maximum.accumulate(np.where(np.isnan(x), rows - z.positions, rows))])
@@ -65,7 +65,7 @@ class Taps(Memory):
     def depth(self) -> int:
         return self.order
 
-    def states(self, z: Observations) -> Array:
+    def states(self, z: Measured) -> Array:
         check_room(3 * len(z.values) * self.order)
         states = np.empty((len(z.values), self.order))
         gamma_taps(held(z), z.lengths, self.mu, states)
@@ -83,7 +83,7 @@ def read_out(regressor: Regressor, states: Array) -> Array:
 class NonlinearAR(Forecaster):
     """Its noise is Gaussian. Forecasts of later steps feed the earlier ones back in, without noise."""
 
-    def __init__(self, name: str, memory: Memory, readout: Readout, z: Observations, units: Units) -> None:
+    def __init__(self, name: str, memory: Memory, readout: Readout, z: Measured, units: Units) -> None:
         self._name, self._memory, self._readout, self._units = name, memory, readout, units
         self.regressor, self.n_parameters = readout.regressor, readout.size + 1
         first = int(np.argmax(unbroken(z) >= memory.depth))
@@ -100,7 +100,7 @@ class NonlinearAR(Forecaster):
         """The standard deviation of the noise."""
         return math.sqrt(self._readout.variance) * float(self._units.scale[0])
 
-    def _states(self, z: Observations) -> Array:
+    def _states(self, z: Measured) -> Array:
         return self._memory.states(z)
 
     def _future(self, states: Array, rows: Array, noise: Array) -> Iterator[Array]:
@@ -119,27 +119,27 @@ class NonlinearAR(Forecaster):
     def _with_inputs(self, states: Array, rows: Array) -> Array:
         return states
 
-    def _ahead(self, z: Observations, steps: int) -> Array:
+    def _ahead(self, z: Measured, steps: int) -> Array:
         means = np.full(z.values.shape, np.nan)
         rows = np.flatnonzero((unbroken(z) >= self.order) & (z.positions + steps <= z.lengths.repeat(z.lengths)))
         for values in self._future(self._states(z)[rows], rows, np.zeros(steps)):
             means[rows, 0] = values
         return means
 
-    def _densities(self, z: Observations) -> Array:
+    def _densities(self, z: Measured) -> Array:
         means = self._ahead(z, 1)
         return np.where(np.isnan(means[:, 0]), np.nan, log_normal(z.values - means, self._readout.variance))
 
-    def _continued(self, z: Observations, noise: Array) -> Array:
+    def _continued(self, z: Measured, noise: Array) -> Array:
         future = self._future(self._states(z)[-1:], np.array([len(z.values) - 1]), noise)
         return np.fromiter((values[0] for values in future), float, len(noise))[:, None]
 
-    def _path(self, z: Observations, steps: int) -> Array:
+    def _path(self, z: Measured, steps: int) -> Array:
         return self._continued(z, np.zeros(steps)) if unbroken(z)[-1] >= self.order else np.full((steps, 1), np.nan)
 
     def _draw(self, n: int, generator: np.random.Generator) -> Array:
         noise = generator.normal(0, math.sqrt(self._readout.variance), max(n - self.order, 0))
-        return np.vstack([self._opening[:-1], self._continued(Observations.single(self._opening), noise)])
+        return np.vstack([self._opening[:-1], self._continued(Measured(self._opening), noise)])
 
     def __repr__(self) -> str:
         return f"<{self._name}: {self.n_parameters:,} parameters, sigma={self.sigma:.3g}>"

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.data.series import Measured
 from cxkit._core.options import real, whole
 from cxkit._core.types import NanPolicy, Seed, Series
 from cxkit.forecast._linear.regression import MAX_LAGS, autoregression
@@ -11,7 +12,6 @@ from cxkit.forecast._model import training
 from cxkit.forecast._nonlinear.autoregression import NonlinearAR, Taps
 from cxkit.forecast._nonlinear.kernel import kernel_order
 from cxkit.forecast._nonlinear.readouts import fit_readout, least_squares, mean_square
-from cxkit.series._filters.observations import Observations
 
 MUS = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15, 0.1, 0.05, 0.02)
 
@@ -27,7 +27,7 @@ class GammaNetwork(NonlinearAR):
         return self.order / self.mu
 
 
-def usual_order(z: Observations) -> int:
+def usual_order(z: Measured) -> int:
     """A kernel autoregression's order if it far outdoes a linear one, else the larger of theirs, but at most 12."""
     line, (order, error) = autoregression(z, None, None), kernel_order(z)
     return order if error < line.covariance[0, 0] / 2 else min(max(len(line.coefficients), order), 12)

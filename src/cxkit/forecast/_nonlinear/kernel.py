@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cxkit._core.data.series import Measured
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.forecast._model import LEAST_VARIANCE, Units, training, unbroken
 from cxkit.forecast._nonlinear.autoregression import NonlinearAR, Taps
 from cxkit.forecast._nonlinear.readouts import Readout
 from cxkit.neighbors import KDTree
-from cxkit.series._filters.observations import Observations
 
 MAX_ORDER, SEARCHED = 16, 8
 #: The most neighbours in one mean, and the most samples that are left out in turn to choose the settings.
@@ -32,7 +32,7 @@ class Smoother(NamedTuple):
 class KernelAutoregression(NonlinearAR):
     """`n_parameters` counts the smoother's effective degrees of freedom."""
 
-    def __init__(self, taps: Taps, readout: Readout, bandwidth: float, z: Observations, units: Units) -> None:
+    def __init__(self, taps: Taps, readout: Readout, bandwidth: float, z: Measured, units: Units) -> None:
         self.bandwidth = bandwidth * float(units.scale[0])
         name = f"kernel autoregression of order {taps.order}, bandwidth={self.bandwidth:.3g}"
         super().__init__(name, taps, readout, z, units)
@@ -52,7 +52,7 @@ def kernel_autoregression(
     return KernelAutoregression(taps, readout, width, z, units)
 
 
-def kernel_order(z: Observations, bandwidth: float | None = None) -> tuple[int, float]:
+def kernel_order(z: Measured, bandwidth: float | None = None) -> tuple[int, float]:
     """The best order and its mean square error. All orders are tried on the same samples."""
     depth = unbroken(z)[~np.isnan(z.values[:, 0])]
     most = max(k for k in range(1, SEARCHED + 1) if k == 1 or (depth >= k).sum() >= max(len(depth) / 3, 10 * k))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.data.series import Measured, as_observations
 from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.forecast._linear.search import MAX_TERMS, orders
@@ -13,7 +14,6 @@ from cxkit.forecast._model import Units, delayed, training, unbroken
 from cxkit.forecast._nonlinear.autoregression import Memory, NonlinearAR, Taps, read_out
 from cxkit.forecast._nonlinear.gamma import usual_order
 from cxkit.forecast._nonlinear.readouts import Regressor, fit_readout, least_squares, mean_square
-from cxkit.series._filters.observations import Observations, as_observations
 
 #: Each error depends on earlier ones. A sweep over all samples at once follows that chain one link further back.
 SWEEPS = 40
@@ -28,7 +28,7 @@ class ValuesAndErrors(Memory):
     def depth(self) -> int:
         return self.p
 
-    def states(self, z: Observations) -> Array:
+    def states(self, z: Measured) -> Array:
         """With errors of 0, since they depend on the readout."""
         return np.pad(Taps(self.p).states(z), ((0, 0), (0, self.q)))
 
@@ -37,11 +37,11 @@ class ValuesAndErrors(Memory):
         moved[:, 0], moved[:, self.p : self.p + 1] = values, (values - forecasts)[:, None]
         return moved
 
-    def record(self, z: Observations, features: Array, errors: Array) -> None:
+    def record(self, z: Measured, features: Array, errors: Array) -> None:
         for lag in range(self.q):
             features[:, self.p + lag] = delayed(z, errors, lag + 1, 0.0)
 
-    def settle(self, z: Observations, features: Array, regressor: Regressor) -> None:
+    def settle(self, z: Measured, features: Array, regressor: Regressor) -> None:
         """Writes into `features` the errors that `regressor` makes on them."""
         valid = (unbroken(z) >= self.p) & ~np.isnan(z.values[:, 0])
         for _ in range(SWEEPS if self.q else 0):
@@ -66,7 +66,7 @@ class NNARMAX(NonlinearAR):
             raise ValueError(f"inputs has {u.values.shape[1]} columns, but the model has {len(center)}")
         # One more row, because the last input still acts on the sample after it.
         lengths = np.append(u.lengths[:-1], u.lengths[-1] + 1)
-        padded = Observations(np.pad((u.values - center) / scale, ((0, 1), (0, 0))), lengths)
+        padded = Measured(np.pad((u.values - center) / scale, ((0, 1), (0, 0))), lengths)
         bound = copy.copy(self)
         bound._inputs = _lagged(padded, self._input_order), u.lengths
         return bound
@@ -82,7 +82,7 @@ class NNARMAX(NonlinearAR):
             )
         return np.hstack([states, self._inputs[0][rows]])
 
-    def _states(self, z: Observations) -> Array:
+    def _states(self, z: Measured) -> Array:
         if self._inputs and not np.array_equal(z.lengths[:-1], self._inputs[1][:-1]):
             raise ValueError("the data and the inputs must have the same trials; forecast from one trial at a time")
         features = self._with_inputs(self._memory.states(z), np.arange(len(z.values)))
@@ -90,7 +90,7 @@ class NNARMAX(NonlinearAR):
         return features[:, : self._memory.p + self._memory.q]
 
 
-def _lagged(u: Observations, order: int) -> Array:
+def _lagged(u: Measured, order: int) -> Array:
     return np.hstack([delayed(u, u.values, lag + 1, 0.0) for lag in range(order)])
 
 

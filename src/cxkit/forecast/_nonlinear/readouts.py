@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from cxkit._core.extras import needs
 from cxkit._core.factors import triangular_factor
 from cxkit._core.types import Array
-from cxkit.forecast._model import LEAST_VARIANCE, needs
+from cxkit.forecast._model import LEAST_VARIANCE
 from cxkit.inference._adapters.learners import set_seeds
 
 #: The most rows that the default perceptron is trained on.

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cxkit._core.data.series import Measured
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.forecast._model import training
 from cxkit.forecast._nonlinear.autoregression import Memory, NonlinearAR, Taps
 from cxkit.forecast._nonlinear.readouts import ridge
-from cxkit.series._filters.observations import Observations
 
 MAX_UNITS = 1000
 #: Samples times units.
@@ -33,7 +33,7 @@ class Pool(Memory):
     def depth(self) -> int:
         return LINE.order
 
-    def states(self, z: Observations) -> Array:
+    def states(self, z: Measured) -> Array:
         _check_size(z, len(self.gains))
         states = np.empty((len(z.values), LINE.order + len(self.gains)))
         states[:, : LINE.order], units = LINE.states(z), states[:, LINE.order :]
@@ -60,7 +60,7 @@ class Pool(Memory):
         return fresh if self.leak == 1 else units + self.leak * (fresh - units)
 
 
-def _check_size(z: Observations, size: int) -> None:
+def _check_size(z: Measured, size: int) -> None:
     if len(z.values) * size > MAX_STATES:
         raise ValueError(f"samples times units is past the limit of {MAX_STATES:,}; use fewer of either")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.data.measurements import as_measured
+from cxkit._core.data.series import as_measured
 from cxkit._core.limits import MAX_SAMPLE
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array, NanPolicy, Seed, Series

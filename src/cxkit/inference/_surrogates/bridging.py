@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cxkit._core.spectral.gaps import with_gaps_filled
 from cxkit._core.types import Array
 from cxkit.inference._surrogates.fourier import SPECTRAL
 
@@ -33,18 +34,3 @@ class Bridged:
                 own = own.mean(axis=1, keepdims=True) + scale * new
             lines[:, there] = own
         return result
-
-
-def with_gaps_filled(line: Array, there: Array) -> Array:
-    """Each gap takes what an AR(1) model expects: the mean for white noise, and a straight line for a smooth series."""
-    rows, gaps = np.flatnonzero(there), np.flatnonzero(~there)
-    x = np.zeros(len(line))
-    x[rows] = line[rows]
-    x /= np.abs(x).max() or 1
-    x[rows] -= x[rows].mean()
-    pairs = there[1:] & there[:-1]
-    r = np.clip(2 * x[1:] @ x[:-1] / ((x[1:] ** 2 + x[:-1] ** 2) @ pairs or 1), -0.999, 0.999)
-    after = np.searchsorted(rows, gaps)
-    a, b = r ** (gaps - rows[after - 1]), r ** (rows[after] - gaps)
-    x[gaps] = (a * (1 - b**2) * x[rows[after - 1]] + b * (1 - a**2) * x[rows[after]]) / (1 - (a * b) ** 2)
-    return x

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.polynomial import Legendre
 
-from cxkit._core.data.measurements import Measured, as_measured, shaped_like, standardized
+from cxkit._core.data.series import Measured, as_measured
 from cxkit._core.options import real
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Series
@@ -104,8 +104,8 @@ def decompose(
         raise TypeError(f"periods must be a sequence of numbers, such as [365.25], not {periods!r}")
     expected = [dt / real(period, "each of periods", above=dt * (2 - 1e-9)) for period in periods]
     measured = as_measured(x, "x", nan_policy)
-    whole, mean, spread = standardized(measured)
-    residual, fitted = whole.values.copy(), np.zeros(len(whole.values))
+    whole, mean, spread = measured.standardized()
+    residual, fitted = whole.values.copy(), np.zeros(len(whole))
     trends: list[Trend] = []
     found: list[Cycle] = []
     ends = np.cumsum(measured.lengths)
@@ -113,7 +113,7 @@ def decompose(
         rows = start + np.flatnonzero(~np.isnan(whole.values[start:stop]))
         if len(rows) < 2:
             continue
-        own, centre, unit = standardized(Measured(whole.values[rows[0] : rows[-1] + 1], [rows[-1] + 1 - rows[0]]))
+        own, centre, unit = Measured(whole.values[rows[0] : rows[-1] + 1]).standardized()
         record = Record(own.values)
         fit = _search(record, trend, cycles, expected, alpha / len(ends))
         if len(fit.polynomial) == 1 and not fit.combs:
@@ -134,7 +134,7 @@ def decompose(
         # What is left of an exact formula is rounding, which is not to be analysed as data.
         residual[rows] = fit.residual[record.present] * unit if np.abs(fit.residual).max() > 1e-9 else 0
     share = max(1 - float(np.nanmean(residual**2)), 0) if trends or found else 0
-    parts = (shaped_like(x, values, measured.lengths) for values in (mean + fitted * spread, residual * spread))
+    parts = (measured.restore(values) for values in (mean + fitted * spread, residual * spread))
     return Decomposition(tuple(trends), tuple(found), float(share), next(parts), next(parts), dt)
 
 

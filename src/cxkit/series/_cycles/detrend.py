@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.data.measurements import Measured, as_measured, shaped_like, standardized
+from cxkit._core.data.series import Measured, as_measured
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.series._cycles.decompose import decompose
@@ -65,7 +65,7 @@ def _for_each_trial(x: Series, nan_policy: NanPolicy, residual: Callable[[Array]
     for trial in measured.trials:
         gaps = np.isnan(trial)
         if not gaps.all():
-            own, _, spread = standardized(Measured(trial, [len(trial)]))
+            own, _, spread = Measured(trial).standardized()
             trial = np.where(gaps, np.nan, residual(own.values) * spread)
         parts.append(trial)
-    return shaped_like(x, np.concatenate(parts), measured.lengths)
+    return measured.restore(np.concatenate(parts))

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cxkit._core.spectral.gaps import band_starts, with_gaps_filled
 from cxkit._core.types import Array
-from cxkit.inference._surrogates.bridging import with_gaps_filled
 from cxkit.series._cycles.waves import Comb, Fit, Record
-from cxkit.series._spectral.gaps import band_starts
 
 MAX_CYCLES = 12
 MAX_HARMONICS = 100

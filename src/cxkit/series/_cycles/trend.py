@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from cxkit._core.spectral.fractional import fgn_variogram
 from cxkit._core.types import Array
 from cxkit.series._cycles.waves import Record, legendre_powers
-from cxkit.series._spectral.fractional import fgn_variogram
 
 BLOCKS = 48
 MAX_DEGREE = 3

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cxkit._core.data.series import Measured
 from cxkit._core.data.trials import recordings_of
 from cxkit._core.types import Array
-from cxkit.series._filters.observations import Observations
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,29 +17,29 @@ if TYPE_CHECKING:
 class States:
     """The state's law at each step. Arrays have a row for each step, and come as trials for trials."""
 
-    _y: Observations = field(repr=False)
+    _y: Measured = field(repr=False)
     _means: Array = field(repr=False)
     _covariances: Array = field(repr=False)
 
     @property
     def mean(self) -> Any:
         """(steps, states)."""
-        return self._y.shaped(self._means)
+        return self._y.restore(self._means)
 
     @property
     def covariance(self) -> Any:
         """(steps, states, states). It is infinite for a state of which nothing is known yet."""
-        return self._y.shaped(self._full())
+        return self._y.restore(self._full())
 
     @property
     def std(self) -> Any:
-        return self._y.shaped(self._std())
+        return self._y.restore(self._std())
 
     @property
     def interval(self) -> tuple[Any, Any]:
         """At 95%, for a Gaussian with these moments."""
         reach = 1.959963984540054 * self._std()
-        return self._y.shaped(self._means - reach), self._y.shaped(self._means + reach)
+        return self._y.restore(self._means - reach), self._y.restore(self._means + reach)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The first six states with their intervals, in the first trial."""
@@ -71,7 +71,7 @@ class Filtered(States):
     @property
     def log_likelihoods(self) -> Any:
         """Each step's part, given the steps before it. A step with nothing observed has 0."""
-        return self._y.shaped(self._densities)
+        return self._y.restore(self._densities)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, log_likelihood={self.log_likelihood:.6g})"

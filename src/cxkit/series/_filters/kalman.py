@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from cx_ext.kalman import backward
+from cxkit._core.data.series import Measured
+from cxkit._core.kalman import Run, System, times
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.series._filters.estimates import Filtered, States
-from cxkit.series._filters.observations import Observations
 from cxkit.series._filters.state_space import StateSpace, observations_for
-from cxkit.series._filters.system import Run, System, times
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,12 +20,12 @@ class Kalman(Filtered):
 
     _system: System
     _run: Run
-    _times: Observations
+    _times: Measured
 
     @classmethod
-    def of(cls, system: System, y: Observations, joined: bool = False) -> "Kalman":
+    def of(cls, system: System, y: Measured, joined: bool = False) -> "Kalman":
         """If `joined`, the system's time runs on through all the trials."""
-        clock = Observations.single(y.values) if joined else y
+        clock = Measured(y.values) if joined else y
         run = system.run(clock)
         if np.isnan(run.log_likelihoods).any() or not np.isfinite(run.filtered[y.starts + y.lengths - 1]).all():
             raise ValueError("the filter overflowed: a state grows without being observed, or the units are extreme")
@@ -56,7 +56,7 @@ class Kalman(Filtered):
             for part in (self._system.observation, self._system.observation_offset)
         )
         means = times(views, self._run.predicted) + offsets
-        return self._y.shaped(means[:, 0] if means.shape[1] == 1 else means)
+        return self._y.restore(means[:, 0] if means.shape[1] == 1 else means)
 
     def _full(self) -> Array:
         return self._after

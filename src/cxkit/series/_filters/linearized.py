@@ -9,13 +9,13 @@ from functools import partial
 
 import numpy as np
 
+from cxkit._core.data.series import Measured
+from cxkit._core.kalman import System, check_room, root
 from cxkit._core.options import real
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.series._filters.kalman import Kalman
-from cxkit.series._filters.observations import Observations
 from cxkit.series._filters.state_space import Mapping, StateSpace, at, observations_for
-from cxkit.series._filters.system import System, check_room, root
 
 #: From a function of rows, a mean and a covariance: the slope, the value at the mean, and the covariance left over.
 Linearizer = Callable[[Callable[[Array], Array], Array, Array], tuple[Array, Array, Array | float]]
@@ -80,7 +80,7 @@ def _sigma_points(
     return (above - below).T / (2 * radius) @ inverse / unit, images[-1] + shift, left
 
 
-def _filter(y: Observations, model: StateSpace, linearize: Linearizer) -> Kalman:
+def _filter(y: Measured, model: StateSpace, linearize: Linearizer) -> Kalman:
     given, m, p = model._system, model.n_states, model.n_observations
     if model.linear:
         return Kalman.of(given, y)
@@ -103,7 +103,7 @@ def _filter(y: Observations, model: StateSpace, linearize: Linearizer) -> Kalman
         t = positions[row]
         view = line(model._view, given[3:6], t, mean, covariance)
         step = System._make((*restart, *view, mean, covariance, given.vague, False))
-        run = step.run(Observations.single(y.values[row : row + 1]))
+        run = step.run(Measured(y.values[row : row + 1]))
         mean, covariance = run.filtered[0], run.records[0, m * m : 2 * m * m].reshape(m, m)
         move = line(model._move, given[:3], t, mean, covariance) if positions[row + 1] else restart
         for store, part in zip(lines, move + view, strict=True):

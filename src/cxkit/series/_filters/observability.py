@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.kalman import check_room
 from cxkit._core.types import Array
 from cxkit.series._filters.linearized import tangent
 from cxkit.series._filters.state_space import StateSpace, at, numbers, rows_of, square
-from cxkit.series._filters.system import check_room
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.data.series import Measured
+from cxkit._core.kalman import check_room, root
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.series._filters.estimates import Filtered
 from cxkit.series._filters.kalman import Kalman
-from cxkit.series._filters.observations import Observations
 from cxkit.series._filters.state_space import StateSpace, at, observations_for
-from cxkit.series._filters.system import check_room, root
 
 #: Particles times states.
 MAX_PARTICLES = 1 << 23
@@ -27,7 +27,7 @@ class Particles(Filtered):
     @property
     def effective_size(self) -> Any:
         """How many particles carry the weight at each step. Where it is near 1, the estimate is poor."""
-        return self._y.shaped(self._sizes)
+        return self._y.restore(self._sizes)
 
 
 def particle_filter(
@@ -136,7 +136,7 @@ class _Step:
             covariance=spread,
             vague=np.zeros((m, m)),
         )
-        run = one.run(Observations(np.where(seen, np.eye(len(seen))[seen], np.nan), np.ones(k, np.int64)))
+        run = one.run(Measured(np.where(seen, np.eye(len(seen))[seen], np.nan), np.ones(k, np.int64)))
         variances, _, constants = run.records[0, 2 * m * m :].reshape(len(seen), -1)[seen, -3:].T
         if not variances.all():
             raise ValueError(

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.series import Measured, as_observations
+from cxkit._core.kalman import System, check_room, noise, stationary_moments
 from cxkit._core.options import whole
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, NanPolicy, Seed, Series
-from cxkit.series._filters.observations import Observations, as_observations
-from cxkit.series._filters.system import System, check_room, noise, stationary_law
 
 #: States, and also observations at one step.
 MAX_DIMENSION = 512
@@ -148,7 +148,7 @@ def at(part: Array, t: int) -> Array:
     return np.asarray(part[t if len(part) > 1 else 0])
 
 
-def observations_for(y: Series, model: StateSpace, nan_policy: NanPolicy) -> Observations:
+def observations_for(y: Series, model: StateSpace, nan_policy: NanPolicy) -> Measured:
     if not isinstance(model, StateSpace):
         raise TypeError(
             f"model must be a series.StateSpace(transition, observation, process_noise, observation_noise), "
@@ -226,7 +226,7 @@ def _covariances(value: Any, name: str, size: int) -> Array:
 def _start(moves: Array, offset: Array, pushes: Array, mean: Array | None, given: Any) -> tuple[Array, Array, Array]:
     m, law = moves.shape[-1], None
     if len(moves) == 1 and (mean is None or given is None):
-        law = stationary_law(moves[0], offset[0], pushes[0])
+        law = stationary_moments(moves[0], offset[0], pushes[0])
     if mean is None:
         mean = law[0] if law else np.zeros(m)
     elif mean.ndim and mean.size != m:

@@ -7,15 +7,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cxkit._core.data.labels import label_rows
-from cxkit._core.data.measurements import Measured, as_measured, standardized
-from cxkit._core.data.trials import Trials
+from cxkit._core.data.series import Measured, as_measured
 from cxkit._core.options import real, whole
+from cxkit._core.spectral.autocovariance import correlations
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.series._filters.estimates import States
 from cxkit.series._filters.kalman import Kalman
-from cxkit.series._filters.observations import Observations
 from cxkit.series._filters.state_space import StateSpace, observations_for
-from cxkit.series._spectral.correlation import correlations
 
 MAX_REACH = 256
 
@@ -45,8 +43,8 @@ def wiener(
         if noise_variance is not None or reach is not None:
             raise ValueError("noise_variance and reach are for use without a model")
         return _steady(observations_for(y, model, nan_policy), model)
-    z, center, scale = standardized(as_measured(y, "y", nan_policy))
-    n, longest = int(np.count_nonzero(~np.isnan(z.values))), min((max(z.lengths) - 1) // 2, MAX_REACH)
+    z, center, scale = as_measured(y, "y", nan_policy).standardized()
+    n, longest = z.count, min((z.longest - 1) // 2, MAX_REACH)
     if longest < 1:
         raise ValueError("y needs at least 3 samples in one trial")
     reach = min(math.isqrt(n) // 2 + 1, 32, longest) if reach is None else whole(reach, "reach", 1, longest)
@@ -54,11 +52,11 @@ def wiener(
         raise ValueError(f"noise_variance must be at least 0, not {noise_variance}")
     given = None if noise_variance is None or not scale else noise_variance / scale / scale
     signal, noise = _covariance(z, reach, given, 1) if scale else (np.zeros((2 * reach + 1,) * 2), 0.0)
-    for _ in range(3 if scale and n < len(z.values) else 0):
+    for _ in range(3 if scale and n < len(z) else 0):
         # Gaps scatter the signal's power over the floor, so they are filled with its estimate, which has no noise.
         filled = np.where(np.isnan(z.values), _apply(z, signal, noise, reach)[0], z.values)
-        signal, noise = _covariance(z._replace(values=filled), reach, given, n / len(filled))
-    data = Observations(z.values[:, None], np.array(z.lengths, np.int64), isinstance(y, Trials))
+        signal, noise = _covariance(z.having(filled), reach, given, n / len(filled))
+    data = z.having(z.values[:, None])
     causal, both = (
         (means[:, None] * scale + center, variances[:, None, None] * scale * scale)
         for means, variances in (_apply(z, signal, noise, before) for before in (2 * reach, reach))
@@ -70,7 +68,7 @@ def _covariance(z: Measured, reach: int, noise: float | None, noisy: float) -> t
     """That of the signal over one window, and the noise's variance. A share `noisy` of the samples have noise."""
     lags, r = np.arange(2 * reach + 1), np.nan_to_num(correlations(z, z, 2 * reach)) * np.nanmean(z.values**2)
     powers, shapes = np.linalg.eigh(r[np.abs(lags - lags[:, None])])
-    floor = _floor(powers, len(z.values)) if noise is None else noise * noisy
+    floor = _floor(powers, len(z)) if noise is None else noise * noisy
     return (shapes * np.maximum(powers - floor, 0)) @ shapes.T, floor / noisy
 
 
@@ -84,8 +82,8 @@ def _floor(powers: Array, n: int) -> float:
 
 def _apply(z: Measured, signal: Array, noise: float, before: int) -> tuple[Array, Array]:
     """Solves the Wiener-Hopf equations once for each pattern of gaps and ends that a window meets."""
-    size, n = len(signal), len(z.values)
-    rows = np.arange(n) + size * np.repeat(np.arange(len(z.lengths)), z.lengths)
+    size, n = len(signal), len(z)
+    rows = np.arange(n) + size * z.trial
     padded = np.full(rows[-1] + size, np.nan)
     padded[rows + before] = z.values
     present, padded, total = ~np.isnan(padded), np.nan_to_num(padded), signal + max(noise, 1e-10) * np.eye(size)
@@ -116,7 +114,7 @@ def _weights_without(absent: Array, weights: Array, precision: Array) -> Array:
     return np.where(absent, 0, weights - multipliers @ precision.T)
 
 
-def _steady(y: Observations, model: StateSpace) -> Kalman:
+def _steady(y: Measured, model: StateSpace) -> Kalman:
     system, m = model._system, model.n_states
     if not model.linear or model._steps:
         raise ValueError("wiener needs a model of matrices that do not change with time")

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core.data.measurements import Measured, as_measured, standardized
+from cxkit._core.data.series import Measured, as_measured
 from cxkit._core.options import choice, real, whole
 from cxkit._core.results.style import readable
+from cxkit._core.spectral.gaps import filled
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.series._plot import plot_spectrum
-from cxkit.series._spectral.gaps import filled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,7 +53,7 @@ def spectrum(
     """
     dt = real(dt, "dt", above=0)
     choice(method, "method", ("welch", "periodogram"))
-    measured, _, spread = standardized(as_measured(x, "x", nan_policy))
+    measured, _, spread = as_measured(x, "x", nan_policy).standardized()
     measured = filled(measured, rng)
     segment = _segment(measured, method, segment)
     by_length: dict[int, list[Array]] = {}
@@ -82,7 +82,7 @@ def chi_squared_interval(variance: Array, freedom: Any) -> tuple[Array, Array]:
 
 
 def _segment(measured: Measured, method: str, segment: int | None) -> int:
-    longest = max(measured.lengths)
+    longest = measured.longest
     if longest < 4:
         raise ValueError(f"a spectrum needs at least 4 samples in a row, but x has {longest}")
     if method == "periodogram":
@@ -91,7 +91,7 @@ def _segment(measured: Measured, method: str, segment: int | None) -> int:
         return longest
     if segment is not None:
         return whole(segment, "segment", 4, longest)
-    return min(longest, max(16, 1 << (len(measured.values) // 4).bit_length() >> 1))
+    return min(longest, max(16, 1 << (len(measured) // 4).bit_length() >> 1))
 
 
 def _averaged(rows: Array, segment: int, window: Any) -> tuple[Array, float]:

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core.data.arrays import as_numbers, as_samples, is_categorical
-from cxkit._core.data.measurements import Measured, standardized
+from cxkit._core.data.series import Measured, as_columns
 from cxkit._core.data.trials import Trials
 from cxkit._core.options import whole
 from cxkit._core.results.style import counted
@@ -121,7 +120,7 @@ def generating_partition(
     rows = 1 if dimension is None else whole(dimension, "dimension", 1)
     if width * rows > MAX_DIMENSION:
         raise ValueError(f"a state of {width * rows:,} coordinates is past the limit of {MAX_DIMENSION}")
-    scaled = [standardized(_without_outliers(column)) for column in columns]
+    scaled = [_without_outliers(column).standardized() for column in columns]
     scales = np.array([each[1:] for each in scaled])
     if not scales[:, 1].any():
         raise ValueError("x is constant, but must vary")
@@ -156,16 +155,8 @@ def generating_partition(
 
 
 def _read(x: Series, nan_policy: NanPolicy) -> list[Measured]:
-    columns, lengths, missing = as_samples(x, "x", nan_policy)
-    if is_categorical(x):
-        raise TypeError("x holds categories, but must hold numbers")
-    if missing is not None and missing.all():
-        raise ValueError("every sample of x is a gap")
-    kept = slice(None) if missing is None else ~missing
-    table = np.full((len(columns), sum(lengths)), np.nan)
-    for row, column in zip(table, columns, strict=True):
-        row[kept] = as_numbers(column[kept], "x")
-    return [Measured(row, lengths) for row in table]
+    table = as_columns(x, "x", nan_policy)
+    return [table.having(np.ascontiguousarray(column)) for column in table.values.T]
 
 
 def _without_outliers(column: Measured) -> Measured:
@@ -173,10 +164,10 @@ def _without_outliers(column: Measured) -> Measured:
     sample = column.values[~np.isnan(column.values)][:FINE] / 8  # so that the fences cannot overflow
     low, high = np.quantile(sample, [0.02, 0.98])
     wild = np.abs(column.values / 8 - (low + high) / 2) > 3 * (high - low)
-    return column._replace(values=np.where(wild, np.nan, column.values)) if low < high else column
+    return column.having(np.where(wild, np.nan, column.values)) if low < high else column
 
 
-def _vectors(columns: list[Array], lengths: list[int], dimension: int, delay: int) -> Array:
+def _vectors(columns: list[Array], lengths: Array, dimension: int, delay: int) -> Array:
     """(coordinate, time), the present first. A vector that reaches a gap or another trial is all NaN."""
     n = len(columns[0])
     vectors: Array = np.full((dimension, len(columns), n), np.nan)

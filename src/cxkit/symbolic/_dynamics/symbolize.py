@@ -7,15 +7,13 @@ import numpy as np
 
 from cx_ext.ordinal import patterns
 from cxkit._core.data.arrays import as_numbers
-from cxkit._core.data.measurements import Measured, as_measured
-from cxkit._core.data.symbols import bounds_of
+from cxkit._core.data.ordinal import ordinal_arguments
+from cxkit._core.data.series import Measured, as_measured
 from cxkit._core.data.trials import Trials
 from cxkit._core.limits import MAX_ALPHABET
 from cxkit._core.options import choice, real, whole
 from cxkit._core.types import Array, NanPolicy, Series
 
-#: The most samples in an ordinal pattern: a double counts 18! of them exactly.
-MAX_ORDER = 18
 OPTIONS = {
     "quantile": ("n_symbols",),
     "threshold": ("thresholds",),
@@ -90,22 +88,9 @@ def symbolize(
     return Trials(tuple(parts)) if isinstance(x, Trials) else parts[0]
 
 
-def ordinal_arguments(measured: Measured, order: int, delay: int) -> tuple[Array, Array, int, int]:
-    """What the kernels for ordinal patterns take, once checked."""
-    order, delay = whole(order, "order", 2, MAX_ORDER), whole(delay, "delay", 1)
-    _check_span(measured, (order - 1) * delay + 1, "a pattern")
-    lengths = measured.lengths
-    return measured.values, np.array([0, *lengths], np.int64) if len(lengths) == 1 else bounds_of(lengths), order, delay
-
-
-def _check_span(measured: Measured, span: int, what: str) -> None:
-    if span > (longest := max(measured.lengths)):
-        raise ValueError(f"{what} spans {span:,} samples, but x has only {longest:,} in a row")
-
-
 def _jumps(measured: Measured, delay: int) -> Array:
     """The change from each sample, or NaN near the end of its trial."""
-    _check_span(measured, whole(delay, "delay", 1) + 1, "a jump")
+    measured.check_span(whole(delay, "delay", 1) + 1, "a jump")
     values, trial = measured.values, np.repeat(np.arange(len(measured.lengths)), measured.lengths)
     jumps = np.full(len(values), np.nan)
     with np.errstate(over="ignore"):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cxkit._core.data.measurements import Measured
+from cxkit._core.data.series import Measured
 from cxkit._core.types import Array, Seed
 
 #: A longer gap is not filled: it ends one trial, and another begins.
@@ -30,13 +30,27 @@ def filled(measured: Measured, rng: Seed, density: Callable[[Array], Array] | No
         return whole
     rows = np.flatnonzero(~gaps)
     whole.values[gaps] = np.interp(np.flatnonzero(gaps), rows, whole.values[rows])
-    generator, lengths = np.random.default_rng(rng), np.array(whole.lengths)
-    starts = np.cumsum(lengths) - lengths
+    generator, lengths, starts = np.random.default_rng(rng), whole.lengths, whole.starts
     for length in np.unique(lengths):
         places = starts[lengths == length, None] + np.arange(length)
         if gaps[places].any():
             whole.values[places] = _drawn(whole.values[places], gaps[places], generator, density)
     return whole
+
+
+def with_gaps_filled(line: Array, there: Array) -> Array:
+    """Each gap takes what an AR(1) model expects: the mean for white noise, and a straight line for a smooth series."""
+    rows, gaps = np.flatnonzero(there), np.flatnonzero(~there)
+    x = np.zeros(len(line))
+    x[rows] = line[rows]
+    x /= np.abs(x).max() or 1
+    x[rows] -= x[rows].mean()
+    pairs = there[1:] & there[:-1]
+    r = np.clip(2 * x[1:] @ x[:-1] / ((x[1:] ** 2 + x[:-1] ** 2) @ pairs or 1), -0.999, 0.999)
+    after = np.searchsorted(rows, gaps)
+    a, b = r ** (gaps - rows[after - 1]), r ** (rows[after] - gaps)
+    x[gaps] = (a * (1 - b**2) * x[rows[after - 1]] + b * (1 - a**2) * x[rows[after]]) / (1 - (a * b) ** 2)
+    return x
 
 
 def band_starts(count: int, growth: float, least: int = 1) -> Array:

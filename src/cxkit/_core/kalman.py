@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cx_ext.kalman import drive, forward
+from cxkit._core.data.series import Measured
 from cxkit._core.types import Array
-from cxkit.series._filters.observations import Observations
 
 #: Bytes in the states and covariances of one run.
 MAX_BYTES = 1 << 33
@@ -47,7 +47,7 @@ class System(NamedTuple):
     vague: Array
     diagonal: bool  # whether the observations' errors are independent
 
-    def run(self, y: Observations, *, keep: bool = True) -> Run:
+    def run(self, y: Measured, *, keep: bool = True) -> Run:
         """Filter. Without `keep`, only the last covariance is recorded."""
         (n, p), m = y.values.shape, len(self.mean)
         kept, width = n if keep else 1, 2 * m * m + p * m
@@ -91,7 +91,7 @@ def noise(covariances: Array, n: int, generator: np.random.Generator) -> Array:
     return times(roots, generator.standard_normal((n, roots.shape[-1])))
 
 
-def stationary_law(transition: Array, offset: Array, process_noise: Array) -> tuple[Array, Array] | None:
+def stationary_moments(transition: Array, offset: Array, process_noise: Array) -> tuple[Array, Array] | None:
     """The mean and covariance that the state settles to, if it does. Each pass doubles the steps summed."""
     if np.abs(np.linalg.eigvals(transition)).max() >= 1 - 1e-9:
         return None

@@ -1,0 +1,1 @@
+"""Second moments that several packages share: autocovariances, fractional noise, wavelets, and filling gaps."""
