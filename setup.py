@@ -50,7 +50,7 @@ build = "build/checked" if CHECKED else "build"
 setup(
     packages=["cx_ext", *find_packages("src")],
     package_dir={"cx_ext": "cx_ext", "cxkit": "src/cxkit"},
-    package_data={"cx_ext": ["*.pxd", "*.h", "*.pyi", "py.typed"], "cxkit": ["py.typed"], "cxkit.report": ["*.css"]},
+    package_data={"cx_ext": ["*.pxd", "*.h"], "": ["*.pyi", "py.typed"], "cxkit.report": ["*.css"]},
     include_package_data=False,
     ext_modules=cythonize(
         modules,

@@ -1,5 +1,5 @@
 """Exact searches for the neighbours of points."""
 
-from cxkit.neighbors._kdtree import KDTree
+import lazy_loader
 
-__all__ = ["KDTree"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

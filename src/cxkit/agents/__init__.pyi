@@ -1,0 +1,16 @@
+from ._agent import Agent as Agent
+from ._columns import Columns as Columns
+from ._group import Group as Group
+from ._model import Model as Model
+from ._models.aggregate import AggregateSIR as AggregateSIR
+from ._models.aggregate import DeterministicSIR as DeterministicSIR
+from ._models.kuramoto import Kuramoto as Kuramoto
+from ._models.minority import MinorityGame as MinorityGame
+from ._models.sir import SIR as SIR
+from ._spaces.continuous import Continuous as Continuous
+from ._spaces.grid import Grid as Grid
+from ._spaces.mixed import WellMixed as WellMixed
+from ._spaces.neighbors import Neighbors as Neighbors
+from ._spaces.network import Network as Network
+from ._spaces.space import Space as Space
+from ._sweep import sweep as sweep

@@ -1,0 +1,15 @@
+from ._automaton import Automaton as Automaton
+from ._gas import LatticeGas as LatticeGas
+from ._laws import Rule as Rule
+from ._patterns import read_pattern as read_pattern
+from ._pictures import animate as animate
+from ._pictures import plot_frame as plot_frame
+from ._pictures import plot_spacetime as plot_spacetime
+from ._rules import cyclic as cyclic
+from ._rules import elementary as elementary
+from ._rules import excitable as excitable
+from ._rules import table as table
+from ._rules import totalistic as totalistic
+from ._sandpile import Avalanches as Avalanches
+from ._sandpile import Sandpile as Sandpile
+from ._stepper import stepper as stepper

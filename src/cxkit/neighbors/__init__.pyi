@@ -1,0 +1,1 @@
+from ._kdtree import KDTree as KDTree

@@ -1,0 +1,9 @@
+from ._fit import Fit as Fit
+from ._fit import fit as fit
+from ._law import PowerLaw as PowerLaw
+from ._mechanisms import reed_hughes as reed_hughes
+from ._mechanisms import simon as simon
+from ._resampling import Intervals as Intervals
+from ._rivals import RIVALS as RIVALS
+from ._rivals import Comparison as Comparison
+from ._verdict import Verdict as Verdict
