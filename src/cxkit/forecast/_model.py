@@ -9,8 +9,8 @@ import numpy as np
 from cxkit._core.data.series import Measured, as_observations
 from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.options import whole
+from cxkit._core.surrogates.table import has_rows
 from cxkit._core.types import Array, NanPolicy, Seed, Series
-from cxkit.inference._surrogates.table import has_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -34,4 +34,4 @@ from ._simulators.robustness import Robustness as Robustness
 from ._simulators.robustness import robustness as robustness
 from ._simulators.sensitivity import Sensitivity as Sensitivity
 from ._simulators.sensitivity import sensitivity as sensitivity
-from ._surrogates.surrogates import surrogates as surrogates
+from ._surrogates import surrogates as surrogates

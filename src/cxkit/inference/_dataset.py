@@ -9,8 +9,8 @@ import numpy as np
 
 from cxkit._core.data.arrays import as_samples
 from cxkit._core.data.trials import Trials, recordings_of
+from cxkit._core.surrogates.table import Table
 from cxkit._core.types import Array, NanPolicy, Series
-from cxkit.inference._surrogates.table import Table
 
 
 def is_pair(data: Any) -> bool:

@@ -9,9 +9,9 @@ from numbers import Real
 
 import numpy as np
 
+from cxkit._core.data.distributions import Law, as_distribution, as_pair
 from cxkit._core.options import nats_per_unit
 from cxkit._core.types import Array
-from cxkit.info._laws import Law, as_law, as_pair
 
 __all__ = [
     "cross_entropy",
@@ -41,7 +41,7 @@ def renyi_entropy(p: Law, order: float, *, base: float = 2) -> float:
     [2.0, 1.75, 1.0]
     """
     order, unit = _order(order), nats_per_unit(base)
-    p = as_law(p, "p")
+    p = as_distribution(p, "p")
     p = p[p > 0]
     return _in_units(math.log(len(p)) if order == 0 else _exponential_mean(p, -_log(p), 1 - order), unit)
 
@@ -74,7 +74,7 @@ def jensen_shannon_divergence(p: Law, q: Law, *, weights: Law = (0.5, 0.5), base
     >>> jensen_shannon_divergence([1, 0], [0, 1])
     1.0
     """
-    unit, weights = nats_per_unit(base), as_law(weights, "weights")
+    unit, weights = nats_per_unit(base), as_distribution(weights, "weights")
     if weights.shape != (2,):
         raise ValueError(f"weights has shape {weights.shape}; pass two numbers, one for p and one for q")
     p, q = as_pair(p, q)

@@ -9,11 +9,11 @@ import numpy as np
 
 from cxkit._core.data.series import as_varying
 from cxkit._core.options import choice
+from cxkit._core.results.significance import ALTERNATIVES
 from cxkit._core.results.style import readable
 from cxkit._core.spectral.autocovariance import correlations
 from cxkit._core.spectral.gaps import filled
 from cxkit._core.types import Array, NanPolicy, Seed, Series
-from cxkit.inference._resampling.results import ALTERNATIVES
 from cxkit.persistence._hurst import irregular
 from cxkit.persistence._periodogram import Bands, Periodogram, differenced
 from cxkit.persistence._plot import SpectralFit, plot_spectral_fit

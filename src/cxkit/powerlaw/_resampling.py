@@ -10,10 +10,10 @@ import numpy as np
 from cx_ext import urns
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import whole
+from cxkit._core.results.intervals import standard_deviation
 from cxkit._core.results.style import readable
 from cxkit._core.types import Seed, Workers
 from cxkit.inference import Bootstrap, Significance, simulate
-from cxkit.inference._resampling.results import deviation_of
 from cxkit.powerlaw._input import log_ratio
 from cxkit.powerlaw._law import PowerLaw, draw
 from cxkit.powerlaw._scan import Tally, best_tail
@@ -48,7 +48,7 @@ def intervals(fit: "Fit", n_resamples: int, rng: Seed, workers: Workers) -> Inte
     columns = (alphas, values[starts.astype(int)], sizes.astype(int))
     for value, column in zip((fit.alpha, fit.xmin, fit.n_tail), columns, strict=True):
         low, high = np.sort(column)[[outer, -1 - outer]].tolist()
-        results.append(Bootstrap(value, (min(low, value), max(high, value)), column, deviation_of(column)))
+        results.append(Bootstrap(value, (min(low, value), max(high, value)), column, standard_deviation(column)))
     return Intervals(*results)
 
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
+from cxkit._core.parallel.seeding import spawnable
 from cxkit._core.types import NanPolicy, Seed, Workers
 from cxkit.io import Recording, read
 from cxkit.io._columns import chosen_column, every_column, is_table
@@ -47,7 +46,7 @@ def analyze(
             recording = chosen_column(data, 0 if column is None else column, kind, bin)
         else:
             recording = Recording(data, "", ()) if is_table(data) else interpret(data, kind, bin, [])
-    generator = np.random.default_rng(rng)
+    generator = spawnable(rng)
     if is_table(recording.data):
         notes = [note for note in recording.notes if not note.startswith("Took the table as")]
         columns = every_column(recording.data, kind, notes)

@@ -78,7 +78,7 @@ def everything(x, y):
 def test_results_equal_those_in_memory(form, store, shrink, monkeypatch):
     exact, numbers = everything(*(FORMS[form](np.asarray, each) for each in (X, Y)))
     shrink()
-    for module in ("cxkit._core.data.symbols", "cxkit.info._variables"):
+    for module in ("cxkit._core.data.symbols", "cxkit._core.entropies.variables"):
         monkeypatch.setattr(f"{module}.as_samples", None)  # which would load the data
     monkeypatch.setattr(StoredSymbols, "codes", None)
     found = everything(*(FORMS[form](store, each) for each in (X, Y)))
@@ -214,7 +214,7 @@ def test_errors(store, shrink, monkeypatch):
     noise = store(np.random.default_rng(0).normal(size=9000))
     with pytest.raises(ValueError, match="holds measurements"):
         vlmm(noise)
-    monkeypatch.setattr("cxkit.info._estimators.choice.MAX_POINTS", 5000)
+    monkeypatch.setattr("cxkit._core.entropies.choice.MAX_POINTS", 5000)
     with pytest.raises(ValueError, match="must be symbols"):
         cx.info.entropy(noise)
     monkeypatch.setattr(stored, "HUGE", 5000)

@@ -6,8 +6,9 @@ import pytest
 from scipy.signal import lfilter
 
 import cxkit as cx
+from cxkit._core.surrogates.draws import Surrogates
+from cxkit._core.surrogates.rearranging import block_length, rearrangement
 from cxkit.inference import surrogates
-from cxkit.inference._surrogates.surrogates import Surrogates, block_length, rearrangement
 
 REARRANGING, SPECTRAL = ["shuffle", "shift", "block"], ["fourier", "aaft", "iaaft"]
 METHODS = REARRANGING + SPECTRAL

@@ -8,8 +8,8 @@ from hypothesis import given
 import cxkit as cx
 from cx_ext.matches import longest_previous
 from cxkit._core.data.symbols import as_symbols
+from cxkit._core.entropies import block_rate
 from cxkit.info import block_entropies, entropy_rate
-from cxkit.info._rates import block_rate
 from cxkit.symbolic import processes
 
 METHODS = ["block", "kontoyiannis"]

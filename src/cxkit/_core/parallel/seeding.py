@@ -1,5 +1,7 @@
 """Random streams."""
 
+from copy import copy
+
 import numpy as np
 
 from cxkit._core.types import Array, Seed
@@ -18,3 +20,16 @@ def seed_word(rng: Seed) -> int:
 def spawn(rng: Seed, n: int) -> "list[np.random.SeedSequence]":
     """One independent seed for each replicate, so that results do not depend on who runs which."""
     return np.random.SeedSequence(kernel_seed(rng).tolist()).spawn(n)
+
+
+def spawnable(rng: Seed) -> "np.random.Generator":
+    """A generator whose ``spawn`` repeats if `rng` does.
+
+    NumPy spawns from the seed sequence that made a generator, and not from its state. A jumped generator has a random
+    sequence, and a keyed one has none. So unless the state is the one that the sequence gives, it draws a new seed.
+    """
+    generator = np.random.default_rng(copy(rng) if isinstance(rng, np.random.SeedSequence) else rng)
+    sequence, state = generator.bit_generator.seed_seq, generator.bit_generator.state
+    if isinstance(sequence, np.random.SeedSequence) and np.random.PCG64(sequence).state == state:
+        return generator
+    return np.random.default_rng(kernel_seed(generator))

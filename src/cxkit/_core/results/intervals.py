@@ -74,3 +74,9 @@ def jackknife_bias_and_error(value: Any, replicates: Array, sizes: Array | None 
     mean = pseudovalues @ sizes / sizes.sum()
     variance = np.mean((pseudovalues - np.expand_dims(mean, -1)) ** 2 / kept_per_left_out, axis=-1)
     return 0.0 - mean.T, np.sqrt(variance).T
+
+
+def standard_deviation(replicates: Array) -> float:
+    """That of bootstrap replicates is the standard error. It is infinite if any of them is."""
+    size = float(np.abs(replicates).max()) or 1.0  # squares could overflow
+    return float((replicates / size).std(ddof=1)) * size if len(replicates) > 1 and size < math.inf else math.inf

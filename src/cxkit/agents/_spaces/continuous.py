@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from cx_ext.proximity import Pairs, Swarm
+from cxkit._core.neighbors import Index
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array, Seed
 from cxkit.agents._input import MAX_LINKS, as_generator, check_all, check_links, head_count
 from cxkit.agents._spaces.geometry import MAX_DIMENSIONS, Geometry
 from cxkit.agents._spaces.neighbors import Layout
-from cxkit.neighbors._index import Index
 
 
 class Continuous(Geometry):

@@ -8,6 +8,7 @@ import numpy as np
 
 from cxkit._core.data.labels import label_rows
 from cxkit._core.data.symbols import Symbols, bounds_of
+from cxkit._core.entropies.block_rate import NOISE, count_words, last_symbol_entropy, longest_word, search_lengths
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
@@ -16,8 +17,6 @@ from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.convergence import surpluses
 from cxkit.complexity._sequences.machines import Edges, as_source, posterior
 from cxkit.complexity._sequences.patterns import STRETCHES, check_common, jackknife, pattern_labels, tally, word_starts
-from cxkit.info._rates.block_rate import NOISE, _longest_word, _search, _step
-from cxkit.info._rates.blocks import count_words
 from cxkit.symbolic import Machine, causal_states
 from cxkit.symbolic._machines.measures import MixedStates, bits
 
@@ -140,7 +139,7 @@ def _at_length(symbols: Symbols, length: int) -> ExcessEntropy:
     if len(starts := word_starts(symbols, length)) < STRETCHES:
         raise ValueError(f"x has only {len(starts)} words of {length} symbols, and needs {STRETCHES}; lower length")
     check_common(pattern_labels(symbols.codes, starts, np.arange(length))[0], "lower length, or leave it out")
-    return _of_words(symbols, np.array([_step(words) for words in count_words(symbols, length)]) / LN2)
+    return _of_words(symbols, np.array([last_symbol_entropy(words) for words in count_words(symbols, length)]) / LN2)
 
 
 def _of_words(symbols: Symbols, rates: Array) -> ExcessEntropy:
@@ -188,9 +187,9 @@ def _find(codes: Array, word: Array) -> int:
 def _fit(symbols: Symbols, rng: Seed, workers: Workers, with_words: bool = True) -> Fit:
     """The shortest code leaves out structure that is spread over many contexts, as in a short train of spikes."""
     machine, part = causal_states(symbols, rng=rng, workers=workers), symbols.spread(MOST_COUNTED)
-    if not with_words or (longest := _longest_word(part)) < 2:
+    if not with_words or (longest := longest_word(part)) < 2:
         return Fit(machine, None, _bias(machine, rng))
-    rates, best = _search(part, longest)
+    rates, best = search_lengths(part, longest)
     *_, words = count_words(part, best)
     free = len(words.counts) - len(words.rows) + 1
     # Both are scored on the last symbols of the same words.
@@ -258,7 +257,7 @@ def widened(value: float, interval: Interval, thirds: Array) -> Interval:
 
 
 def _too_short(symbols: Symbols, found: ExcessEntropy) -> bool:
-    return bool(found.by_distance[max(_longest_word(symbols) - 1, 0) // 2 :].sum() > 0.02 + 0.05 * found.value)
+    return bool(found.by_distance[max(longest_word(symbols) - 1, 0) // 2 :].sum() > 0.02 + 0.05 * found.value)
 
 
 def _has_slow_changes(symbols: Symbols, machine: Machine, rng: Seed) -> bool:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cxkit._core.data.symbols import as_symbols
+from cxkit._core.entropies.block_rate import count_words
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.complexity._plot import plot_code_lengths
 from cxkit.complexity._result import Measure
-from cxkit.info._rates.blocks import count_words
 from cxkit.symbolic import SequenceModel
 
 if TYPE_CHECKING:

@@ -12,12 +12,12 @@ import numpy as np
 
 from cx_ext import degrees
 from cxkit._core.data.labels import label_rows
+from cxkit._core.entropies.settings import Settings
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import kernel_seed, spawn
 from cxkit._core.types import Array
 from cxkit.complexity._systems.joint_symbols import JointSymbols
 from cxkit.complexity._systems.tse import TSE, error_of, tse_of
-from cxkit.info._settings import Settings
 
 #: Partial graphs held while listing; and possible links, past which no list is tried.
 MOST_LISTED, MOST_LISTED_LINKS = 1 << 16, 500

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.graphs import as_simple_graph
+from cxkit._core.entropies.settings import settings_of
 from cxkit._core.options import choice, whole
 from cxkit._core.types import Array, Seed, Workers
 from cxkit.complexity._systems.fixed_degrees import Ensemble, fixed_degrees
 from cxkit.complexity._systems.tse import TSE, in_units
-from cxkit.info._settings import settings_of
 
 MAX_FIXED_NODES = 2000
 

@@ -7,18 +7,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cxkit._core.data.arrays import as_numbers, as_samples
+from cxkit._core.data.distributions import as_distribution
 from cxkit._core.data.frames import check_width
 from cxkit._core.data.labels import label
+from cxkit._core.entropies.choice import settled_question
+from cxkit._core.entropies.coordinates import transformed
+from cxkit._core.entropies.question import Question
+from cxkit._core.entropies.settings import Settings
+from cxkit._core.entropies.variables import Kind, read
 from cxkit._core.options import choice
 from cxkit._core.types import Array
 from cxkit.complexity._systems.joint_measurements import FLAT, JointNeighbors, JointNormal
 from cxkit.complexity._systems.joint_symbols import JointSymbols
-from cxkit.info._estimators.choice import settled_question
-from cxkit.info._estimators.coordinates import transformed
-from cxkit.info._laws import as_law
-from cxkit.info._question import Question
-from cxkit.info._settings import Settings
-from cxkit.info._variables import Kind, read
 
 Joint: TypeAlias = JointSymbols | JointNormal | JointNeighbors
 
@@ -185,7 +185,7 @@ def _from_covariance(table: Any) -> JointNormal:
 
 
 def _from_law(table: Any) -> JointSymbols:
-    weights = as_law(table, "table")
+    weights = as_distribution(table, "table")
     if isinstance(table, Mapping) or (hasattr(table, "iloc") and weights.ndim == 1):
         outcomes = list(table.keys())
         if not all(isinstance(one, tuple | str) and len(one) == len(outcomes[0]) for one in outcomes):

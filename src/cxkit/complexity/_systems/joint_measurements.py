@@ -6,11 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
+from cxkit._core.entropies.choice import estimator_for
+from cxkit._core.entropies.question import INFORMATION, Question, Terms
+from cxkit._core.entropies.settings import Settings
 from cxkit._core.parallel.jobs import is_remote
 from cxkit._core.types import Array, Workers
-from cxkit.info._estimators.choice import estimator_for
-from cxkit.info._question import INFORMATION, Question, Terms
-from cxkit.info._settings import Settings
 
 #: A correlation matrix with an eigenvalue below this holds an exact linear relation.
 FLAT = 1e-12

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cxkit._core.data.frames import names_of
+from cxkit._core.entropies.settings import Settings, settings_of
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import choice, whole
 from cxkit._core.parallel.jobs import run_jobs
@@ -23,7 +24,6 @@ from cxkit.complexity._result import Measure
 from cxkit.complexity._systems.joint import AS_LAW, PARTIAL, Joint, as_joint
 from cxkit.complexity._systems.joint_measurements import JointNormal
 from cxkit.complexity._systems.joint_symbols import JointSymbols
-from cxkit.info._settings import Settings, settings_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from cxkit._core.neighbors import CHEBYSHEV
 from cxkit._core.options import nats_per_unit, real
 from cxkit._core.types import NanPolicy, Series, Workers
 from cxkit.dynamics._dimensions.correlation import Sums, bounded_sums
@@ -13,7 +14,6 @@ from cxkit.dynamics._dimensions.plateau import CEILINGS, find_plateau, independe
 from cxkit.dynamics._reconstruction import Unsupported, reconstruct
 from cxkit.dynamics._results import CorrelationEntropy, Curve
 from cxkit.dynamics._signal import as_signal
-from cxkit.neighbors._index import CHEBYSHEV
 from cxkit.series import scaling_ranges
 
 #: The embedding dimension rises until fewer radii than this have enough pairs.

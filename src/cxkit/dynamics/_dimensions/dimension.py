@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from cxkit._core.neighbors import EUCLIDEAN
 from cxkit._core.options import real
 from cxkit._core.types import NanPolicy, Series, Workers
 from cxkit.dynamics._dimensions.correlation import RADII, Sums, bounded_sums
@@ -14,7 +15,6 @@ from cxkit.dynamics._dimensions.plateau import find_plateau
 from cxkit.dynamics._reconstruction import Reconstruction, Unsupported, reconstruct
 from cxkit.dynamics._results import Curve, Dimension
 from cxkit.dynamics._signal import as_signal
-from cxkit.neighbors._index import EUCLIDEAN
 
 MAX_ORDER = 10
 

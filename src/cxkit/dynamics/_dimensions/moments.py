@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from cxkit._core.neighbors import EUCLIDEAN
 from cxkit._core.types import Array, Workers
 from cxkit.dynamics._dimensions.correlation import RADII, Sums, usable_rows
 from cxkit.dynamics._embedding.search import index_of
 from cxkit.dynamics._reconstruction import Reconstruction
 from cxkit.dynamics._signal import spread_out
-from cxkit.neighbors._index import EUCLIDEAN
 
 VECTORS, REFERENCES = 30_000, 1500
 #: Up to order 1, the sum rests on the emptiest balls, so no more than this share may be empty.

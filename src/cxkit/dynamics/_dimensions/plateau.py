@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cxkit._core.neighbors import EUCLIDEAN
 from cxkit._core.types import Array, Workers
 from cxkit.dynamics._dimensions.correlation import RADII, Sums, bounded_sums, slope_between
 from cxkit.dynamics._reconstruction import Reconstruction, Unsupported
-from cxkit.neighbors._index import EUCLIDEAN
 from cxkit.series import ScalingRange, scaling_ranges
 
 LOG_RADII = np.log(RADII)

@@ -9,12 +9,12 @@ from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.results.style import readable
+from cxkit._core.surrogates.draws import Surrogates
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
 from cxkit.dynamics._embedding.search import neighbors_within
 from cxkit.dynamics._reconstruction import MAX_DIMENSION, falling_lag
 from cxkit.dynamics._signal import Signal, as_signal, optional
 from cxkit.inference import Significance
-from cxkit.inference._surrogates.surrogates import Surrogates
 
 NEIGHBORS, MOST_LAGS, LEAST_VECTORS = 6, 16, 40
 #: A slow series is thinned to its time scale, but to no fewer samples than this.

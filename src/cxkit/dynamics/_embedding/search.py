@@ -3,9 +3,9 @@
 import numpy as np
 
 from cxkit._core.data.clock import Window, most_in_window
+from cxkit._core.neighbors import EUCLIDEAN, NO_WINDOW, Index
 from cxkit._core.parallel.jobs import thread_count
 from cxkit._core.types import Array, Workers
-from cxkit.neighbors._index import EUCLIDEAN, NO_WINDOW, Index
 
 
 def index_of(points: Array, workers: Workers) -> tuple[Index, int]:

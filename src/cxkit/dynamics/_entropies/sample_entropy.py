@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from cxkit._core.neighbors import CHEBYSHEV
 from cxkit._core.options import nats_per_unit, real, whole, wholes
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array, NanPolicy, Series, Workers
 from cxkit.dynamics._embedding.search import pair_counts
 from cxkit.dynamics._signal import Signal, as_signal
-from cxkit.neighbors._index import CHEBYSHEV
 
 
 def sample_entropy(

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from cxkit._core.options import whole
+from cxkit._core.surrogates.rearranging import PREFIX, TIMES, block_length, signals_of
 from cxkit._core.types import Array
 from cxkit.inference._dataset import Dataset
-from cxkit.inference._surrogates.rearranging import PREFIX, TIMES, block_length, signals_of
 
 #: With this many trials, whole trials are the units, which allows for differences between them.
 MANY_TRIALS = 8

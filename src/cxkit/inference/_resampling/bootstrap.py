@@ -11,13 +11,14 @@ import numpy as np
 
 from cxkit._core.data.trials import Trials
 from cxkit._core.options import choice
+from cxkit._core.results.intervals import standard_deviation
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.inference._adapters.fitting import data_first
 from cxkit.inference._calling import Call, noting, number
 from cxkit.inference._dataset import Dataset
 from cxkit.inference._resampling.blocks import MANY_TRIALS, block_size, draw_blocks
 from cxkit.inference._resampling.parametric import Experiment, replicate
-from cxkit.inference._resampling.results import Bootstrap, deviation_of
+from cxkit.inference._resampling.results import Bootstrap
 
 METHODS = ("parametric", "block", "stationary", "independent", "trials")
 #: The BCa interval takes a jackknife. Beyond this many samples it is too slow, and too like the percentile interval.
@@ -70,7 +71,7 @@ def bootstrap(
             # Unless the statistic is the fit's own, it also stands apart from its replicates by chance.
             shift = value - float(np.median(replicates))
             interval = min(interval[0], low + shift), max(interval[1], high + shift)
-        return Bootstrap(value, interval, replicates, deviation_of(replicates))
+        return Bootstrap(value, interval, replicates, standard_deviation(replicates))
 
     measure = Measure(data, statistic, nan_policy)
     rows = measure.rows
@@ -83,12 +84,12 @@ def bootstrap(
     value, replicates = measure(rows.whole), np.array(replicate(job, n_resamples, rng, workers, rows.n))
     ends = _percentiles(value, replicates)
     if method == "independent":
-        return Bootstrap(value, _bca(measure, replicates) or ends, replicates, deviation_of(replicates))
+        return Bootstrap(value, _bca(measure, replicates) or ends, replicates, standard_deviation(replicates))
     # The joins bias the replicates but not the estimate, so only their scatter about their median counts.
     scale, widening = _few_blocks(method, 1 / trials if method == "trials" else size / rows.n)
     low, high = (value + (end - float(np.median(replicates))) * scale * widening for end in ends)
     interval = (-math.inf if math.isnan(low) else low, math.inf if math.isnan(high) else high)
-    return Bootstrap(value, interval, replicates, deviation_of(replicates) * scale)
+    return Bootstrap(value, interval, replicates, standard_deviation(replicates) * scale)
 
 
 class Measure:

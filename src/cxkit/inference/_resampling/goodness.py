@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from cxkit._core.options import choice
+from cxkit._core.results.significance import ALTERNATIVES, Significance
 from cxkit._core.types import NanPolicy, Seed, Series, Workers
 from cxkit.inference._adapters.fitting import data_first
 from cxkit.inference._resampling.discrepancy import discrepancy
 from cxkit.inference._resampling.parametric import Experiment
-from cxkit.inference._resampling.results import ALTERNATIVES, Significance
 
 
 def goodness_of_fit(

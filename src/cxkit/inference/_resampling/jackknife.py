@@ -10,10 +10,10 @@ import numpy as np
 
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.parallel.jobs import connected, run_jobs
+from cxkit._core.results.significance import plot_replicates
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Interval, NanPolicy, Series, Workers
 from cxkit.inference._adapters.fitting import data_first
-from cxkit.inference._plot import plot_replicates
 from cxkit.inference._resampling.blocks import MANY_TRIALS, block_size, memory
 from cxkit.inference._resampling.bootstrap import Measure
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from cxkit._core.options import whole
 from cxkit._core.parallel.seeding import spawn
+from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Interval, Seed, Series, Workers
 from cxkit.inference._adapters.fitting import data_first
 from cxkit.inference._fisher import inverse
 from cxkit.inference._plot import plot_rows
-from cxkit.inference._resampling.results import Significance
 from cxkit.inference._simulators.matching import Problem, whitening_of
 
 if TYPE_CHECKING:

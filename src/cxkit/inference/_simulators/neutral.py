@@ -8,10 +8,10 @@ import numpy as np
 from cxkit._core.data.arrays import as_numbers
 from cxkit._core.limits import MAX_BINS, MAX_POINTS
 from cxkit._core.options import whole
+from cxkit._core.results.significance import Significance
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
 from cxkit.inference._dataset import Dataset
 from cxkit.inference._resampling.goodness import goodness_of_fit
-from cxkit.inference._resampling.results import Significance
 
 MAX_POPULATION = MAX_BINS
 

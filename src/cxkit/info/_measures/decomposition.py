@@ -10,12 +10,12 @@ import numpy as np
 from cxkit._core.data.frames import names_of
 from cxkit._core.data.labels import label_rows
 from cxkit._core.data.trials import Trials
+from cxkit._core.entropies.choice import estimator_for, information, settled
+from cxkit._core.entropies.settings import Options, Settings, settings_of
+from cxkit._core.entropies.variables import Kind, Signals, read, split_table
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Series
-from cxkit.info._estimators.choice import estimator_for, information, settled
 from cxkit.info._plot import plot_atoms
-from cxkit.info._settings import Options, Settings, settings_of
-from cxkit.info._variables import Kind, Signals, read, split_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

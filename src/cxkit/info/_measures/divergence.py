@@ -9,19 +9,19 @@ from cx_ext import kraskov
 from cxkit._core.data.clock import Clock, in_window, most_in_window
 from cxkit._core.data.labels import label_rows
 from cxkit._core.data.trials import Trials, recordings_of
+from cxkit._core.entropies.choice import estimator_for, is_reading, settled_question
+from cxkit._core.entropies.coordinates import keeping_density
+from cxkit._core.entropies.plugin import Counting, counts_of
+from cxkit._core.entropies.question import INFORMATION, Question
+from cxkit._core.entropies.settings import Options, Settings, settings_of
+from cxkit._core.entropies.spaces import WHOLE_CLASS, symbol_coordinate
+from cxkit._core.entropies.variables import Column, Kind, read
+from cxkit._core.neighbors import CHEBYSHEV, NO_WINDOW, Index
 from cxkit._core.options import real
 from cxkit._core.parallel.jobs import thread_count
 from cxkit._core.types import Array, Series
 from cxkit.info import distributions
-from cxkit.info._estimators.choice import estimator_for, is_reading, settled_question
-from cxkit.info._estimators.coordinates import keeping_density
-from cxkit.info._estimators.plugin import Counting, counts_of
-from cxkit.info._estimators.spaces import WHOLE_CLASS, symbol_coordinate
 from cxkit.info._measures.entropy import entropy_question
-from cxkit.info._question import INFORMATION, Question
-from cxkit.info._settings import Options, Settings, settings_of
-from cxkit.info._variables import Column, Kind, read
-from cxkit.neighbors._index import CHEBYSHEV, NO_WINDOW, Index
 
 
 def kl_divergence(x: Series, y: Series, **options: Unpack[Options]) -> float:

@@ -5,12 +5,12 @@ from typing import Any, Literal, Unpack, overload
 import numpy as np
 
 from cxkit._core.data.stored import LARGE
+from cxkit._core.entropies.choice import answer_to, information, too_sparse
+from cxkit._core.entropies.plugin import joint_entropies
+from cxkit._core.entropies.question import ENTROPY, Question
+from cxkit._core.entropies.settings import Options, Settings, settings_of
+from cxkit._core.entropies.variables import given_at, read
 from cxkit._core.types import NanPolicy, Seed, Series, Workers
-from cxkit.info._estimators.choice import answer_to, information, too_sparse
-from cxkit.info._estimators.plugin import joint_entropies
-from cxkit.info._question import ENTROPY, Question
-from cxkit.info._settings import Options, Settings, settings_of
-from cxkit.info._variables import given_at, read
 
 
 @overload

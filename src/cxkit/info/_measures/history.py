@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
+from cxkit._core.entropies.choice import estimator_for, in_chunks, information, settled
+from cxkit._core.entropies.plugin import entropy_of
+from cxkit._core.entropies.question import Question
+from cxkit._core.entropies.settings import Options, Settings, settings_of
+from cxkit._core.entropies.variables import Kind, Signals, past, read
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Series
-from cxkit.info._estimators.choice import estimator_for, in_chunks, information, settled
-from cxkit.info._estimators.plugin import entropy_of
 from cxkit.info._plot import plot_history
-from cxkit.info._question import Question
-from cxkit.info._settings import Options, Settings, settings_of
-from cxkit.info._variables import Kind, Signals, past, read
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

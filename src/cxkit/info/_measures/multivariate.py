@@ -6,11 +6,11 @@ from functools import partial
 from itertools import combinations
 from typing import Any, Unpack
 
+from cxkit._core.entropies.choice import answer_to
+from cxkit._core.entropies.question import Question
+from cxkit._core.entropies.settings import Options, Settings, settings_of
+from cxkit._core.entropies.variables import given_at, read, split_table
 from cxkit._core.types import Series
-from cxkit.info._estimators.choice import answer_to
-from cxkit.info._question import Question
-from cxkit.info._settings import Options, Settings, settings_of
-from cxkit.info._variables import given_at, read, split_table
 
 #: From the number of variables, the sizes of subsets and the weight of each one's entropy.
 Weights = Callable[[int], Iterable[tuple[int, int]]]

@@ -8,12 +8,12 @@ import numpy as np
 
 from cxkit._core.data.frames import columns_of, names_of
 from cxkit._core.data.trials import recordings_of
+from cxkit._core.entropies.settings import COUNTING, Options, settings_of
+from cxkit._core.entropies.variables import Kind, read, refuse_row_labels
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array, Series, Workers
 from cxkit.info._measures.entropy import mutual_information
 from cxkit.info._measures.registry import is_known, one_number, unwrap, with_one_thread
-from cxkit.info._settings import COUNTING, Options, settings_of
-from cxkit.info._variables import Kind, read, refuse_row_labels
 
 #: The matrix then takes 8 GiB.
 MAX_COLUMNS = 1 << 15

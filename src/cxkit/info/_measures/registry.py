@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.entropies.question import Question
+from cxkit._core.entropies.settings import Options, Settings, settings_of
 from cxkit.info._measures.entropy import entropy, entropy_question, information_question, mutual_information
 from cxkit.info._measures.multivariate import WEIGHTS, table_question
 from cxkit.info._measures.temporal import active_storage, storage_question, transfer_entropy, transfer_question
-from cxkit.info._question import Question
-from cxkit.info._settings import Options, Settings, settings_of
 
 Measure = Callable[..., Any]
 

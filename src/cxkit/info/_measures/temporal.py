@@ -6,15 +6,15 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
+from cxkit._core.entropies.choice import answer, answer_to, in_chunks, information, settled
+from cxkit._core.entropies.question import Question
+from cxkit._core.entropies.settings import Options, Settings, settings_of
+from cxkit._core.entropies.variables import Lagged, Signals, given_at, past, read
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import whole, wholes
 from cxkit._core.parallel.jobs import is_remote, run_jobs
 from cxkit._core.types import Series
-from cxkit.info._estimators.choice import answer, answer_to, in_chunks, information, settled
 from cxkit.info._measures.history import best_history
-from cxkit.info._question import Question
-from cxkit.info._settings import Options, Settings, settings_of
-from cxkit.info._variables import Lagged, Signals, given_at, past, read
 
 HistoryOption = int | Literal["auto"]
 

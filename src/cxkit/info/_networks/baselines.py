@@ -3,9 +3,9 @@
 import numpy as np
 
 from cxkit._core.data.clock import Clock
+from cxkit._core.entropies.coordinates import TAME, transformed
+from cxkit._core.entropies.variables import Column, Kind
 from cxkit._core.types import Array
-from cxkit.info._estimators.coordinates import TAME, transformed
-from cxkit.info._variables import Column, Kind
 
 
 def less_response(column: Column, position: Array) -> Column:

@@ -9,20 +9,20 @@ import numpy as np
 
 from cxkit._core.data.clock import Clock
 from cxkit._core.data.frames import names_of
+from cxkit._core.entropies.choice import information, is_reading, settled
+from cxkit._core.entropies.settings import Options, Settings, settings_of
+from cxkit._core.entropies.variables import Kind, Signals, Variable, read, split_table, values_of
 from cxkit._core.limits import MAX_DEPTH, MAX_RESAMPLES
 from cxkit._core.options import choice, real, whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.results.style import counted
+from cxkit._core.surrogates.pairings import TOGETHER, are_aligned
+from cxkit._core.surrogates.stimulus import follow_a_stimulus
 from cxkit._core.types import Array, Series
-from cxkit.info._estimators.choice import information, is_reading, settled
 from cxkit.info._networks.baselines import less_response, less_trend, wanders
 from cxkit.info._networks.parents import Search
 from cxkit.info._plot import plot_network
-from cxkit.info._settings import Options, Settings, settings_of
-from cxkit.info._significance.pairings import TOGETHER, are_aligned
-from cxkit.info._significance.stimulus import follow_a_stimulus
-from cxkit.info._variables import Kind, Signals, Variable, read, split_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -155,10 +155,12 @@ def _null_for(present: Variable, clock: Clock, rng: np.random.Generator) -> str:
     """Any null but "shift" takes the trials to share a stimulus."""
     trials = np.count_nonzero(clock.lengths)
     if trials >= TRIALS_TO_PERMUTE:
-        return "trials" if are_aligned(clock) or follow_a_stimulus(present, clock, rng) else "shift"
-    if follow_a_stimulus([column for column in present if column.kind is not Kind.MEASURED], clock, rng):
+        return "trials" if are_aligned(clock) or follow_a_stimulus(values_of(present), clock, rng) else "shift"
+    if follow_a_stimulus([c.values for c in present if c.kind is not Kind.MEASURED], clock, rng):
         raise ValueError(
             f"the symbols in the {trials} trials follow one stimulus, and it takes {TRIALS_TO_PERMUTE} trials to tell "
             "that from links"
         )
-    return TOGETHER if follow_a_stimulus([c for c in present if c.kind is Kind.MEASURED], clock, rng) else "shift"
+    return (
+        TOGETHER if follow_a_stimulus([c.values for c in present if c.kind is Kind.MEASURED], clock, rng) else "shift"
+    )

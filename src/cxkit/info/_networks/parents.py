@@ -7,13 +7,13 @@ from typing import TypeAlias
 import numpy as np
 
 from cxkit._core.data.clock import Clock
+from cxkit._core.entropies.choice import estimator_for
+from cxkit._core.entropies.coordinates import TAME, transformed
+from cxkit._core.entropies.question import INFORMATION, Question
+from cxkit._core.entropies.settings import Settings
+from cxkit._core.entropies.variables import Column, Kind, Variable
 from cxkit._core.types import Array
-from cxkit.info._estimators.choice import estimator_for
-from cxkit.info._estimators.coordinates import TAME, transformed
-from cxkit.info._question import INFORMATION, Question
-from cxkit.info._settings import Settings
 from cxkit.info._significance.nulls import Null
-from cxkit.info._variables import Column, Kind, Variable
 
 #: Samples in the resamples that are held at once.
 BATCH = 1 << 20

@@ -3,10 +3,10 @@
 import numpy as np
 
 from cxkit._core.data.symbols import Symbols, as_symbols
+from cxkit._core.entropies.block_rate import FEWEST_WORDS, block_rate, rate_at_length
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import choice, nats_per_unit, whole
 from cxkit._core.types import NanPolicy, Series
-from cxkit.info._rates.block_rate import FEWEST_WORDS, block_rate, rate_at_length
 from cxkit.info._rates.match_rate import match_rate
 
 #: With words no longer than this, nothing shows whether longer ones would lower the estimate.

@@ -9,9 +9,9 @@ import numpy as np
 
 from cx_ext import kraskov
 from cxkit._core.data.labels import label_rows
+from cxkit._core.entropies.coordinates import TAME, transformed
+from cxkit._core.entropies.variables import Kind, Variable
 from cxkit._core.types import Array
-from cxkit.info._estimators.coordinates import TAME, transformed
-from cxkit.info._variables import Kind, Variable
 
 FOLDS = 10
 #: Numbers of Gaussian bumps among which cross-validation chooses.

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.trials import Trials, recordings_of
+from cxkit._core.entropies.choice import answer, settled_question
+from cxkit._core.entropies.question import Question
+from cxkit._core.entropies.settings import Settings
+from cxkit._core.entropies.variables import Kind
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import connected, run_jobs
+from cxkit._core.surrogates.rearranging import TIMES, block_length
 from cxkit._core.types import Array, Series, Workers
 from cxkit.inference import Bootstrap
-from cxkit.inference._surrogates.rearranging import TIMES, block_length
-from cxkit.info._estimators.choice import answer, settled_question
 from cxkit.info._measures.registry import Measure, is_known, one_number, question_of, unwrap, with_one_thread
-from cxkit.info._question import Question
-from cxkit.info._settings import Settings
-from cxkit.info._variables import Kind
 
 LEAST_IN_BLOCK = 10
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from cxkit._core.data.clock import Clock
 from cxkit._core.data.labels import code_dtype, label_rows
+from cxkit._core.entropies.variables import Kind, Variable
 from cxkit._core.parallel.seeding import seed_word
+from cxkit._core.surrogates.pairings import Pairing
+from cxkit._core.surrogates.rearranging import block_length
 from cxkit._core.types import Array
-from cxkit.inference._surrogates.rearranging import block_length
 from cxkit.info._significance.conditional import Condition, Conditional
-from cxkit.info._significance.pairings import Pairing
-from cxkit.info._variables import Kind, Variable
 
 
 class Null:

@@ -1,7 +1,5 @@
 """Tests of whether a measure is larger than chance would make it."""
 
-import math
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
@@ -9,30 +7,27 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cxkit._core.data.clock import Clock
+from cxkit._core.entropies.choice import estimator_for
+from cxkit._core.entropies.question import Estimator
+from cxkit._core.entropies.settings import settings_of
+from cxkit._core.entropies.variables import Variable, given_at, read, values_of
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import choice, whole
 from cxkit._core.parallel.jobs import connected, is_remote, run_jobs, thread_count
 from cxkit._core.parallel.seeding import spawn
+from cxkit._core.results.significance import ALTERNATIVES
+from cxkit._core.surrogates.draws import Surrogates
+from cxkit._core.surrogates.fourier import SPECTRAL
+from cxkit._core.surrogates.pairings import PAIRINGS
+from cxkit._core.surrogates.stimulus import default_null
+from cxkit._core.surrogates.table import Table
 from cxkit._core.types import Array, Seed, Series, Workers
 from cxkit.inference import Significance
-from cxkit.inference._resampling.results import ALTERNATIVES
-from cxkit.inference._surrogates.fourier import SPECTRAL
-from cxkit.inference._surrogates.surrogates import Surrogates
-from cxkit.inference._surrogates.table import Table
-from cxkit.info._estimators.choice import estimator_for
 from cxkit.info._measures.divergence import kl_divergence, renyi_entropy
 from cxkit.info._measures.entropy import entropy, mutual_information
 from cxkit.info._measures.registry import Measure, is_known, one_number, question_of, unwrap, with_one_thread
 from cxkit.info._measures.temporal import transfer_entropy
-from cxkit.info._question import Estimator
-from cxkit.info._settings import settings_of
 from cxkit.info._significance.nulls import Null, are_symbols
-from cxkit.info._significance.pairings import PAIRINGS, are_aligned
-from cxkit.info._significance.stimulus import follow_a_stimulus, label_trials
-from cxkit.info._variables import Variable, given_at, read
-
-#: Fewer trials have few permutations, and are shifted unless they show a stimulus.
-ENOUGH_TRIALS = 6
 
 #: From a resample's number and its generator, the statistic.
 Resample: TypeAlias = Callable[[int, np.random.Generator], float]
@@ -76,7 +71,7 @@ def significance(
         question, settings = question_of(measure, data, {"workers": 1} | options)
         estimator = estimator_for(question, settings)
         (variable, other, given), clock = estimator.question.variables, question.clock
-        null = null or _default_null(variable + other, variable, clock, generator)
+        null = null or default_null(values_of(variable + other), values_of(variable), clock, generator)
         statistic = estimator.value() / settings.unit
         nulls = _nulls(clock, [variable], given, null, generator)
         resamples: list[Resample] = [partial(_prepared, estimator, settings.unit, each) for (each,) in nulls]
@@ -109,21 +104,6 @@ def significance(
     return max(tests, key=lambda test: test.pvalue)
 
 
-def _default_null(columns: Variable, x: Variable, clock: Clock, rng: np.random.Generator) -> str:
-    count = np.count_nonzero(clock.lengths)
-    if are_aligned(clock) and count >= ENOUGH_TRIALS:
-        return "trials"
-    if not label_trials(x, clock) and not follow_a_stimulus(columns, clock, rng):
-        return "shift"
-    if count < 4:
-        warnings.warn(
-            f"{count} trials that follow one stimulus, or each have one value, can be paired in only "
-            f"{math.factorial(count)} ways, so the p-value cannot be small; record more trials",
-            stacklevel=3,
-        )
-    return "trials"
-
-
 def _nulls(
     clock: Clock, variables: list[Variable], given: Variable, null: str, rng: np.random.Generator
 ) -> list[list[Null]]:
@@ -150,7 +130,7 @@ def _recomputing(
         )
     if len(data) == 1 and len(variable) == 1:
         null = null or "shuffle"
-    null = null or _default_null(variable, variable, clock, rng)
+    null = null or default_null(values_of(variable), values_of(variable), clock, rng)
     variables = [variable] if len(data) == 2 else [[column] for column in variable]
     table, ways = Table(data[0], nan_policy), _nulls(clock, variables, given, null, rng)
     return clock, null, [partial(_on_rearranged, measure, table, clock.rows(), nulls, data[1:]) for nulls in ways]

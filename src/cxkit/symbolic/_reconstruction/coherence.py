@@ -15,15 +15,15 @@ from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import choice, nats_per_unit, whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
+from cxkit._core.results.significance import Significance
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
-from cxkit.inference._resampling.results import Significance
 from cxkit.symbolic._machines.machine import Machine
 from cxkit.symbolic._reconstruction.causal_states import causal_states
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from cxkit.info._significance.pairings import Pairing
+    from cxkit._core.surrogates.pairings import Pairing
 
 LEAST_PAIRS = 20
 _BLOCKS, _STUDENT = 10, 2.262
@@ -111,7 +111,7 @@ def coherence(
     value, information = _measure(*known)
     null = null or _default_null(*known, clock, generator)
     if null == "trials":
-        from cxkit.info._significance.pairings import Pairing
+        from cxkit._core.surrogates.pairings import Pairing
 
         seeds, pairing = spawn(generator, n_resamples), Pairing(clock, null, 1, 0, generator)
         test = Significance(value, _run(partial(_permuted, *known, pairing), seeds, len(s), workers))
@@ -145,7 +145,7 @@ def _states(machine: Machine, symbols: Symbols) -> Array:
 
 def _measure(s: Array, t: Array) -> tuple[float, float]:
     """The coherence, and the mutual information in nats."""
-    from cxkit.info._estimators.plugin import joint_entropies
+    from cxkit._core.entropies.plugin import joint_entropies
 
     if not len(s):
         return 0.0, 0.0
@@ -157,17 +157,13 @@ def _measure(s: Array, t: Array) -> tuple[float, float]:
 
 
 def _default_null(s: Array, t: Array, clock: Clock, rng: np.random.Generator) -> str:
-    from cxkit.info._settings import settings_of
-    from cxkit.info._significance.significance import ENOUGH_TRIALS, _default_null
-    from cxkit.info._variables import read
+    from cxkit._core.surrogates.stimulus import ENOUGH_TRIALS, default_null
 
     if len(clock.lengths) == 1:
         return "shift"
     if np.count_nonzero(clock.lengths) >= ENOUGH_TRIALS and max(clock.lengths) < _SHORT:
         return "trials"
-    signals = read({"x": s, "y": t}, settings_of())
-    (a, b), _ = signals.align([("x", 0)], [("y", 0)])
-    return _default_null(a + b, a, clock, rng)
+    return default_null([s, t], [s], clock, rng)
 
 
 def _run(function: Any, items: Any, n: int, workers: Workers) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from cxkit._core.spectral.gaps import with_gaps_filled
+from cxkit._core.surrogates.fourier import SPECTRAL
 from cxkit._core.types import Array
-from cxkit.inference._surrogates.fourier import SPECTRAL
 
 Draw = Callable[[np.random.Generator], Array]
 

@@ -15,7 +15,7 @@ Law: TypeAlias = Any
 ROUNDING = 0.005
 
 
-def as_law(law: Law, name: str) -> Array:
+def as_distribution(law: Law, name: str) -> Array:
     """The probabilities as float64, in their own shape, scaled to sum to 1."""
     values = _numbers(list(law.values()) if isinstance(law, Mapping) else law, name)
     if not values.size:
@@ -43,7 +43,7 @@ def as_law(law: Law, name: str) -> Array:
 
 def as_pair(p: Law, q: Law) -> tuple[Array, Array]:
     """Both laws, flat, over the same outcomes. Where both have labels, one that is absent has probability 0."""
-    first, second = as_law(p, "p"), as_law(q, "q")
+    first, second = as_distribution(p, "p"), as_distribution(q, "q")
     p_labels, q_labels = _labels(p), _labels(q)
     if p_labels is not None and q_labels is not None and first.ndim == second.ndim:
         places: dict[Any, int] = {}

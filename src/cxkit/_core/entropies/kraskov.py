@@ -11,15 +11,15 @@ import numpy as np
 
 from cx_ext import kraskov
 from cxkit._core.data.clock import in_window, most_in_window
+from cxkit._core.entropies.coordinates import Coordinate, coordinates_of
+from cxkit._core.entropies.question import Question, Rearranged
+from cxkit._core.entropies.settings import Settings
+from cxkit._core.entropies.spaces import WHOLE_CLASS, Space, metric_for, symbol_coordinate
+from cxkit._core.entropies.variables import Kind
 from cxkit._core.limits import MAX_ENTRIES, MAX_POINTS
+from cxkit._core.neighbors import CHEBYSHEV, Index, discount_window, ranges, share
 from cxkit._core.parallel.jobs import thread_count
 from cxkit._core.types import Array
-from cxkit.info._estimators.coordinates import Coordinate, coordinates_of
-from cxkit.info._estimators.spaces import WHOLE_CLASS, Space, metric_for, symbol_coordinate
-from cxkit.info._question import Question, Rearranged
-from cxkit.info._settings import Settings
-from cxkit.info._variables import Kind
-from cxkit.neighbors._index import CHEBYSHEV, Index, discount_window, ranges, share
 
 Members = tuple[int, ...]
 

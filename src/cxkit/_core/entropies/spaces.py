@@ -6,9 +6,9 @@ import numpy as np
 
 from cx_ext import kraskov
 from cxkit._core.data.labels import label_rows
+from cxkit._core.entropies.coordinates import LARGEST, Coordinate
+from cxkit._core.neighbors import CHEBYSHEV, RECTANGLE, Index, ranges, share
 from cxkit._core.types import Array
-from cxkit.info._estimators.coordinates import LARGEST, Coordinate
-from cxkit.neighbors._index import CHEBYSHEV, RECTANGLE, Index, ranges, share
 
 #: A radius that reaches every sample with the same symbols, and no other.
 WHOLE_CLASS = 16 * LARGEST

@@ -3,8 +3,8 @@
 import numpy as np
 
 from cxkit._core.data.clock import Clock
+from cxkit._core.surrogates.rearranging import rearrangement
 from cxkit._core.types import Array
-from cxkit.inference._surrogates.rearranging import rearrangement
 
 PAIRINGS = ("shift", "trials", "block", "shuffle")
 #: One shift for all trials, which keeps whatever ties them to each other.

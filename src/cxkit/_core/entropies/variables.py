@@ -14,10 +14,10 @@ from cxkit._core.data.frames import check_width, names_of
 from cxkit._core.data.labels import is_fractional, label, repeats_enough
 from cxkit._core.data.rounding import is_rounded, merged
 from cxkit._core.data.trials import Trials
+from cxkit._core.entropies.settings import COUNTING, Settings
+from cxkit._core.entropies.tallies import Source, tally
 from cxkit._core.limits import MAX_ENTRIES
 from cxkit._core.types import Array, Series
-from cxkit.info._estimators.tallies import Source, tally
-from cxkit.info._settings import COUNTING, Settings
 
 #: LEVELS are numbers that repeat: symbols, unless an estimate shows them to be readings on a scale.
 Kind = Enum("Kind", ["SYMBOLS", "LEVELS", "MEASURED"])
@@ -159,6 +159,10 @@ def _unread(arguments: dict[str, Series], settings: Settings) -> Signals:
         columns[name] = [Column(np.zeros(0, np.uint8), Kind.SYMBOLS, None, (name, j)) for j in range(store.width)]
     counter = partial(tally, stores, declared=settings.method in COUNTING)
     return Signals(columns, dict.fromkeys(columns), first.lengths, first.from_trials, counter)
+
+
+def values_of(variable: Variable) -> list[Array]:
+    return [column.values for column in variable]
 
 
 def past(name: str, length: int, delay: int, lag: int = 1) -> list[Lagged]:

@@ -7,14 +7,14 @@ import numpy as np
 
 from cxkit._core.data.labels import label, looks_measured
 from cxkit._core.data.rounding import is_rounded
+from cxkit._core.entropies.gaussian import Gaussian
+from cxkit._core.entropies.kraskov import Kraskov
+from cxkit._core.entropies.plugin import Counting, counts_of
+from cxkit._core.entropies.question import ENTROPY, INFORMATION, Estimator, Question
+from cxkit._core.entropies.settings import COUNTING, Settings
+from cxkit._core.entropies.tallies import Source, UncountableError
+from cxkit._core.entropies.variables import Column, Kind, Lagged, Signals, Variable
 from cxkit._core.limits import MAX_POINTS
-from cxkit.info._estimators.gaussian import Gaussian
-from cxkit.info._estimators.kraskov import Kraskov
-from cxkit.info._estimators.plugin import Counting, counts_of
-from cxkit.info._estimators.tallies import Source, UncountableError
-from cxkit.info._question import ENTROPY, INFORMATION, Estimator, Question
-from cxkit.info._settings import COUNTING, Settings
-from cxkit.info._variables import Column, Kind, Lagged, Signals, Variable
 
 Result = TypeVar("Result")
 

@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from cxkit._core.data.clock import Clock
+from cxkit._core.entropies.variables import Column, Kind, Variable
 from cxkit._core.types import Array
-from cxkit.info._variables import Column, Kind, Variable
 
 #: The weight of the entropy of each set of variables, given by their numbers in ascending order.
 Terms: TypeAlias = dict[tuple[int, ...], int]

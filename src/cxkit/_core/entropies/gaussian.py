@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cxkit._core.entropies.coordinates import coordinates_of
+from cxkit._core.entropies.question import Question, Rearranged
+from cxkit._core.entropies.settings import Settings
 from cxkit._core.factors import triangular_factor
 from cxkit._core.types import Array
-from cxkit.info._estimators.coordinates import coordinates_of
-from cxkit.info._question import Question, Rearranged
-from cxkit.info._settings import Settings
 
 #: Directions with less deviation than this, among standardised columns, are exact linear relations.
 FLAT = 1e-7

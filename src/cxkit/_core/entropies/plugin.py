@@ -8,10 +8,10 @@ import numpy as np
 from cx_ext import plugin
 from cx_ext.tables import Table
 from cxkit._core.data.labels import label_rows
+from cxkit._core.entropies.question import INFORMATION, Question, Rearranged
+from cxkit._core.entropies.tallies import Tally, counts_among
 from cxkit._core.options import choice
 from cxkit._core.types import Array
-from cxkit.info._estimators.tallies import Tally, counts_among
-from cxkit.info._question import INFORMATION, Question, Rearranged
 
 CORRECTIONS = {None: 0, "plugin": 0, "miller-madow": 1, "grassberger": 2}
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from cx_ext import kraskov
 from cxkit._core.data.rounding import cells_of
+from cxkit._core.entropies.question import Question
+from cxkit._core.entropies.settings import Settings
+from cxkit._core.entropies.variables import Column, Kind
+from cxkit._core.neighbors import share
 from cxkit._core.types import Array
-from cxkit.info._question import Question
-from cxkit.info._settings import Settings
-from cxkit.info._variables import Column, Kind
-from cxkit.neighbors._index import share
 
 JITTER = 1e-8
 #: Coordinates stay below this size, so that symbols can stand farther apart than any two measurements.

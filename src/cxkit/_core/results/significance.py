@@ -1,0 +1,52 @@
+"""The result of a test by resampling."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cxkit._core.results import style
+from cxkit._core.types import Array, Interval
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ALTERNATIVES = ("greater", "less", "two-sided")
+
+
+@style.readable
+@dataclass(frozen=True, eq=False)
+class Significance:
+    """A statistic, and the values it takes under the null hypothesis. `alternative` says which count against it."""
+
+    statistic: float
+    null: Array = field(repr=False)
+    alternative: str = field(default="greater", repr=False)
+    pvalue: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        if np.isnan(self.statistic) or np.isnan(self.null).any():
+            raise ValueError("the statistic is NaN for the data or for a replicate, so there is no p-value")
+        # Replicates that tie with the data up to rounding count as ties.
+        tied = np.isclose(self.null, self.statistic, rtol=1e-12, atol=0)
+        above, below = (
+            int((side | tied).sum()) + 1 for side in (self.null > self.statistic, self.null < self.statistic)
+        )
+        reached = (above, below, 2 * min(above, below))[ALTERNATIVES.index(self.alternative)]
+        object.__setattr__(self, "pvalue", min(reached / (len(self.null) + 1), 1.0))
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        return plot_replicates(self.null, self.statistic, f"data (p = {self.pvalue:.3g})", ax)
+
+
+def plot_replicates(
+    replicates: Array, observed: float, label: str, ax: "Axes | None", interval: Interval | None = None
+) -> "Axes":
+    ax = style.axes(ax)
+    ax.hist(replicates[np.isfinite(replicates)], bins=30, color=style.BLUE, alpha=0.7, label="replicates")
+    ax.axvline(observed, color=style.RED, label=label)
+    if interval is not None:
+        ax.axvspan(*interval, color=style.RED, alpha=0.12, linewidth=0, label="95% interval")
+    ax.set(xlabel="statistic", ylabel="count")
+    ax.legend(frameon=False)
+    return ax

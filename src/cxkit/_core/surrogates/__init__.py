@@ -1,0 +1,1 @@
+"""Random copies of a recording that keep some of its properties, for null hypotheses."""

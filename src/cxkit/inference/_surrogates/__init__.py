@@ -1,1 +1,0 @@
-"""Surrogate series, as null hypotheses."""

@@ -1,1 +1,0 @@
-"""The estimators of entropy, and the choice among them."""
