@@ -1,6 +1,6 @@
 """Type aliases for signatures."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-#: An array-like, a string of one-character symbols, or `trials` of these.
-Series: TypeAlias = Any
+#: Samples in order: a list, array, table or iterator, a string of one-character symbols, or `trials` of these.
+Series: TypeAlias = Iterable[Any] | Sized
 Seed: TypeAlias = "int | np.random.SeedSequence | np.random.Generator | None"
 Workers: TypeAlias = "int | Callable[..., Iterable[Any]] | Executor | None"
 NanPolicy: TypeAlias = Literal["raise", "omit"]

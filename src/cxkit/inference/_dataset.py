@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 from numbers import Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from cxkit._core.surrogates.table import Table
 from cxkit._core.types import Array, NanPolicy, Series
 
 
-def is_pair(data: Any) -> bool:
+def is_pair(data: Any) -> TypeGuard[tuple[Any, Any]]:
     """Whether `data` is (X, y)."""
     return (
         isinstance(data, tuple)
@@ -38,7 +38,7 @@ class Dataset:
         self.paired = is_pair(data)
         self.as_trials = isinstance(data, Trials)
         self.text = all(isinstance(one, str) for one in recordings_of(data))
-        if self.paired:
+        if is_pair(data):
             self._read_pair(data, nan_policy)
         else:
             self._read_series(data, nan_policy, keep)

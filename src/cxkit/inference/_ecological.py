@@ -43,7 +43,7 @@ class Ecological:
 
 
 def ecological_inference(
-    group: Series, outcome: Series, sizes: Series = None, *, nan_policy: NanPolicy = "raise"
+    group: Series, outcome: Series, sizes: Series | None = None, *, nan_policy: NanPolicy = "raise"
 ) -> Ecological:
     """From each unit's share in a `group` and its share with an `outcome`, the outcome's rate in and outside the group.
 

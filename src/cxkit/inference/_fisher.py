@@ -71,7 +71,7 @@ def inverse(information: Array) -> Array:
 def fisher_information(
     family: Callable[..., Any],
     parameters: Any,
-    data: Series = None,
+    data: Series | None = None,
     *,
     n: int | None = None,
     n_resamples: int | None = None,
@@ -113,7 +113,7 @@ def _of_sample(make: Any, at: Array, draw: Any, seed: Seed) -> Array:
     return _curvature(make, at, draw(seed))
 
 
-def _curvature(make: Any, at: Array, data: Series) -> Array:
+def _curvature(make: Any, at: Array, data: Any) -> Array:
     def height(values: Array) -> float:
         return number(make(values), "family") if data is None else log_likelihood(make(values), data)
 

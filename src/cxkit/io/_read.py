@@ -3,12 +3,13 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.files import name_of
 from cxkit._core.options import choice
-from cxkit._core.types import Array, FilePath, Series
+from cxkit._core.types import Array, FilePath
 from cxkit.io import _clocks, _source, _table, _text
 from cxkit.io._kinds import KINDS, Recording, interpret, kind_of, present
 from cxkit.io._table import Column, Table
@@ -61,7 +62,7 @@ def _recording(path: FilePath, column: Column, kind: str | None, bin: float | No
     return interpret(_in_trials(content), kind, bin, notes)
 
 
-def _in_trials(rows: Rows) -> Series:
+def _in_trials(rows: Rows) -> Any:
     return Timeline(None, rows.lengths, Step(), []).place(rows.values)
 
 

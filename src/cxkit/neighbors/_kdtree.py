@@ -112,7 +112,7 @@ class KDTree:
             rows = self._clock.kept[rows]
         return _spread(clock, distances, np.nan), _spread(clock, rows, -1)
 
-    def _queries(self, points: Series, workers: Workers) -> tuple[Index | None, Clock, int]:
+    def _queries(self, points: Any, workers: Workers) -> tuple[Index | None, Clock, int]:
         if (
             not isinstance(points, Trials)
             and self.dimensions > 1

@@ -11,7 +11,12 @@ from cxkit._core.types import Array, NanPolicy, Series
 
 
 def forecast(
-    x: Series, *, horizon: int = 1, reference: Series = None, period: int | None = None, nan_policy: NanPolicy = "raise"
+    x: Series,
+    *,
+    horizon: int = 1,
+    reference: Series | None = None,
+    period: int | None = None,
+    nan_policy: NanPolicy = "raise",
 ) -> Any:
     """For each sample, what persistence said `horizon` samples earlier; NaN where it had nothing to go on.
 
@@ -45,7 +50,7 @@ def skill_score(
     predicted: Series,
     *,
     horizon: int = 1,
-    reference: Series = None,
+    reference: Series | None = None,
     period: int | None = None,
     loss: str = "mse",
     nan_policy: NanPolicy = "raise",

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class PowerLaw:
     def n_parameters(self) -> int:
         return 1
 
-    def log_density(self, x: Series) -> Array:
+    def log_density(self, x: Any) -> Array:
         """Natural logarithm of the density, or the probability, at each of `x`."""
         x = as_sizes(np.atleast_1d(x), "x", "raise")[0]
         possible = (x >= self.xmin) & (x == np.floor(x) if self.discrete else True)
@@ -44,7 +45,7 @@ class PowerLaw:
         logs[~possible] = -np.inf
         return logs
 
-    def survival(self, x: Series) -> Array:
+    def survival(self, x: Any) -> Array:
         """The chance of a value at least as large as each of `x`."""
         x = np.maximum(as_sizes(np.atleast_1d(x), "x", "raise")[0], self.xmin)
         x = np.ceil(x) if self.discrete else x

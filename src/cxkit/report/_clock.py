@@ -1,6 +1,7 @@
 """Takes out of a series what follows the clock."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -27,13 +28,13 @@ def calendar_periods(step: Step, length: int, turns: float) -> list[float]:
     return [period for period in CALENDAR.get(step.unit, ()) if 2.5 < period / step.size < length / turns]
 
 
-def irregular_part(x: Series, parts: Decomposition, periods: Sequence[float], rng: np.random.Generator) -> Series:
+def irregular_part(x: Series, parts: Decomposition, periods: Sequence[float], rng: np.random.Generator) -> Any:
     if not parts.share or (scores := _untied(x, rng)) is x:
         return parts.residual
     return decompose(scores, dt=parts.dt, periods=periods, nan_policy="omit").residual
 
 
-def for_links(column: Recording, irregular: Series | None, rng: np.random.Generator) -> Series:
+def for_links(column: Recording, irregular: Series | None, rng: np.random.Generator) -> Any:
     """`irregular` is known for measurements. Counts with few levels lose their trend and cycles too.
 
     The calendar's cycles go untested: one that is too weak or too short to prove could still link two columns.
@@ -60,7 +61,7 @@ def for_links(column: Recording, irregular: Series | None, rng: np.random.Genera
     return measured.restore(values)
 
 
-def _untied(x: Series, rng: np.random.Generator) -> Series:
+def _untied(x: Series, rng: np.random.Generator) -> Any:
     """Taking a cycle from few levels or a heap, such as dry days, would print it on them. These get random ranks."""
     from scipy.special import ndtri
 

@@ -226,7 +226,7 @@ def _check_width(width: int, name: str) -> None:
         )
 
 
-def _check_alphabet(alphabet: Array, n: int, name: str, data: Series = None) -> None:
+def _check_alphabet(alphabet: Array, n: int, name: str, data: Series = ()) -> None:
     if not n:
         raise ValueError(f"{name} holds nothing but gaps")
     if not (repeats_enough(alphabet, n) or is_categorical(data)):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from enum import Enum
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -100,7 +100,7 @@ class Signals(NamedTuple):
         return aligned, Clock(self.lengths, kept, self.from_trials)
 
 
-def read(arguments: dict[str, Series], settings: Settings) -> Signals:
+def read(arguments: dict[str, Any], settings: Settings) -> Signals:
     """Check the arguments, which must have the same lengths. A `given` of None is left out."""
     if settings.tallied and any(stored.is_large(data, stored.HUGE) for data in arguments.values()):
         named = {name: data for name, data in arguments.items() if name != "given" or data is not None}

@@ -1,7 +1,6 @@
 """The complexity of Lempel and Ziv (1976), in linear time."""
 
 import math
-from typing import Literal, overload
 
 from cx_ext.matches import longest_previous
 from cx_ext.recurrences import count_phrases
@@ -9,10 +8,6 @@ from cxkit._core.data.symbols import as_symbols
 from cxkit._core.types import NanPolicy, Series
 
 
-@overload
-def lempel_ziv(symbols: Series, *, normalize: Literal[False] = False, nan_policy: NanPolicy = "raise") -> int: ...
-@overload
-def lempel_ziv(symbols: Series, *, normalize: bool, nan_policy: NanPolicy = "raise") -> float: ...
 def lempel_ziv(symbols: Series, *, normalize: bool = False, nan_policy: NanPolicy = "raise") -> float:
     """The number of phrases, each the shortest word that has not begun at an earlier position.
 

@@ -98,7 +98,7 @@ def nnarmax(
     x: Series,
     order: tuple[int | None, int | None] | None = None,
     *,
-    inputs: Series = None,
+    inputs: Series | None = None,
     input_order: int = 2,
     regressor: Any = None,
     nan_policy: NanPolicy = "raise",

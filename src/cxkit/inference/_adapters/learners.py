@@ -61,7 +61,9 @@ class Learner:
     def name(self) -> str:
         return type(self.estimator).__name__
 
-    def __call__(self, data: Series, y: Series = None, *, nan_policy: NanPolicy = "raise", **settings: Any) -> "Fitted":
+    def __call__(
+        self, data: Series, y: Series | None = None, *, nan_policy: NanPolicy = "raise", **settings: Any
+    ) -> "Fitted":
         from sklearn.base import clone
 
         rows = Dataset(data if y is None else (data, y), nan_policy)

@@ -56,7 +56,7 @@ def _longer_memory(data: Series, model: Any) -> float:
     return max(scores)
 
 
-def _left_in_residuals(data: Series, model: Any) -> float:
+def _left_in_residuals(data: Any, model: Any) -> float:
     """The sum of squared z-scores of memory, of curvature, of changing spread, of skew and of heavy tails."""
     pairs = [(data[1], data[0])] if is_pair(data) else [(one, one) for one in recordings_of(data) if len(one)]
     actual: list[Array] = []

@@ -72,7 +72,7 @@ def _of_draw(statistic: Callable[[Any], Any], draw: Draw, seed: Seed) -> Any:
 class Experiment:
     """A statistic of the data, and of samples with their trials and gaps from a model. A `fit` is repeated on each."""
 
-    def __init__(self, data: Series, statistic: Any, model: Any, fit: Any, nan_policy: NanPolicy) -> None:
+    def __init__(self, data: Any, statistic: Any, model: Any, fit: Any, nan_policy: NanPolicy) -> None:
         if model is not None and fit is not None:
             raise ValueError("pass either model or fit, not both; fit makes the model from the data")
         given = adapted(model if fit is None else fit)

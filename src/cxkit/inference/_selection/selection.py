@@ -73,7 +73,7 @@ class Selection(Tabled):
 def select(
     data: Series,
     candidates: Any,
-    y: Series = None,
+    y: Series | None = None,
     *,
     criterion: str | None = None,
     method: Any = None,

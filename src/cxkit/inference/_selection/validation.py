@@ -48,7 +48,7 @@ class CrossValidation:
 def cross_validate(
     data: Series,
     fit: Any,
-    y: Series = None,
+    y: Series | None = None,
     *,
     method: Any = "rolling",
     folds: int | None = None,

@@ -120,7 +120,7 @@ def _read_sources(sources: Any, target: Series, settings: Settings) -> tuple[Sig
     return signals, names, names_of(sources) or list(range(len(names)))
 
 
-def _are_series(items: Any, target: Series) -> bool:
+def _are_series(items: Any, target: Any) -> bool:
     """Whether a list holds a series for each source, and not a row for each sample."""
     return all(hasattr(item, "__len__") for item in items) and (isinstance(target, Trials) or len(items) != len(target))
 

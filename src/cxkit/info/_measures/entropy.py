@@ -1,6 +1,6 @@
 """Entropy and mutual information."""
 
-from typing import Any, Literal, Unpack, overload
+from typing import Any, Literal, TypeGuard, Unpack, overload
 
 import numpy as np
 
@@ -10,14 +10,16 @@ from cxkit._core.entropies.plugin import joint_entropies
 from cxkit._core.entropies.question import ENTROPY, Question
 from cxkit._core.entropies.settings import Options, Settings, settings_of
 from cxkit._core.entropies.variables import given_at, read
-from cxkit._core.types import NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
 
 
 @overload
-def entropy(x: Series, *, given: Series = ..., local: Literal[False] = ..., **options: Unpack[Options]) -> float: ...
+def entropy(
+    x: Series, *, given: Series | None = ..., local: Literal[False] = ..., **options: Unpack[Options]
+) -> float: ...
 @overload
-def entropy(x: Series, *, given: Series = ..., local: bool, **options: Unpack[Options]) -> Any: ...
-def entropy(x: Series, *, given: Series = None, local: bool = False, **options: Unpack[Options]) -> Any:
+def entropy(x: Series, *, given: Series | None = ..., local: bool, **options: Unpack[Options]) -> Any: ...
+def entropy(x: Series, *, given: Series | None = None, local: bool = False, **options: Unpack[Options]) -> Any:
     """The entropy of the samples `x`, or their conditional entropy if `given` is known.
 
     For measurements it is the differential entropy, in the units of `x`; rounded values are first spread over their
@@ -32,17 +34,17 @@ def entropy(x: Series, *, given: Series = None, local: bool = False, **options: 
 
 @overload
 def mutual_information(
-    x: Series, y: Series, *, given: Series = ..., local: Literal[False] = ..., **options: Unpack[Options]
+    x: Series, y: Series, *, given: Series | None = ..., local: Literal[False] = ..., **options: Unpack[Options]
 ) -> float: ...
 @overload
 def mutual_information(
-    x: Series, y: Series, *, given: Series = ..., local: bool, **options: Unpack[Options]
+    x: Series, y: Series, *, given: Series | None = ..., local: bool, **options: Unpack[Options]
 ) -> Any: ...
 def mutual_information(
     x: Series,
     y: Series,
     *,
-    given: Series = None,
+    given: Series | None = None,
     method: str | None = None,
     k: int = 4,
     theiler: int = 0,
@@ -96,16 +98,16 @@ def mutual_information(
     return answer_to(information_question, settings, local, x, y, given)
 
 
-def entropy_question(settings: Settings, x: Series, given: Series = None) -> Question:
+def entropy_question(settings: Settings, x: Series, given: Series | None = None) -> Question:
     signals = read({"x": x, "given": given}, settings)
     return Question(*signals.align([("x", 0)], [], given_at(signals, 0)), ENTROPY)
 
 
-def information_question(settings: Settings, x: Series, y: Series, given: Series = None) -> Question:
+def information_question(settings: Settings, x: Series, y: Series, given: Series | None = None) -> Question:
     signals = read({"x": x, "y": y, "given": given}, settings)
     return information(signals, [("x", 0)], [("y", 0)], given_at(signals, 0))
 
 
-def _plain(x: Series) -> bool:
+def _plain(x: Any) -> TypeGuard[Array]:
     integers = type(x) is np.ndarray and x.dtype.kind in "iub"
     return integers and x.ndim == 1 and 0 < x.size <= LARGE and x.flags.c_contiguous

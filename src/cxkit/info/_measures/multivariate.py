@@ -16,7 +16,9 @@ from cxkit._core.types import Series
 Weights = Callable[[int], Iterable[tuple[int, int]]]
 
 
-def multi_information(table: Series, *, given: Series = None, local: bool = False, **options: Unpack[Options]) -> Any:
+def multi_information(
+    table: Series, *, given: Series | None = None, local: bool = False, **options: Unpack[Options]
+) -> Any:
     """The sum of the columns' entropies less their joint entropy; also called total correlation or integration.
 
     >>> multi_information([[0, 0, 0], [1, 1, 1]])
@@ -26,7 +28,7 @@ def multi_information(table: Series, *, given: Series = None, local: bool = Fals
 
 
 def dual_total_correlation(
-    table: Series, *, given: Series = None, local: bool = False, **options: Unpack[Options]
+    table: Series, *, given: Series | None = None, local: bool = False, **options: Unpack[Options]
 ) -> Any:
     """The joint entropy less the part that each column shares with no other (Han 1978).
 
@@ -36,7 +38,9 @@ def dual_total_correlation(
     return _measure(dual_total_correlation, table, given, local, options)
 
 
-def o_information(table: Series, *, given: Series = None, local: bool = False, **options: Unpack[Options]) -> Any:
+def o_information(
+    table: Series, *, given: Series | None = None, local: bool = False, **options: Unpack[Options]
+) -> Any:
     """Multi-information less dual total correlation: above 0 where redundancy prevails (Rosas et al. 2019).
 
     >>> o_information([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]])
@@ -46,7 +50,7 @@ def o_information(table: Series, *, given: Series = None, local: bool = False, *
 
 
 def interaction_information(
-    table: Series, *, given: Series = None, local: bool = False, **options: Unpack[Options]
+    table: Series, *, given: Series | None = None, local: bool = False, **options: Unpack[Options]
 ) -> Any:
     """McGill's measure. For three columns it is I(x; y | z) - I(x; y), which is above 0 where synergy prevails.
 
@@ -72,7 +76,9 @@ MOST_COLUMNS: dict[Callable[..., Any], int] = {
 }
 
 
-def table_question(measure: Callable[..., Any], settings: Settings, table: Series, given: Series = None) -> Question:
+def table_question(
+    measure: Callable[..., Any], settings: Settings, table: Series, given: Series | None = None
+) -> Question:
     signals = read({"table": table, "given": given}, settings)
     names = split_table(signals, "table", table, settings)
     m = len(names)
@@ -87,5 +93,5 @@ def table_question(measure: Callable[..., Any], settings: Settings, table: Serie
     return Question(variables, clock, dict(terms), signed=measure in (o_information, interaction_information))
 
 
-def _measure(measure: Callable[..., Any], table: Series, given: Series, local: bool, options: Options) -> Any:
+def _measure(measure: Callable[..., Any], table: Series, given: Series | None, local: bool, options: Options) -> Any:
     return answer_to(partial(table_question, measure), settings_of(**options), local, table, given)

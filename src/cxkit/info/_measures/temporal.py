@@ -27,7 +27,7 @@ def transfer_entropy(
     source_history: int = 1,
     lag: int = 1,
     delay: int = 1,
-    given: Series = None,
+    given: Series | None = None,
     given_lags: Iterable[int] | None = None,
     local: bool = False,
     **options: Unpack[Options],
@@ -59,7 +59,7 @@ def active_storage(
 
 
 def mi_function(
-    x: Series, lags: Iterable[int], *, y: Series = None, local: bool = False, **options: Unpack[Options]
+    x: Series, lags: Iterable[int], *, y: Series | None = None, local: bool = False, **options: Unpack[Options]
 ) -> Any:
     """For each of `lags`, the information between `x` and the value of `y`, or of `x` itself, that many steps later.
 
@@ -72,7 +72,7 @@ def mi_function(
     return in_chunks(partial(_at_lags, x, y, steps, local), settings, local)
 
 
-def _at_lags(x: Series, y: Series, steps: list[int], local: bool, settings: Settings) -> Any:
+def _at_lags(x: Series, y: Series | None, steps: list[int], local: bool, settings: Settings) -> Any:
     signals, later = read({"x": x} if y is None else {"x": x, "y": y}, settings), "x" if y is None else "y"
     if steps:
         signals = settled(signals, _lagged(signals, later, max(steps, key=abs)), settings)
@@ -99,7 +99,7 @@ def transfer_question(
     source_history: int = 1,
     lag: int = 1,
     delay: int = 1,
-    given: Series = None,
+    given: Series | None = None,
     given_lags: Iterable[int] | None = None,
 ) -> Question:
     delay, signals = whole(delay, "delay", 1), read({"source": source, "target": target, "given": given}, settings)

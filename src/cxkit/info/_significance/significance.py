@@ -36,7 +36,7 @@ Resample: TypeAlias = Callable[[int, np.random.Generator], float]
 def significance(
     measure: Measure,
     x: Series,
-    y: Series = None,
+    y: Series | None = None,
     *,
     null: str | None = None,
     n_resamples: int = 999,

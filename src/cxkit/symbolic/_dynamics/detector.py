@@ -89,7 +89,7 @@ class AnomalyDetector:
     def __init__(
         self,
         model: SequenceModel | Callable[[Series], SequenceModel],
-        normal: Series = None,
+        normal: Series | None = None,
         *,
         false_alarm_rate: float = 0.01,
         window: int | None = None,

@@ -55,7 +55,12 @@ def topological_entropy(
     source: Series, *, base: float = 2, rng: Seed = 0, workers: Workers = None, nan_policy: NanPolicy = "raise"
 ) -> Any: ...
 def topological_entropy(
-    source: Series, *, base: float = 2, rng: Seed = 0, workers: Workers = None, nan_policy: NanPolicy = "raise"
+    source: Series | Machine | ContextTree,
+    *,
+    base: float = 2,
+    rng: Seed = 0,
+    workers: Workers = None,
+    nan_policy: NanPolicy = "raise",
 ) -> Any:
     """The topological entropy of a machine or a context tree, as a float; or an estimate of it from data.
 

@@ -291,7 +291,7 @@ class HiddenMarkov(SequenceModel):
             raise TypeError(f"a machine emits symbols, but these emissions are {self.emission.title()}")
         return causal_machine(self, max_states, tolerance)
 
-    def plot(self, ax: "Axes | None" = None, *, data: Series = None, nan_policy: NanPolicy = "raise") -> "Axes":
+    def plot(self, ax: "Axes | None" = None, *, data: Series | None = None, nan_policy: NanPolicy = "raise") -> "Axes":
         """Draw what each state emits; or, given `data`, the samples coloured by their likeliest states."""
         from cxkit.symbolic._hidden.plot import plot_emissions, plot_path
 

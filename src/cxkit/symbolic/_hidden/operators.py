@@ -131,7 +131,9 @@ class PredictiveStates(Linear, Saved):
         unit, (codes, symbols) = nats_per_unit(base), self._paired(actions, observations, nan_policy)
         return symbols.scatter(0 - _log(self._chances(codes, symbols.bounds, True)) / unit, np.nan)
 
-    def log_likelihood(self, actions: Series, observations: Series = None, *, nan_policy: NanPolicy = "raise") -> float:
+    def log_likelihood(
+        self, actions: Series, observations: Series | None = None, *, nan_policy: NanPolicy = "raise"
+    ) -> float:
         """The natural logarithm of the probability of the observations given the actions, which may come as a pair."""
         codes, symbols = self._paired(*unpacked(actions, observations, NAMES), nan_policy)
         return float(_log(self._chances(codes, symbols.bounds, True)).sum())

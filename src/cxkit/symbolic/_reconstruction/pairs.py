@@ -27,7 +27,7 @@ def fitting_pair(inputs: Series, outputs: Series, nan_policy: NanPolicy, names: 
     return x, y
 
 
-def unpacked(inputs: Series, outputs: Series, names: Names) -> tuple[Series, Series]:
+def unpacked(inputs: Series, outputs: Series | None, names: Names) -> tuple[Series, Series]:
     """`cx.inference` passes the two as one tuple."""
     if outputs is not None:
         return inputs, outputs

@@ -147,7 +147,9 @@ class Transducer(Saved):
         unit, (x, y) = nats_per_unit(base), self._coded(inputs, outputs, nan_policy)
         return y.scatter(-np.log(self._chances(x, y)) / unit + 0.0, np.nan)
 
-    def log_likelihood(self, inputs: Series, outputs: Series = None, *, nan_policy: NanPolicy = "raise") -> float:
+    def log_likelihood(
+        self, inputs: Series, outputs: Series | None = None, *, nan_policy: NanPolicy = "raise"
+    ) -> float:
         """The natural logarithm of the probability of `outputs` given `inputs`. The two may come as one tuple."""
         inputs, outputs = unpacked(inputs, outputs, NAMES)
         return float(np.log(self._chances(*self._coded(inputs, outputs, nan_policy))).sum())

@@ -190,7 +190,7 @@ class WeightedTrees(SequenceModel):
         model._learner = learner
         return model
 
-    def online_surprisal(self, data: Series = None, *, base: float = 2, nan_policy: NanPolicy = "raise") -> Any:
+    def online_surprisal(self, data: Series | None = None, *, base: float = 2, nan_policy: NanPolicy = "raise") -> Any:
         """As `surprisal`, but learning from each symbol once it is scored. `data` continue those fitted.
 
         Without `data`, it is that of the fitted symbols, end to end, starting from the prior.
