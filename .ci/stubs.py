@@ -4,10 +4,11 @@ from pathlib import Path
 
 from mypy import stubtest
 
-from cx_ext import dispatch
+from cx_ext.simd import dispatch
 
 HERE = Path(__file__).resolve().parent
-names = [path.stem for path in HERE.parent.glob("cx_ext/*.pyx") if not path.stem.startswith("vector_")]
-names += [f"vector_{isa}" for isa in dispatch.available]  # importing the others could crash
+too_wide = {"avx2", "avx512"} - set(dispatch.available)  # importing these could crash
+sources = [path.relative_to(HERE.parent) for path in HERE.parent.glob("cx_ext/**/*.pyx") if path.stem not in too_wide]
+names = [".".join(path.with_suffix("").parts) for path in sources]
 options = ["--concise", "--ignore-disjoint-bases", "--allowlist", str(HERE / "stubs_allowed.txt")]
-raise SystemExit(stubtest.test_stubs(stubtest.parse_options([*options, *(f"cx_ext.{name}" for name in names)])))
+raise SystemExit(stubtest.test_stubs(stubtest.parse_options([*options, *names])))

@@ -11,7 +11,7 @@ from cases import Race, Speedup, Timed
 from compiled import load
 from numpy.typing import ArrayLike
 
-from cx_ext import dispatch
+from cx_ext.simd import dispatch
 from cxkit.lattice import Automaton, Rule, cyclic
 
 SIDE, STEPS = 1024, 1000

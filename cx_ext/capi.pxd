@@ -4,13 +4,13 @@
 # raise an exception or to let Ctrl-C through. Values and sizes are checked; that arrays are long enough is not.
 from libc.stdint cimport int64_t
 
-from cx_ext.contexts cimport Recent
-from cx_ext.metropolis cimport LogDensity
-from cx_ext.points cimport CHEBYSHEV, EUCLIDEAN, Points
-from cx_ext.spin_engine cimport Engine
-from cx_ext.stepper cimport Stepper
-from cx_ext.typedefs cimport count_t, symbol_t
-from cx_ext.xoshiro cimport Xoshiro, below, random_bits, seeded, uniform
+from cx_ext.common.context_counts cimport Recent
+from cx_ext.montecarlo.metropolis cimport LogDensity
+from cx_ext.neighbors.points cimport CHEBYSHEV, EUCLIDEAN, Points
+from cx_ext.montecarlo.spin_engine cimport Engine
+from cx_ext.lattice.stepper cimport Stepper
+from cx_ext.common.typedefs cimport count_t, symbol_t
+from cx_ext.common.xoshiro cimport Xoshiro, below, random_bits, seeded, uniform
 
 # Its fields are private. Any number of threads may search one tree.
 ctypedef struct KDTree:

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import cxkit as cx
-from cx_ext import dispatch
+from cx_ext.simd import dispatch
 
 
 def python(code, cwd=None, **environment):
@@ -22,7 +22,7 @@ def python(code, cwd=None, **environment):
 def test_imports_from_the_checkout_and_loads_heavy_libraries_late(root):
     code = "import sys, cxkit as cx; cx.symbolic.causal_states('aab' * 50); print(*sys.modules)"
     loaded = set(python(code, cwd=root).stdout.split())
-    assert "cx_ext.walks" in loaded
+    assert "cx_ext.symbolic.graph_search" in loaded
     assert not loaded & {"pandas", "matplotlib", "scipy", "tqdm"}
 
 
@@ -46,13 +46,13 @@ def test_unknown_instruction_set_is_refused():
 
 
 def test_kernels_never_import_cxkit(root):
-    sources = [path for path in (root / "cx_ext").iterdir() if path.suffix in (".pyx", ".pxd", ".pxi", ".py")]
+    sources = [path for path in (root / "cx_ext").rglob("*") if path.suffix in (".pyx", ".pxd", ".pxi", ".py")]
     assert sources
     assert not [path for path in sources if path.suffix == ".py" or re.search(r"(from|import) cxkit", path.read_text())]
 
 
 def test_include_folder_has_the_declarations():
-    assert (Path(cx.get_include()) / "typedefs.pxd").is_file()
+    assert (Path(cx.get_include()) / "capi.pxd").is_file()
 
 
 def test_docstring_examples():

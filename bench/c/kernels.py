@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import cxkit as cx
-from cx_ext.contexts import Levels
-from cx_ext.words import WordCounts
+from cx_ext.common.context_counts import Levels
+from cx_ext.common.word_counts import WordCounts
 
 SYMBOLS, POINTS, SIDE = 1 << 22, 100_000, 1024
 

@@ -8,18 +8,18 @@ from libc.string cimport memchr, memcpy
 from libc.time cimport CLOCKS_PER_SEC, clock, clock_t
 
 from cx_ext cimport capi
-from cx_ext.automata cimport HALO
-from cx_ext.contexts cimport Recent, add_words
-from cx_ext.dispatch cimport kernels
-from cx_ext.kdtree cimport count_pairs, count_within, find_nearest, plant, whole_search
-from cx_ext.kernels cimport Column
-from cx_ext.kraskov cimport count_on_line, index_line
-from cx_ext.plugin cimport add_joint, entropy_of
-from cx_ext.points cimport EUCLIDEAN, Line, Nearest, Points, Within, limit_of
-from cx_ext.spin_engine cimport Engine
-from cx_ext.stepper cimport Stepper
-from cx_ext.tiles cimport Tiles
-from cx_ext.xoshiro cimport Xoshiro, uniform
+from cx_ext.lattice.automata cimport HALO
+from cx_ext.common.context_counts cimport Recent, add_words
+from cx_ext.simd.dispatch cimport kernels
+from cx_ext.neighbors.kdtree cimport count_pairs, count_within, find_nearest, plant, whole_search
+from cx_ext.simd.kernels cimport Column
+from cx_ext.info.kraskov cimport count_on_line, index_line
+from cx_ext.info.plugin cimport add_joint, entropy_of
+from cx_ext.neighbors.points cimport EUCLIDEAN, Line, Nearest, Points, Within, limit_of
+from cx_ext.montecarlo.spin_engine cimport Engine
+from cx_ext.lattice.stepper cimport Stepper
+from cx_ext.lattice.tiles cimport Tiles
+from cx_ext.common.xoshiro cimport Xoshiro, uniform
 
 
 cdef class Job:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import cxkit as cx
-from cx_ext import dispatch
+from cx_ext.simd import dispatch
 from cxkit._core.files import write_text
 
 HERE = Path(__file__).resolve().parent

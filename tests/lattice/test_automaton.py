@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cx_ext import dispatch
+from cx_ext.simd import dispatch
 from cxkit.lattice import Automaton, cyclic, elementary, excitable, table, totalistic
 
 SHAPES = {

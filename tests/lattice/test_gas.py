@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cx_ext import dispatch
+from cx_ext.simd import dispatch
 from cxkit.lattice import LatticeGas
 
 LINKS = {"hpp": 4, "fhp1": 6, "fhp3": 7}

@@ -4,13 +4,13 @@ import platform
 from importlib.metadata import version
 from pathlib import Path
 
-from cx_ext import dispatch
+from cx_ext.simd import dispatch
 from cxkit._core.parallel.jobs import usable_cores
 
 
 def get_include() -> str:
     """The folder that holds the C headers and ``.pxd`` files of ``cx_ext``."""
-    return str(Path(dispatch.__file__).parent)
+    return str(Path(dispatch.__file__).parents[1])
 
 
 def show_config() -> None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext.kalman import drive, forward
+from cx_ext.series.kalman import drive, forward
 from cxkit._core.data.series import Measured
 from cxkit._core.types import Array
 
@@ -21,7 +21,7 @@ def check_room(numbers: int) -> None:
 
 
 class Run(NamedTuple):
-    """cx_ext/kalman.pyx gives the layout. `unknown` marks the steps before which some state has infinite variance."""
+    """kalman.pyx gives the layout. `unknown` marks the steps before which some state has infinite variance."""
 
     records: Array
     vague: Array

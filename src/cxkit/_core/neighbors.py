@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext.kdtree import Query, Tree
+from cx_ext.neighbors.kdtree import Query, Tree
 from cxkit._core.data.clock import Window
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array

@@ -5,7 +5,7 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from cx_ext.residents import Resident
+from cx_ext.agents.object_agents import Resident
 from cxkit.agents._model import Model
 
 OWN = ("model", "space", "random", "id", "_dice", "_position", "_site", "_slot", "_removed")

@@ -6,7 +6,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from cx_ext.residents import Dice, Living, attribute, take_turns
+from cx_ext.agents.object_agents import Dice, Living, attribute, take_turns
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array
 from cxkit.agents._tables import as_cells, from_attributes

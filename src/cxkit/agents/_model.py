@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cx_ext.residents import Dice, choose
+from cx_ext.agents.object_agents import Dice, choose
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.parallel.seeding import kernel_seed

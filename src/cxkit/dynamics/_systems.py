@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext import orbits
+from cx_ext.dynamics import orbits
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array, Seed
 

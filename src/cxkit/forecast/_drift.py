@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from cx_ext import cusum
+from cx_ext.forecast import cusum
 from cxkit._core.options import real
 from cxkit._core.types import Array
 
@@ -31,7 +31,7 @@ class DriftDetector:
         self._threshold = math.log(2 * len(ASPECTS) * real(patience, "patience", above=1))
         self.aspect: str | None = None
         self.delay, self._random = 0, Random(0)
-        # cx_ext/cusum.pyx gives the layout.
+        # cx_ext/forecast/cusum.pyx gives the layout.
         self._recent = np.zeros((len(ASPECTS), 2, WINDOW))
         self._sums, self._ages = np.zeros(2 * len(ASPECTS) + 1), np.zeros(2 * len(ASPECTS) + 1, np.int64)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from cx_ext import run_lengths
+from cx_ext.lattice import rle
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.files import write_bytes
 from cxkit._core.limits import MAX_SITES
@@ -209,7 +209,7 @@ class Automaton:
         rule = self.rule.notation + suffix_of(self.boundary, shape)
         header = f"#CXRLE Pos={x},{y} Gen={self.generation}\nx = {shape[1]}, y = {shape[0]}, rule = {rule}\n"
         places -= origin
-        write_bytes(path, [header.encode(), run_lengths.encode(places, states, self.states == 2), b"\n"])
+        write_bytes(path, [header.encode(), rle.encode(places, states, self.states == 2), b"\n"])
 
     def __repr__(self) -> str:
         return f"<Automaton {self.rule.name}: generation {self.generation:,}, population {self.population:,}>"

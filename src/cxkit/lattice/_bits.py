@@ -1,11 +1,11 @@
-"""The engine on bit planes, for the rules that have a circuit. cx_ext/automata.pxd describes the layout."""
+"""The engine on bit planes, for the rules that have a circuit. cx_ext/lattice/automata.pxd describes the layout."""
 
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext import bit_automata
+from cx_ext.lattice import bit_automata
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array
 from cxkit.lattice._laws import NEXT, VALUES, Law, decaying, offsets_of

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext.byte_automata import Box, Form
+from cx_ext.lattice.byte_automata import Box, Form
 from cxkit._core.limits import MAX_SITES
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array

@@ -1,4 +1,4 @@
-"""The arrays that the kernels of a lattice gas work on. cx_ext/gas_layout.pxd describes them."""
+"""The arrays that the kernels of a lattice gas work on. cx_ext/lattice/gas_layout.pxd describes them."""
 
 import math
 from functools import partial
@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext import gas
-from cx_ext.gas import EXTRA_COINS, FIRST_ROW, SPARE
+from cx_ext.lattice import gas
+from cx_ext.lattice.gas import EXTRA_COINS, FIRST_ROW, SPARE
 from cxkit._core.limits import MAX_RECORDING
 from cxkit._core.parallel.jobs import progress, run_jobs, thread_count
 from cxkit._core.types import Array, Workers

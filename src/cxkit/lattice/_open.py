@@ -8,8 +8,8 @@ from typing import cast
 
 import numpy as np
 
-from cx_ext.bit_automata import BitTiles, pack
-from cx_ext.tiles import Tiles
+from cx_ext.lattice.bit_automata import BitTiles, pack
+from cx_ext.lattice.tiles import Tiles
 from cxkit._core.data.labels import label_rows
 from cxkit._core.limits import MAX_TILES
 from cxkit._core.types import Array

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from cx_ext import run_lengths
+from cx_ext.lattice import rle
 from cxkit._core.files import GZIP, decode, name_of, read_bytes, unpack
 from cxkit._core.types import Array, FilePath
 from cxkit.lattice._automaton import Automaton
@@ -112,14 +112,14 @@ def _rle(lines: Lines, notes: list[str], rule: str | None) -> Pattern:
     body = [(i, line) for i, line in lines[1:] if not line.startswith("#")]
     text = "\n".join(line for _, line in body).partition("!")[0].encode("ascii", "replace")
     try:
-        live = run_lengths.decode(text, None, None, MOST_SIDE)
+        live = rle.decode(text, None, None, MOST_SIDE)
     except ValueError as error:
         position, cause = error.args
         raise ValueError(f"line {body[text.count(10, 0, position)][0]}: {cause}") from None
     if live > (most := min(max(1000 * len(text), MOST_LIVE >> 4), MOST_LIVE)):
         raise ValueError(f"it has {live:,} live cells, past the limit of {most:,} for a file of its size")
     places, states = np.empty((live, 2), np.int64), np.empty(live, np.uint8)
-    run_lengths.decode(text, places, states, MOST_SIDE)
+    rle.decode(text, places, states, MOST_SIDE)
     # As in Golly, the stated size need not be right.
     found = [int(column.max(initial=-1)) + 1 for column in places.T]
     if max(stated) > MOST_SIDE or math.prod(stated) > max(MOST_EMPTY, 4 * math.prod(found)):

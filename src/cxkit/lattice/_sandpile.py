@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from cx_ext import sandpile
+from cx_ext.lattice import sandpile
 from cxkit._core.limits import MAX_RECORDING, MAX_SITES
 from cxkit._core.options import choice, whole
 from cxkit._core.parallel.jobs import progress

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cx_ext.bit_automata import BitStepper
-from cx_ext.byte_automata import ByteStepper
-from cx_ext.stepper import Stepper
+from cx_ext.lattice.bit_automata import BitStepper
+from cx_ext.lattice.byte_automata import ByteStepper
+from cx_ext.lattice.stepper import Stepper
 from cxkit.lattice._automaton import Automaton
 from cxkit.lattice._bits import BitGrid
 from cxkit.lattice._open import OpenGrid

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from cx_ext import boxes
+from cx_ext.persistence import dfa
 from cxkit._core.data.series import Measured
 from cxkit._core.data.symbols import bounds_of
 from cxkit._core.spectral.fractional import fgn_covariance
@@ -82,12 +82,12 @@ class Detrended(Curve):
         values = measured.values
         if self.order == 0 and len(measured.lengths) > 1:
             values = np.concatenate([trial - trial.mean() for trial in measured.trials])
-        (profile, largest), bounds = boxes.running_sum(values), bounds_of(measured.lengths)
+        (profile, largest), bounds = dfa.running_sum(values), bounds_of(measured.lengths)
         rounding = (2e-16 * largest) ** 2
-        blocks = boxes.block_lines(profile)
+        blocks = dfa.block_lines(profile)
         for scale in scales.tolist():
-            first = boxes.starts(bounds, scale, self.both)
-            yield first, boxes.variances(profile, blocks, first, scale, self.order, rounding * scale * 16)
+            first = dfa.starts(bounds, scale, self.both)
+            yield first, dfa.variances(profile, blocks, first, scale, self.order, rounding * scale * 16)
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class RescaledRange(Curve):
     def terms(self, measured: Measured, scales: Array) -> Iterator[Array]:
         bounds = bounds_of(measured.lengths)
         for scale in scales.tolist():
-            ranges = boxes.rescaled_ranges(measured.values, boxes.starts(bounds, scale, False), scale)
+            ranges = dfa.rescaled_ranges(measured.values, dfa.starts(bounds, scale, False), scale)
             yield ranges[~np.isnan(ranges)] / anis_lloyd(scale)
 
     def extended(self, hurst: float, scales: Array, means: Array, wanted: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cx_ext import boxes as kernels
+from cx_ext.persistence import dfa as kernels
 from cxkit._core.data.series import as_measured, as_varying
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Seed, Series

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext.tails import scaled_zeta
+from cx_ext.powerlaw.xmin_scan import scaled_zeta
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.powerlaw._input import EXACT, MAX_VALUES, as_sizes, flag, log_ratio

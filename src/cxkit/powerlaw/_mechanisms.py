@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cx_ext import urns
+from cx_ext.powerlaw import sampling
 from cxkit._core.options import real, whole
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.types import Array, Seed
@@ -18,7 +18,7 @@ def simon(n: int, innovation: float, *, rng: Seed = None) -> Array:
     >>> int(simon(1000, 0.1, rng=0).sum())
     1000
     """
-    return urns.simon(whole(n, "n", 1, MAX_VALUES), real(innovation, "innovation", 0, 1), kernel_seed(rng))
+    return sampling.simon(whole(n, "n", 1, MAX_VALUES), real(innovation, "innovation", 0, 1), kernel_seed(rng))
 
 
 def reed_hughes(n: int, growth: float = 1.0, rate: float = 1.0, *, volatility: float = 0.0, rng: Seed = None) -> Array:

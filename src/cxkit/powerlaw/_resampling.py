@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cx_ext import urns
+from cx_ext.powerlaw import sampling
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import whole
 from cxkit._core.results.intervals import standard_deviation
@@ -98,7 +98,7 @@ class _Urn:
     def sample(self, n: int, *, rng: Seed = None) -> Tally:
         generator = np.random.default_rng(rng)
         if self.singly:
-            counts = urns.redraw(self.table, n, np.asarray(generator.bit_generator.random_raw(4)))
+            counts = sampling.redraw(self.table, n, np.asarray(generator.bit_generator.random_raw(4)))
         else:
             counts = generator.multinomial(n, self.table)
         return Tally(self.tally.logs, counts, self.tally.values)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext import tails
+from cx_ext.powerlaw import xmin_scan
 from cxkit._core.types import Array
 from cxkit.powerlaw._input import log_ratio
 
@@ -35,7 +35,7 @@ class Tail(NamedTuple):
 
 def best_tail(tally: Tally, fixed: bool) -> Tail | None:
     """The tail nearest to its own fit, or with xmin `fixed` the whole tally. None if there is too little to fit."""
-    found = tails.scan(*tally, fixed, MIN_TAIL)
+    found = xmin_scan.scan(*tally, fixed, MIN_TAIL)
     return found and Tail(*found)
 
 

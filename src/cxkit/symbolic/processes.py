@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cx_ext import graphs
+from cx_ext.symbolic.transition_graphs import components
 from cxkit._core.limits import MAX_ALPHABET, check_cells
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array, Seed
@@ -84,7 +84,7 @@ def random_machine(
         graph = generator.integers(n, size=(n, k), dtype=np.int32)
         if attempt >= 1000 or n > 20:  # large random graphs are hardly ever strongly connected
             graph[np.arange(n), laws.argmax(axis=1)] = (np.arange(n) + 1) % n
-        if not graphs.components(graph).any() and (machine := Machine(graph, laws)).stationary.min() * n >= rarest:
+        if not components(graph).any() and (machine := Machine(graph, laws)).stationary.min() * n >= rarest:
             return machine
     raise ValueError(f"found no graph whose rarest state has {rarest} of its share; lower rarest")
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import cxkit as cx
-from cx_ext.contexts import Levels
+from cx_ext.common.context_counts import Levels
 from cxkit._core.data import stored, words
 from cxkit._core.data.symbols import StoredSymbols, as_symbols
 from cxkit.symbolic import causal_states, cssr, markov_chain, processes, vlmm

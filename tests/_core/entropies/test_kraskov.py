@@ -10,7 +10,7 @@ from scipy.special import digamma
 from series import gaussian_pair
 
 import cxkit as cx
-from cx_ext.kraskov import Sorted
+from cx_ext.info.kraskov import Sorted
 from cxkit.info import entropy, kl_divergence, multi_information, mutual_information, renyi_entropy
 
 NATS = {"base": np.e}

@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
 import cxkit as cx
-from cx_ext import cusum
+from cx_ext.forecast import cusum
 from cxkit import forecast
 
 NOISE = np.random.default_rng(0).normal(size=3000)

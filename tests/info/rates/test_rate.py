@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 
 import cxkit as cx
-from cx_ext.matches import longest_previous
+from cx_ext.common.longest_matches import longest_previous
 from cxkit._core.data.symbols import as_symbols
 from cxkit._core.entropies import block_rate
 from cxkit.info import block_entropies, entropy_rate

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 import cxkit as cx
-from cx_ext import dispatch
+from cx_ext.simd import dispatch
 from cxkit.montecarlo import Ising, ParallelTempering, Potts, belief_propagation, exact, mcse, mean_field, scan
 
 ALGORITHMS = ["metropolis", "heat-bath", "barker", "wolff"]

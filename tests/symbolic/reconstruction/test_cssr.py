@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import cxkit as cx
-from cx_ext.splitting import two_sample_p_value
+from cx_ext.symbolic.cssr import two_sample_p_value
 from cxkit.symbolic import cssr, processes
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cx_ext.tables import small_integers
+from cx_ext.common.joint_counts import small_integers
 from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.limits import MAX_POINTS
 from cxkit._core.options import choice

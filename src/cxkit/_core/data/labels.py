@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext.tables import Table, factorize
+from cx_ext.common.joint_counts import Table, factorize
 from cxkit._core.types import Array
 
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext.contexts import Levels, count_words
-from cx_ext.words import WordCounts
+from cx_ext.common.context_counts import Levels, count_words
+from cx_ext.common.word_counts import WordCounts
 from cxkit._core.data import stored
 from cxkit._core.data.symbols import StoredSymbols, Symbols
 from cxkit._core.parallel.jobs import progress

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext import plugin
+from cx_ext.info import plugin
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.data.words import all_levels
 from cxkit._core.entropies.plugin import correction_of

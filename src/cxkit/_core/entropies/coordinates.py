@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext import kraskov
+from cx_ext.info import kraskov
 from cxkit._core.data.rounding import cells_of
 from cxkit._core.entropies.question import Question
 from cxkit._core.entropies.settings import Settings

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from cx_ext import kraskov
+from cx_ext.info import kraskov
 from cxkit._core.data.clock import in_window, most_in_window
 from cxkit._core.entropies.coordinates import Coordinate, coordinates_of
 from cxkit._core.entropies.question import Question, Rearranged

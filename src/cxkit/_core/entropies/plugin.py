@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cx_ext import plugin
-from cx_ext.tables import Table
+from cx_ext.common.joint_counts import Table
+from cx_ext.info import plugin
 from cxkit._core.data.labels import label_rows
 from cxkit._core.entropies.question import INFORMATION, Question, Rearranged
 from cxkit._core.entropies.tallies import Tally, counts_among

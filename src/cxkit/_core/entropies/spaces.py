@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from cx_ext import kraskov
+from cx_ext.info import kraskov
 from cxkit._core.data.labels import label_rows
 from cxkit._core.entropies.coordinates import LARGEST, Coordinate
 from cxkit._core.neighbors import CHEBYSHEV, RECTANGLE, Index, ranges, share

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cx_ext.tables import Table
+from cx_ext.common.joint_counts import Table
 from cxkit._core.data.clock import Clock
 from cxkit._core.data.labels import is_fractional, label, label_rows
 from cxkit._core.data.rounding import is_rounded, merged

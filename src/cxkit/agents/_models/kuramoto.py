@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cx_ext import oscillators
+from cx_ext.agents import kuramoto
 from cxkit._core.options import choice, real, whole
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed
@@ -140,7 +140,7 @@ class Kuramoto(BuiltIn):
         if self._plan is None:
             self._plan = make_plan(self.frequencies, self._coupling, self._matrix, self._dt, self._refine)
         steps, means = clock[0] + every * np.arange(1, len(rows) + 1), np.empty((len(rows), 2))
-        oscillators.advance(self._plan, self._points, every, means, clock)
+        kuramoto.advance(self._plan, self._points, every, means, clock)
         rows[:] = self._as_rows(steps, means)
 
 

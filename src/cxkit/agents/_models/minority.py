@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cx_ext import minority
+from cx_ext.agents import minority_game
 from cxkit._core.options import whole
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed
@@ -86,4 +86,4 @@ class MinorityGame(BuiltIn):
 
     def _advance(self, every: int, rows: Array, clock: Array) -> None:
         whole(int(clock[0]) + every * len(rows), "the number of rounds", 0, MAX_ROUNDS)
-        minority.play(self._table, self._scores, self._latest, self._stream, every, rows, clock)
+        minority_game.play(self._table, self._scores, self._latest, self._stream, every, rows, clock)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from cx_ext import epidemic
+from cx_ext.agents import sir
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.options import probability, real, whole
 from cxkit._core.types import Array, Seed
@@ -25,7 +25,7 @@ CONTACTS = 8
 
 
 class Arrays(NamedTuple):
-    """The kernel's whole state: see epidemic.pyx."""
+    """The kernel's whole state: see sir.pyx."""
 
     states: Array
     home: Array
@@ -136,7 +136,7 @@ class SIR(Compartments):
         queue, sick, exposed = (np.zeros(size, np.int32) for size in (n, n, sites + 1))
         counts, listed, tally = np.zeros((sites, 5), np.int32), np.zeros(sites, np.uint8), np.zeros(5, np.int64)
         arrays = Arrays(states, home, starts, links, counts, queue, sick, exposed, listed, tally)
-        epidemic.survey(arrays)
+        sir.survey(arrays)
         self._arrays, self._positions = arrays, positions
 
     def _chances(self) -> tuple[float, ...]:
@@ -148,11 +148,11 @@ class SIR(Compartments):
     def _advance(self, every: int, rows: Array, clock: Array) -> None:
         fixed = self._chances(), self._aversion, self._stream
         if self.movement == 0:
-            epidemic.advance(self._arrays, *fixed, every, rows, clock)
+            sir.advance(self._arrays, *fixed, every, rows, clock)
             return
         for row in rows[:, None]:
             for _ in range(every):
-                epidemic.advance(self._arrays, *fixed, 1, row, clock)
+                sir.advance(self._arrays, *fixed, 1, row, clock)
                 positions, living = self.positions.copy(), np.flatnonzero(self._arrays.states != DEAD)
                 positions[living] = self._space.walk(positions[living], self.rng, self.movement)
                 self.positions = positions

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cx_ext import oscillators
+from cx_ext.agents import kuramoto
 from cxkit._core.types import Array
 
 MAX_SUBSTEPS = 1 << 30
@@ -22,7 +22,7 @@ IN_TUNE = 1e-5
 
 
 class Plan(NamedTuple):
-    """What the kernel needs for one step: see oscillators.pyx."""
+    """What the kernel needs for one step: see kuramoto.pyx."""
 
     records: Array
     substeps: int
@@ -45,7 +45,7 @@ def make_plan(frequencies: Array, coupling: float, matrix: Any, dt: float, refin
         )
     substeps = max(math.ceil(rate * dt), 1)
     h = dt / substeps
-    records = oscillators.prepare(detuning * h)
+    records = kuramoto.prepare(detuning * h)
     if not linked:
         return Plan(records, substeps, center * dt, None, None, np.array([coupling * h / n * (matrix is None)]))
     starts, links = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext.proximity import Pairs, Swarm
+from cx_ext.agents.radius_search import Pairs, Swarm
 from cxkit._core.neighbors import Index
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array, Seed

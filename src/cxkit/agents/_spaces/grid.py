@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext.neighborhoods import grid_links
+from cx_ext.agents.neighborhoods import grid_links
 from cxkit._core.options import choice, whole
 from cxkit._core.types import Array
 from cxkit.agents._input import as_integers, check_links

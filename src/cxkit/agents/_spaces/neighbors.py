@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cx_ext import neighborhoods
+from cx_ext.agents import neighborhoods
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed

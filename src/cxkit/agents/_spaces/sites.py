@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext.residents import Census, Site
+from cx_ext.agents.object_agents import Census, Site
 from cxkit._core.options import whole
 from cxkit._core.types import Array, Seed
 from cxkit.agents._input import as_generator, head_count

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext.cone_clusters import cluster
-from cx_ext.cones import look_up
+from cx_ext.complexity.cone_clusters import cluster
+from cx_ext.complexity.light_cones import look_up
 from cxkit._core.types import Array
 from cxkit.complexity._fields.futures import Futures
 from cxkit.complexity._fields.pasts import Groups, group_by_past

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from cx_ext.cones import weighted_sums
+from cx_ext.complexity.light_cones import weighted_sums
 from cxkit._core.options import choice, whole
 from cxkit._core.parallel.jobs import run_jobs, thread_count
 from cxkit._core.types import Array, Workers
@@ -24,7 +24,7 @@ FLAT_TABLE = 1 << 22
 
 
 class Layout(ABC):
-    """A field laid out as cx_ext.cones takes it. `future` has the offsets of the cells in the future cone.
+    """A field laid out as light_cones.pyx takes it. `future` has the offsets of the cells in the future cone.
 
     `region` picks the labelled cells of a trial. They have frames of `shape`, and the trials have `lengths` of them.
     A past cone can be described in `n_pasts` ways, from the whole of it to the cell itself one step before.

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from cx_ext.cone_clusters import cluster
-from cx_ext.cones import entropies, misfits
+from cx_ext.complexity.cone_clusters import cluster
+from cx_ext.complexity.light_cones import entropies, misfits
 from cxkit._core.types import Array
 from cxkit.complexity._fields.clustering import Partition
 from cxkit.complexity._fields.futures import DISPERSION, Futures

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cx_ext.cones import distant_sums, tally_futures
+from cx_ext.complexity.light_cones import distant_sums, tally_futures
 from cxkit._core.types import Array
 from cxkit.complexity._fields.cones import Cones, Layout, digit_weights
 from cxkit.complexity._fields.pasts import GAP, Groups

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cx_ext.cones import look_up
+from cx_ext.complexity.light_cones import look_up
 from cxkit._core.data.graphs import as_graph
 from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.options import nats_per_unit, real, whole

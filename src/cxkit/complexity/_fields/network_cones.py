@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cx_ext.cones import count
+from cx_ext.complexity.light_cones import count
 from cxkit._core.data.trials import Trials
 from cxkit._core.options import whole
 from cxkit._core.types import Array, Series, Workers

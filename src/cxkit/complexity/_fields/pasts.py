@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext.cones import assign, count, may_recur
-from cx_ext.tables import factorize
+from cx_ext.common.joint_counts import factorize
+from cx_ext.complexity.light_cones import assign, count, may_recur
 from cxkit._core.types import Array
 from cxkit.complexity._fields.cones import Layout
 

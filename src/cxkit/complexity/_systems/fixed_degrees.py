@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from cx_ext import degrees
+from cx_ext.complexity import degree_sequences
 from cxkit._core.data.labels import label_rows
 from cxkit._core.entropies.settings import Settings
 from cxkit._core.parallel.jobs import run_jobs
@@ -64,7 +64,7 @@ class Ensemble:
         matrix = np.full((self.n_vertices,) * 2, 2, np.uint8)
         matrix[tuple(self.ends)] = matrix[tuple(self.ends[::-1])] = self.present
         tails, heads = np.ascontiguousarray(self.ends[:, self.present], np.int64)
-        degrees.rewire(matrix, tails, heads, 200 * len(tails), kernel_seed(rng))
+        degree_sequences.rewire(matrix, tails, heads, 200 * len(tails), kernel_seed(rng))
         return np.asarray(matrix[tuple(self.ends)] == 1)
 
     def log_count(self, ends: Array, present: Array) -> float:
@@ -82,7 +82,7 @@ class Ensemble:
         places = np.empty(len(order), np.int64)
         places[order] = np.arange(len(order))
         starts = np.append(0, self._degrees(ends)[free].cumsum())
-        count = degrees.log_count(starts, np.roll(places, len(present))[order], needs[free])
+        count = degree_sequences.log_count(starts, np.roll(places, len(present))[order], needs[free])
         if self.directed:
             # Tails and heads have one total, whose chance the approximation charges twice.
             count += math.log1p(2 * math.pi / math.e * present.sum() * (1 - present.mean())) / 2

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext import subsets
-from cx_ext.tables import factorize
+from cx_ext.common.joint_counts import factorize
+from cx_ext.complexity import subset_entropies as kernels
 from cxkit._core.data.labels import label_rows
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array, Seed, Workers
@@ -51,12 +51,12 @@ class JointSymbols:
         for level, v in reversed(list(enumerate(varying))):
             longer, first = self._refined(suffixes, v)
             head[level, : len(first)], tail[level, : len(first)] = self.codes[v][first], suffixes[first]
-            cells[level] = size if (size := cells[level + 1] * levels[level]) <= subsets.MOST_CELLS else 0
+            cells[level] = size if (size := cells[level + 1] * levels[level]) <= kernels.MOST_CELLS else 0
             if cells[level]:
                 cell[level] = head[level] + levels[level] * cell[level + 1, tail[level]]
             suffixes = longer
         fixed = 4 if d > 15 else 0
-        job = partial(subsets.marginal_sums, head, tail, cell, levels, cells, self.weights, self.counted, fixed)
+        job = partial(kernels.marginal_sums, head, tail, cell, levels, cells, self.weights, self.counted, fixed)
         parts = run_jobs(job, range(1 << fixed), workers, job_size=1 << d, label="subsets")
         sums = sum(np.convolve(row, _binomials(n - v))[: n + 1] for v, row in enumerate(np.sum(parts, axis=0)))
         entropies = math.log(self.total) - sums / _binomials(n) / self.total

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cx_ext.recurrences import lines
+from cx_ext.dynamics.recurrences import lines
 from cxkit._core.options import choice, nats_per_unit, real, whole
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Series

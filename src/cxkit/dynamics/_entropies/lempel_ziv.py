@@ -2,8 +2,8 @@
 
 import math
 
-from cx_ext.matches import longest_previous
-from cx_ext.recurrences import count_phrases
+from cx_ext.common.longest_matches import longest_previous
+from cx_ext.dynamics.recurrences import count_phrases
 from cxkit._core.data.symbols import as_symbols
 from cxkit._core.types import NanPolicy, Series
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cx_ext.ordinal import pattern_counts, patterns
+from cx_ext.common.ordinal_patterns import pattern_counts, patterns
 from cxkit._core.data.ordinal import ordinal_arguments
 from cxkit._core.data.series import as_measured
 from cxkit._core.options import nats_per_unit

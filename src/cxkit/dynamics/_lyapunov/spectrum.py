@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cx_ext.orbits import stretching
+from cx_ext.dynamics.orbits import stretching
 from cxkit._core.options import real, whole
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.results.style import readable

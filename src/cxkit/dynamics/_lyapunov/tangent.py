@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cx_ext.orbits import stretching
+from cx_ext.dynamics.orbits import stretching
 from cxkit._core.types import Array
 from cxkit.dynamics._reconstruction import Reconstruction, Unsupported
 from cxkit.dynamics._signal import spread_out

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext.innovations import garch_variances
+from cx_ext.forecast.innovations import garch_variances
 from cxkit._core.data.series import Measured
 from cxkit._core.data.trials import Trials
 from cxkit._core.extras import needs

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext.innovations import arma_means
+from cx_ext.forecast.innovations import arma_means
 from cxkit._core.data.series import Measured
 from cxkit._core.options import whole
 from cxkit._core.types import Array

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cx_ext.kalman import drive
+from cx_ext.series.kalman import drive
 from cxkit._core.data.series import Measured
 from cxkit._core.kalman import System, check_room, stationary_moments
 from cxkit._core.types import Array

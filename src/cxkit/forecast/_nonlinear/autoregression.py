@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cx_ext.innovations import gamma_taps
+from cx_ext.forecast.innovations import gamma_taps
 from cxkit._core.data.series import Measured
 from cxkit._core.kalman import check_room
 from cxkit._core.types import Array

@@ -5,7 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
-from cx_ext import kraskov
+from cx_ext.info import kraskov
 from cxkit._core.data.clock import Clock, in_window, most_in_window
 from cxkit._core.data.labels import label_rows
 from cxkit._core.data.trials import Trials, recordings_of

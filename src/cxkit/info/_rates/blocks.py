@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cx_ext import plugin
+from cx_ext.info import plugin
 from cxkit._core.data.symbols import as_symbols
 from cxkit._core.entropies.block_rate import check_fits, count_words
 from cxkit._core.entropies.plugin import correction_of

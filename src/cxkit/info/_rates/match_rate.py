@@ -5,7 +5,7 @@ The shortest word at position i that starts at none of the i positions before it
 
 import numpy as np
 
-from cx_ext.matches import longest_previous
+from cx_ext.common.longest_matches import longest_previous
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.types import Array
 

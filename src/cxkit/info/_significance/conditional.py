@@ -7,7 +7,7 @@ remainder moves, which keeps its autocorrelation. The variable's own values are 
 
 import numpy as np
 
-from cx_ext import kraskov
+from cx_ext.info import kraskov
 from cxkit._core.data.labels import label_rows
 from cxkit._core.entropies.coordinates import TAME, transformed
 from cxkit._core.entropies.variables import Kind, Variable

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext import chain_paths
+from cx_ext.common import markov_paths
 from cxkit._core.markov.escape import sources, without_diagonal
 from cxkit._core.options import real, whole, wholes
 from cxkit._core.parallel.seeding import kernel_seed
@@ -111,5 +111,5 @@ class TransitionMatrix(MarkovProcess):
         generator, path, moves = np.random.default_rng(rng), np.empty(n, np.int64), self._matrix
         first = generator.choice(self.n_states, p=self.stationary if start is None else self._law(start))
         rows = moves.indptr.astype(np.int64), moves.indices.astype(np.int64), moves.data
-        chain_paths.sample(*rows, first, kernel_seed(generator), path)
+        markov_paths.sample(*rows, first, kernel_seed(generator), path)
         return path

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext.metropolis import Call, Column, Move
+from cx_ext.montecarlo.metropolis import Call, Column, Move
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.options import choice, whole
 from cxkit._core.parallel.jobs import connected, progress

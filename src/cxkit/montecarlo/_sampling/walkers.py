@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cx_ext import metropolis as kernel
-from cx_ext.metropolis import Call, Column, Move
+from cx_ext.montecarlo import metropolis as kernel
+from cx_ext.montecarlo.metropolis import Call, Column, Move
 from cxkit._core.parallel.jobs import is_remote, thread_count
 from cxkit._core.parallel.stoppable import run_stoppable
 from cxkit._core.types import Array, Workers
@@ -43,7 +43,7 @@ class Walkers:
 
 
 class Leg(NamedTuple):
-    """A stretch of a run; see `walk` in cx_ext/metropolis.pyx."""
+    """A stretch of a run; see `walk` in cx_ext/montecarlo/metropolis.pyx."""
 
     steps: int
     every: int

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from cx_ext.metropolis import Column, Move
+from cx_ext.montecarlo.metropolis import Column, Move
 from cxkit._core.types import Array, Workers
 from cxkit.montecarlo._sampling.walkers import Leg, Problem, Walkers
 

@@ -1,11 +1,11 @@
-"""Lays a periodic lattice out as two strings of bits; cx_ext/spin_layout.pxd describes them."""
+"""Lays a periodic lattice out as two strings of bits; cx_ext/montecarlo/spin_layout.pxd describes them."""
 
 import math
 from functools import lru_cache
 
 import numpy as np
 
-from cx_ext.spin_lattice import BLOCK_WORDS, unpack
+from cx_ext.montecarlo.spin_lattice import BLOCK_WORDS, unpack
 from cxkit._core.types import Array
 
 #: Padded sites in one block of each colour.

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cx_ext import spin_graphs
-from cx_ext.spin_engine import SEED_BYTES, Engine
-from cx_ext.spin_lattice import Lattice
+from cx_ext.montecarlo import spin_graphs
+from cx_ext.montecarlo.spin_engine import SEED_BYTES, Engine
+from cx_ext.montecarlo.spin_lattice import Lattice
 from cxkit._core.types import Array
 from cxkit.montecarlo._spins.checkerboard import Checkerboard, checkerboard
 from cxkit.montecarlo._spins.sites import Hamiltonian

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cx_ext.spin_graphs import MOST_STATES
+from cx_ext.montecarlo.spin_graphs import MOST_STATES
 from cxkit._core.options import whole
 from cxkit._core.types import Array, Seed
 from cxkit.lattice._grids import as_states

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cx_ext import spin_engine
+from cx_ext.montecarlo import spin_engine
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.limits import MAX_RECORDING
 from cxkit._core.options import whole

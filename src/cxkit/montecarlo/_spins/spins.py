@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from cx_ext import spin_engine
+from cx_ext.montecarlo import spin_engine
 from cxkit._core.options import choice, real, whole
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext import beliefs
+from cx_ext.montecarlo import belief_propagation as kernels
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array
 from cxkit.montecarlo._spins.fields import Equilibrium, as_model, magnetization_of
@@ -76,7 +76,7 @@ def mean_field(model: SpinModel, *, max_iter: int = 2000, tol: float = 1e-10) ->
     problem = _Problem(model, max_iter, tol)
 
     def attempt(marginals: Array) -> Approximation:
-        progress = problem.iterate(lambda order, _: beliefs.relax(*problem.bonds, problem.field, order, marginals))
+        progress = problem.iterate(lambda order, _: kernels.relax(*problem.bonds, problem.field, order, marginals))
         alike = np.einsum("ea,ea->e", marginals[problem.owners], marginals[problem.bonds.neighbors])
         return problem.result(marginals, alike, float(entr(marginals).sum()), *progress)
 
@@ -102,7 +102,7 @@ def belief_propagation(model: SpinModel, *, max_iter: int = 2000, tol: float = 1
 
         def one_pass(order: Array, count: int) -> float:
             damping = 0 if count < 50 else 0.5 if count > 500 else 0.2  # frustrated loops make messages swing
-            return beliefs.propagate(*problem.bonds, problem.field, order, reverse, messages, damping)
+            return kernels.propagate(*problem.bonds, problem.field, order, reverse, messages, damping)
 
         progress = problem.iterate(one_pass)
         logs = problem.field + np.column_stack([np.bincount(owners, column, len(start)) for column in messages.T])

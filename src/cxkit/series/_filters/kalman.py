@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext.kalman import backward
+from cx_ext.series.kalman import backward
 from cxkit._core.data.series import Measured
 from cxkit._core.kalman import Run, System, times
 from cxkit._core.types import Array, NanPolicy, Series

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cx_ext.ordinal import patterns
+from cx_ext.common.ordinal_patterns import patterns
 from cxkit._core.data.arrays import as_numbers
 from cxkit._core.data.ordinal import ordinal_arguments
 from cxkit._core.data.series import Measured, as_measured

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext import hidden
+from cx_ext.symbolic import hmm
 from cxkit._core.types import Array
 from cxkit.symbolic._hidden.emissions import PSEUDOCOUNT, Emissions, Gaussian, normalized, squared
 from cxkit.symbolic._hidden.observations import Observations
@@ -48,11 +48,11 @@ def scaled_pass(
     factors: Array | None = None,
     usage: Array | None = None,
 ) -> tuple[float, Array]:
-    """As `hidden.forward_backward`, for a model that `is_dense`."""
+    """As `hmm.forward_backward`, for a model that `is_dense`."""
     table = model.emissions.log_table(data)
-    offset = hidden.level(table, data.counts)
+    offset = hmm.level(table, data.counts)
     np.exp(table, out=table)
-    score, moves = hidden.forward_backward(
+    score, moves = hmm.forward_backward(
         table, data.codes, data.bounds, model.transitions, model.start, posterior, factors, usage
     )
     return score + offset, moves

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from cx_ext import hidden
+from cx_ext.symbolic import hmm
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.types import Array
 from cxkit.symbolic._hidden.observations import Observations
@@ -115,7 +115,7 @@ class Categorical(Emissions):
 
     def draw(self, states: Array, rng: "np.random.Generator") -> Array:
         cumulative, codes = np.cumsum(self.rows, axis=1), np.empty(len(states), np.int32)
-        hidden.draw(np.ascontiguousarray(cumulative / cumulative[:, -1:]), states, kernel_seed(rng), codes)
+        hmm.draw(np.ascontiguousarray(cumulative / cumulative[:, -1:]), states, kernel_seed(rng), codes)
         return codes
 
 
@@ -186,11 +186,11 @@ class Gaussian(Emissions):
         factors, table = np.linalg.cholesky(self.covariances), np.empty((len(data.values), len(self.rows)))
         constants = -np.log(factors.diagonal(0, 1, 2)).sum(axis=1) - self.width / 2 * math.log(2 * math.pi)
         whitening = np.linalg.inv(factors).transpose(1, 2, 0)
-        hidden.normal_table(data.values, self.means.T.copy(), whitening.copy(), constants, table)
+        hmm.normal_table(data.values, self.means.T.copy(), whitening.copy(), constants, table)
         return table
 
     def refitted(self, data: Observations, weights: Array) -> Self:
-        total, first, second = hidden.normal_moments(data.values, self.means.T.copy(), weights)
+        total, first, second = hmm.normal_moments(data.values, self.means.T.copy(), weights)
         total = total[:, None, None] + 1e-100
         shift, second = first.T[:, :, None] / total, second.transpose(2, 0, 1) / total
         covariances = second + np.tril(second, -1).mT - shift * shift.mT

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from cx_ext import chain_paths, hidden
+from cx_ext.common import markov_paths
+from cx_ext.symbolic import hmm
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.data.symbols import Symbols, as_symbols, bounds_of
 from cxkit._core.limits import MAX_SAMPLE, check_cells
@@ -240,7 +241,7 @@ class HiddenMarkov(SequenceModel):
         # The backward pass is the forward pass of the reversed data, with the moves transposed.
         table, behind = model.emissions.log_table(seen), np.empty_like(laws)
         reversal = seen.codes[::-1].copy(), len(seen) - seen.bounds[::-1], model.transitions.T.copy()
-        hidden.propagate(table, *reversal, np.ones(self.n_states), behind, np.empty(len(seen)))
+        hmm.propagate(table, *reversal, np.ones(self.n_states), behind, np.empty(len(seen)))
         laws += behind[::-1]
         laws += table[seen.codes]
         return seen.shaped(normalized(np.exp(laws - laws.max(axis=1, keepdims=True))))
@@ -252,7 +253,7 @@ class HiddenMarkov(SequenceModel):
             logs = np.log(model.transitions.T.copy()), np.log(model.start)
         table, path = model.emissions.log_table(seen), np.empty(len(seen), np.int32)
         scores = table if seen.in_order else np.empty((len(seen), self.n_states))
-        if (failed := hidden.viterbi(table, seen.codes, seen.bounds, *logs, scores, path)) >= 0:
+        if (failed := hmm.viterbi(table, seen.codes, seen.bounds, *logs, scores, path)) >= 0:
             raise _impossible(seen, failed, "data")
         return seen.shaped(path)
 
@@ -323,7 +324,7 @@ class HiddenMarkov(SequenceModel):
 
     def _pass(self, seen: Observations, model: Parameters, ahead: Array | None) -> tuple[Array, Array]:
         scores, table = np.empty(len(seen)), model.emissions.log_table(seen)
-        return scores, hidden.propagate(table, seen.codes, seen.bounds, model.transitions, model.start, ahead, scores)
+        return scores, hmm.propagate(table, seen.codes, seen.bounds, model.transitions, model.start, ahead, scores)
 
     def _scores(self, seen: Observations, model: Parameters | None = None) -> Array:
         return self._pass(seen, model or self._predictive, None)[0]
@@ -338,7 +339,7 @@ class HiddenMarkov(SequenceModel):
         sources, targets = np.nonzero(self.transitions)
         rows, path = bounds_of(np.bincount(sources)), np.empty(n, np.int64)
         first = int(rng.choice(self.n_states, p=self.start))
-        chain_paths.sample(
+        markov_paths.sample(
             rows, targets.astype(np.int64), self.transitions[sources, targets], first, kernel_seed(rng), path
         )
         states = path.astype(np.int32)

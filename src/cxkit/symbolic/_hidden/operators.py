@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from cx_ext import operators as kernels
+from cx_ext.symbolic import observable_operators as kernels
 from cxkit._core.data.symbols import Symbols, as_symbols, bounds_of
 from cxkit._core.options import nats_per_unit
 from cxkit._core.parallel.seeding import kernel_seed
@@ -21,7 +21,7 @@ NAMES = ("actions", "observations")
 
 
 class Dynamics(NamedTuple):
-    """The arguments of `cx_ext.operators.run` that come from the model."""
+    """The arguments of `cx_ext.symbolic.observable_operators.run` that come from the model."""
 
     operators: Array
     limits: Array

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext import operators as kernels
+from cx_ext.symbolic import observable_operators as kernels
 from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Series

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext import machines
+from cx_ext.symbolic import machines
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.types import Array
 
 
 class Filter(NamedTuple):
-    """The arguments of `cx_ext.machines.run_filter` that come from the machine."""
+    """The arguments of `cx_ext.symbolic.machines.run_filter` that come from the machine."""
 
     next_state: Array
     emission: Array

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cx_ext import machines
+from cx_ext.symbolic import machines
 from cxkit._core.data.arrays import as_samples
 from cxkit._core.data.labels import code_dtype, label, label_rows
 from cxkit._core.data.symbols import Symbols, bounds_of

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext import mixed_states
+from cx_ext.symbolic import mixed_states
 from cxkit._core.types import Array
 from cxkit.symbolic._machines.structure import meeting_pairs
 

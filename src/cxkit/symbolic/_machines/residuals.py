@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cx_ext import residuals
+from cx_ext.symbolic import residual_information
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.types import Array
 
@@ -24,7 +24,7 @@ class Residuals:
 
     def add(self, path: Array, symbols: Symbols) -> None:
         """`path` is the state before each symbol, or -1 to leave that symbol out."""
-        residuals.tally(path, symbols.codes, symbols.bounds, self.symbol_bits, self.tables)
+        residual_information.tally(path, symbols.codes, symbols.bounds, self.symbol_bits, self.tables)
 
     def counts(self) -> Array:
         counts: Array = self.tables[0].sum(axis=1)
@@ -41,4 +41,4 @@ class Residuals:
 def dependence(table: Array, least: float, groups: int | None = None) -> float:
     """The normal score of a test that, in each table[s], rows (pooled modulo `groups`) and columns are independent."""
     groups = groups or table.shape[1]
-    return residuals.dependence(table, groups, least, np.empty((groups + 1, table.shape[2] + 1)))
+    return residual_information.dependence(table, groups, least, np.empty((groups + 1, table.shape[2] + 1)))

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from cx_ext import graphs
+from cx_ext.symbolic import transition_graphs
 from cxkit._core.data.labels import label_rows
 from cxkit._core.types import Array
 
 
 def closed_classes(next_state: Array) -> tuple[Array, Array]:
     """Each state's strongly connected component, and the components that no edge leaves."""
-    component = graphs.components(next_state)
+    component = transition_graphs.components(next_state)
     leaves = ((next_state >= 0) & (component[next_state] != component[:, None])).any(axis=1)
     return component, np.flatnonzero(np.bincount(component, leaves) == 0)
 
@@ -19,13 +19,13 @@ def heaviest_cycle(next_state: Array, weights: Array) -> Array:
 
     Empty if the graph has no cycle.
     """
-    component = graphs.components(next_state)
+    component = transition_graphs.components(next_state)
     inside = (next_state >= 0) & (component[next_state] == component[:, None])
     if not inside.any():
         return np.zeros(0, np.int32)
     weights = np.where(inside.any(axis=1), weights + 1e-9, 0)
     chosen = component == np.bincount(component, weights).argmax()
-    return graphs.breadth_first(np.where(inside, next_state, -1), int((weights * chosen).argmax()))
+    return transition_graphs.breadth_first(np.where(inside, next_state, -1), int((weights * chosen).argmax()))
 
 
 def restricted(next_state: Array, states: Array) -> Array:

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from cx_ext import growth
+from cx_ext.symbolic import graph_growth
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array, Workers
@@ -49,4 +49,4 @@ def _grow(
 ) -> Array:
     """`anchors` has a bit for each position, which is far less to hold and to send than their numbers."""
     positions = np.flatnonzero(np.unpackbits(anchors).view(bool))
-    return growth.grow(codes, futures, k, size, positions, critical, most, n_inputs)
+    return graph_growth.grow(codes, futures, k, size, positions, critical, most, n_inputs)

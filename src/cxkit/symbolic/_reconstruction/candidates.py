@@ -10,8 +10,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from cx_ext import graphs
-from cx_ext.walks import Walk
+from cx_ext.symbolic import transition_graphs
+from cx_ext.symbolic.graph_search import Walk
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.limits import MAX_CELLS
 from cxkit._core.parallel.jobs import progress, run_jobs
@@ -80,7 +80,7 @@ class TreeCandidate:
         tree, node = self.tree, self.closure.node.astype(np.int32)
         residuals = Residuals(len(tree), symbols.k, len(symbols))
         for part in symbols.chunks():
-            residuals.add(graphs.follow(self.closure.graph, node, part.codes, part.bounds), part)
+            residuals.add(transition_graphs.follow(self.closure.graph, node, part.codes, part.bounds), part)
         counts, starts = residuals.counts(), tree.level_starts
         for begin, end in zip(starts[-2:0:-1], starts[:1:-1], strict=True):
             np.add.at(counts, tree.parent[begin:end], counts[begin:end])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext import splitting
+from cx_ext.symbolic import cssr as kernels
 from cxkit._core.data.labels import label_rows
 from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.limits import MAX_DEPTH, check_cells
@@ -102,7 +102,7 @@ def _sufficiency(
     while len(order):
         check_cells(n_states + 1, k)
         laws = np.pad(laws, ((0, n_states + 8), (0, 0)))
-        done, n_states = splitting.place(
+        done, n_states = kernels.place(
             long.row, long.next_symbol, long.counts, order, placed, laws, n_states, alpha, first_alpha, chi2
         )
         order = order[done:]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cx_ext import graphs, pruning
+from cx_ext.symbolic import transition_graphs, tree_pruning
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.types import Array
 from cxkit.symbolic._reconstruction.closure import close
@@ -40,7 +40,7 @@ def _shifts(k: int, most: int) -> Iterator[tuple[Array, int]]:
 
 def path_of(graph: Array, reach: int, pairs: Symbols) -> Array:
     """The state before each step, or -1 for the first `reach` of a segment."""
-    path = graphs.follow(graph, np.arange(len(graph), dtype=np.int32), pairs.codes, pairs.bounds)
+    path = transition_graphs.follow(graph, np.arange(len(graph), dtype=np.int32), pairs.codes, pairs.bounds)
     for step in range(reach):
         path[np.minimum(pairs.bounds[:-1] + step, pairs.bounds[1:] - 1)] = -1
     return path
@@ -61,5 +61,5 @@ def register_length(counts: Array, n_inputs: int) -> float:
     seen, row = table[rows, columns], np.flatnonzero(np.diff(rows, prepend=-1, append=-1))
     total = np.add.reduceat(seen, row[:-1])
     nats = float(total @ np.log(total) - seen @ np.log(seen))
-    regret = min(pruning.regrets(row, seen, total, table.shape[1], prior).sum() for prior in PRIORS)
+    regret = min(tree_pruning.regrets(row, seen, total, table.shape[1], prior).sum() for prior in PRIORS)
     return nats + float(regret) + math.log(len(PRIORS)) + 2 * math.log(len(counts))

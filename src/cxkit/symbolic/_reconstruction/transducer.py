@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cx_ext import graphs, transducers
+from cx_ext.symbolic import transducers, transition_graphs
 from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.options import nats_per_unit
 from cxkit._core.parallel.seeding import kernel_seed
@@ -81,7 +81,7 @@ def _fitted(inputs: Array, outputs: Array, candidate: Candidate, pairs: Symbols)
 
 def _lasting(graph: Array, visits: Array) -> Array:
     """The states on or after a cycle, commonest first. They need not all recur: the inputs may never lead back."""
-    component = graphs.components(graph)
+    component = transition_graphs.components(graph)
     kept = ((graph >= 0) & (component[graph] == component[:, None])).any(axis=1)
     new = kept
     while new.any():

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from cx_ext import pruning
+from cx_ext.symbolic import tree_pruning
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.types import Array
@@ -47,7 +47,7 @@ class CodedTrees:
 
     def best(self, charge: float = CAUTION) -> tuple[float, Contexts]:
         """The code length, in nats, of the best subtree when each split is charged extra; and that subtree."""
-        keep = pruning.best_subtree(self.tree.parent, self.gain - charge)
+        keep = tree_pruning.best_subtree(self.tree.parent, self.gain - charge)
         split = self.tree.over_children(keep) > 0
         return self.unsplit - float(self.gain[split].sum()), self.tree.subtree(keep)
 
@@ -59,13 +59,13 @@ def penalised_tree(symbols: Symbols, depth: int, penalty: float) -> Contexts:
     # An only child differs from its parent just by lacking the first symbols of segments, which is no gain.
     added = np.diff(tree.first_child) - 1
     gain = np.where(added > 0, tree.over_children(tree.divergence) - penalty * added, 0)
-    return tree.subtree(pruning.best_subtree(tree.parent, gain))
+    return tree.subtree(tree_pruning.best_subtree(tree.parent, gain))
 
 
 def _coding(tree: Contexts, n_inputs: int) -> tuple[float, Array, Callable[[float], Array]]:
     """The nats at the root, each node's gain over its parent, and its regret under a prior: all given the inputs."""
     if n_inputs == 1:
-        return tree.root_nats, tree.divergence, partial(pruning.regrets, tree.row, tree.counts, tree.total, tree.k)
+        return tree.root_nats, tree.divergence, partial(tree_pruning.regrets, tree.row, tree.counts, tree.total, tree.k)
     n_outputs = tree.k // n_inputs
     given = tree.next_symbol // n_outputs
     first = np.flatnonzero(np.diff(tree.entry_node * n_inputs + given, prepend=-1))
@@ -73,6 +73,6 @@ def _coding(tree: Contexts, n_inputs: int) -> tuple[float, Array, Callable[[floa
     inputs = replace(tree, row=np.searchsorted(first, tree.row), next_symbol=given[first], counts=counts)
 
     def regrets(prior: float) -> Array:
-        return np.add.reduceat(pruning.regrets(row, tree.counts, counts, n_outputs, prior), inputs.row[:-1])
+        return np.add.reduceat(tree_pruning.regrets(row, tree.counts, counts, n_outputs, prior), inputs.row[:-1])
 
     return tree.root_nats - inputs.root_nats, tree.divergence - inputs.divergence, regrets

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cx_ext import pruning
-from cx_ext.contexts import Levels
+from cx_ext.common.context_counts import Levels
+from cx_ext.symbolic import tree_pruning
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.data.words import all_levels, flat_depth, is_chunked
 from cxkit._core.types import Array
@@ -16,7 +16,7 @@ from cxkit.symbolic._trees.deepening import deepened_levels
 
 
 class Level(NamedTuple):
-    """The nodes of one depth, as `cx_ext.contexts.Levels` yields them."""
+    """The nodes of one depth, as `cx_ext.common.context_counts.Levels` yields them."""
 
     parent: Array
     symbol: Array
@@ -82,7 +82,7 @@ class Contexts:
     @cached_property
     def divergence(self) -> Array:
         """The log-likelihood that each node's data gain over its parent's frequencies."""
-        return pruning.divergences(self.parent, self.row, self.next_symbol, self.counts, self.total, self.k)
+        return tree_pruning.divergences(self.parent, self.row, self.next_symbol, self.counts, self.total, self.k)
 
     @property
     def root_nats(self) -> float:

@@ -8,8 +8,8 @@ from collections import deque
 
 import numpy as np
 
-from cx_ext.contexts import Levels
-from cx_ext.words import WordCounts
+from cx_ext.common.context_counts import Levels
+from cx_ext.common.word_counts import WordCounts
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.data.words import MAX_WORDS, Words, flat_depth, flat_words, hashed_words, is_chunked, too_many_words
 from cxkit._core.types import Array

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cx_ext import trees
+from cx_ext.symbolic import context_trees
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array
@@ -111,7 +111,7 @@ class ContextTree(SequenceModel):
     def _probabilities(self, symbols: Symbols, smooth: bool) -> Array:
         k, out = len(self.alphabet), np.empty(len(symbols))
         extra = smoothing(k) if smooth else 0.0
-        trees.predict(*self._tables, self._counts, self._totals, k, extra, symbols.codes, symbols.bounds, out)
+        context_trees.predict(*self._tables, self._counts, self._totals, k, extra, symbols.codes, symbols.bounds, out)
         return out
 
     def _in_chunks(self, symbols: Symbols) -> Iterable[Array]:
@@ -119,7 +119,7 @@ class ContextTree(SequenceModel):
 
     def _next(self, history: Symbols) -> Array:
         nodes = self._nodes
-        node, short = trees.context_of(nodes.first_child, nodes.symbol, history.codes)
+        node, short = context_trees.context_of(nodes.first_child, nodes.symbol, history.codes)
         entries = slice(nodes.row[node], nodes.row[node + 1])
         law = np.full(nodes.k, smoothing(nodes.k))
         law[nodes.next_symbol[entries]] += self._counts[short, entries]
@@ -129,5 +129,5 @@ class ContextTree(SequenceModel):
     def _sample(self, n: int, dtype: Any, seed: Array) -> Array:
         warm_up = 100 * self.order  # the first symbols come from shorter contexts
         codes = np.empty(n + warm_up, dtype)
-        trees.sample(*self._tables, self._cumulative, seed, codes)
+        context_trees.sample(*self._tables, self._cumulative, seed, codes)
         return codes[warm_up:]

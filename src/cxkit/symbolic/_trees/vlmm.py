@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cx_ext import pruning
+from cx_ext.symbolic import tree_pruning
 from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.limits import MAX_DEPTH, MAX_NODES
 from cxkit._core.options import choice, real, whole
@@ -100,7 +100,7 @@ def _by_context_algorithm(symbols: Symbols, depth: int, cutoff: float | None) ->
     # No descendant can gain more than the nats that a node's data hold.
     tree = Contexts.stack(levels_of(for_full_search(symbols, depth), depth, 2, cutoff), symbols.k)
     keep = (tree.divergence > cutoff + 1e-12) & (tree.total >= 2)
-    pruning.add_ancestors(tree.parent, keep.view(np.uint8))
+    tree_pruning.add_ancestors(tree.parent, keep.view(np.uint8))
     return ContextTree(tree.subtree(keep), symbols.alphabet, pooled=True)
 
 

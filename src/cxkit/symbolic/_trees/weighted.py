@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cx_ext.weighting import Mixture
+from cx_ext.symbolic.ctw import Mixture
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.limits import MAX_NODES
 from cxkit._core.types import Array
@@ -21,7 +21,7 @@ def default_log_split(k: int) -> float:
 
 
 class Weighted:
-    """The arrays are those of `cx_ext.weighting`. `counts` and `total` leave out the symbols that are context only."""
+    """The arrays are those of ctw.pyx. `counts` and `total` leave out the symbols that are context only."""
 
     def __init__(self, symbols: Symbols, depth: int, beta: float, log_split: float) -> None:
         nodes, self.position, self.text = _repeated_words(symbols, depth)

@@ -1,3 +1,0 @@
-from cx_ext.kernels cimport Kernels
-
-cdef const Kernels* kernels

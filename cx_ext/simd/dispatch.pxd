@@ -1,0 +1,3 @@
+from cx_ext.simd.kernels cimport Kernels
+
+cdef const Kernels* kernels
