@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import cxkit as cx
+from cxkit._core.parallel.seeding import spawn
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +123,7 @@ def test_metropolis_walks_the_same_path(downstream):
 
     step = np.array([1.0, 2, 3])
     chain = cx.montecarlo.metropolis(log_density, [1, 2, 3], 300, chains=1, step=step, warmup=0, every=2, rng=1)
-    seed = cx._core.seeding.spawn(1, 1)[0].generate_state(4, np.uint64)
+    seed = spawn(1, 1)[0].generate_state(4, np.uint64)
     assert seed[0] & 1  # else `seeded` would change it
     samples, accepted = downstream.sample_gamma(3, [1, 2, 3], step, 300, 2, seed)
     np.testing.assert_equal(samples, chain.samples[0])
