@@ -1,4 +1,4 @@
-"""Builds the compiled baselines that are kept in this folder. It needs Cython, setuptools and a C compiler."""
+"""Builds the compiled baselines that are kept under this folder. It needs Cython, setuptools and a C compiler."""
 
 import sys
 from functools import cache
@@ -12,15 +12,16 @@ DIRECTIVES = {"language_level": 3, "boundscheck": False, "wraparound": False, "c
 
 
 @cache
-def load(name: str, folder: Path = HERE) -> ModuleType:
-    """Imports NAME.pyx, compiled at -O3 as cxkit's own kernels are. It is rebuilt only when it changes."""
+def load(path: str) -> ModuleType:
+    """Imports a .pyx file, compiled at -O3 as cxkit's own kernels are. It is rebuilt only when it changes."""
     from Cython.Build import cythonize
     from setuptools import Distribution, Extension
 
     from cxkit import get_include
 
+    name = Path(path).stem
     flags = ["/O2"] if sys.platform == "win32" else ["-O3", "-g0"]
-    source = Extension(name, [str(folder / f"{name}.pyx")], include_dirs=[get_include()], extra_compile_args=flags)
+    source = Extension(name, [str(HERE / path)], include_dirs=[get_include()], extra_compile_args=flags)
     search = [str(Path(get_include()).parent)]
     modules = cythonize([source], build_dir=str(BUILD), include_path=search, compiler_directives=DIRECTIVES, quiet=True)
     distribution = Distribution({"ext_modules": modules})

@@ -1,5 +1,6 @@
 """Times cxkit against its peers on one thread, and checks that they agree: python bench/run.py [SUBJECT ...]
 
+A subject is a folder, such as lattice, or a file in one, such as gas.
 Exits with 1 if an answer differs or a target is missed. The peers come with `pip install ".[bench]"`.
 """
 
@@ -11,27 +12,31 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
-from cases import Footprint, Growth, Race, Speedup, Timed
+sys.path[0] = str(Path(__file__).resolve().parents[1])  # for `bench`, whose folders must not pass for the peers
 
+from bench.cases import Footprint, Growth, Race, Speedup, Timed  # noqa: E402
+
+#: The files that have a function `cases`.
 SUBJECTS = (
-    "symbolic",
-    "hidden",
-    "neighbors",
-    "info",
-    "automata",
-    "gas",
-    "cones",
-    "integration",
-    "montecarlo",
-    "agents",
-    "persistence",
-    "dynamics",
-    "analysis",
-    "tails",
-    "filters",
-    "startup",
+    "symbolic.sequence_models",
+    "symbolic.hidden",
+    "neighbors.kdtree",
+    "info.estimators",
+    "lattice.automata",
+    "lattice.gas",
+    "complexity.cones",
+    "complexity.integration",
+    "montecarlo.samplers",
+    "agents.models",
+    "persistence.dfa",
+    "dynamics.entropies",
+    "report.analysis",
+    "powerlaw.tails",
+    "series.filters",
+    "_core.startup",
 )
 
 
@@ -111,12 +116,16 @@ RUNNERS = {Race: run_race, Speedup: run_speedup, Growth: run_growth, Footprint: 
 
 
 def main() -> int:
+    asked = set(sys.argv[1:])
+    if unknown := asked - {word for subject in SUBJECTS for word in subject.split(".")}:
+        raise SystemExit(f"there is no subject {min(unknown)}; name either half of one of {', '.join(SUBJECTS)}")
+    subjects = [subject for subject in SUBJECTS if not asked or asked & set(subject.split("."))]
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", RAYON_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
     import_module("cxkit").show_config()
     print("\n| Case | cxkit | Peer | Ratio | Target | |\n|---|--:|--:|--:|--:|---|")
     passed = True
-    for subject in sys.argv[1:] or SUBJECTS:
-        for case in import_module(subject).cases():
+    for subject in subjects:
+        for case in import_module(f"bench.{subject}").cases():
             cells, met = RUNNERS[type(case)](case)
             print("| " + " | ".join(cells) + " |", flush=True)
             passed &= met

@@ -92,7 +92,7 @@ def main() -> None:
         parser.error("--perf-control needs the named pipe that perf has as --control fifo:FIFO")
     if arguments.json and not Path(arguments.json).parent.is_dir():
         parser.error(f"there is no folder {Path(arguments.json).parent}")
-    loops = load("loops", HERE)
+    loops = load("c/loops.pyx")
     known = cases(loops)
     for name in arguments.names:
         if not any(name in case.name for case in known):

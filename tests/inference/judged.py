@@ -1,4 +1,4 @@
-"""Cases with a known truth, for the tests and for bench/judging.py. Each takes a seed and says what happened."""
+"""Cases with a known truth, for the tests and for bench/inference. Each takes a seed and says what happened."""
 
 from functools import partial
 
