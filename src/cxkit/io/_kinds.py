@@ -8,8 +8,8 @@ import numpy as np
 
 from cxkit._core.data.arrays import as_samples, is_categorical
 from cxkit._core.data.events import bin_events
-from cxkit._core.data.labels import label, looks_measured, repeats_enough
-from cxkit._core.data.rounding import is_rounded
+from cxkit._core.data.kinds import is_measured
+from cxkit._core.data.labels import label
 from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.options import choice, real
@@ -101,8 +101,7 @@ def kind_of(data: Series) -> tuple[str, str]:
         steps = np.concatenate([np.diff(present(trial).astype(float)) for trial in recordings_of(data)])
         if (steps >= 0).all() and np.count_nonzero(steps) > len(values) / 2:
             return "events", "they only increase"
-    tests = looks_measured, is_rounded, _creeps
-    if not repeats_enough(alphabet, len(values)) or any(test(codes, alphabet) for test in tests):
+    if is_measured(codes, alphabet):
         return "measurements", f"they are {len(alphabet):,} different numbers on a scale"
     return "symbols", f"they are {counted(len(alphabet), 'number')} that look like labels"
 

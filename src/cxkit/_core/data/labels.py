@@ -85,30 +85,3 @@ def alphabet_array(symbols: list[Any]) -> Array:
         if typed.tolist() == symbols:
             return typed
     return objects
-
-
-def repeats_enough(distinct: Array, n: int) -> bool:
-    """Whether n values, with these distinct ones, can be symbols. Fractions can only if they are a few levels."""
-    return not is_fractional(distinct) or len(distinct) <= min(n**0.5 + 1, 32)
-
-
-def is_fractional(values: Array) -> bool:
-    """Whether floats are no whole numbers, or are whole only because they are huge."""
-    return values.dtype.kind == "f" and bool(((values != np.rint(values)) | (np.abs(values) > np.float64(2**64))).any())
-
-
-def looks_measured(codes: Array, alphabet: Array) -> bool:
-    """Whether numbers behave as readings on a scale and not as labels.
-
-    Readings take many values, and either bunch within their range or follow each other closely.
-    """
-    if alphabet.dtype.kind not in "iuf" or len(alphabet) <= 32:
-        return False
-    values = alphabet.astype(float)[codes[: 1 << 20]]
-    return is_bunched(values) or bool(np.diff(values).std() < values.std())
-
-
-def is_bunched(values: Array) -> bool:
-    """Whether numbers spread clearly less than evenly over their range, which would give 0.29 of it."""
-    values = values / np.abs(values).max().astype(float)
-    return bool(values.std() < 0.24 * np.ptp(values))

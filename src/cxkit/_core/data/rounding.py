@@ -2,17 +2,7 @@
 
 import numpy as np
 
-from cxkit._core.data.labels import is_bunched
 from cxkit._core.types import Array
-
-
-def is_rounded(codes: Array, alphabet: Array) -> bool:
-    """Whether numbers are a coarse measurement or a count: over ten even steps, under a smooth, peaked histogram."""
-    if len(alphabet) <= 10 or not _are_steps(np.diff(alphabet.astype(float)), 0.01):
-        return False
-    counts = np.bincount(codes, minlength=len(alphabet))
-    counts = counts - counts.mean()
-    return bool(counts[1:] @ counts[:-1] > 0.4 * counts @ counts) and is_bunched(alphabet[codes[: 1 << 20]])
 
 
 def merged(codes: Array, levels: Array) -> tuple[Array, Array]:

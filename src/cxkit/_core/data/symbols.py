@@ -9,7 +9,8 @@ import numpy as np
 
 from cxkit._core.data import stored
 from cxkit._core.data.arrays import as_samples, is_categorical
-from cxkit._core.data.labels import code_dtype, label, repeats_enough
+from cxkit._core.data.kinds import repeats_enough
+from cxkit._core.data.labels import code_dtype, label
 from cxkit._core.data.stored import CHUNK as CHUNK
 from cxkit._core.data.trials import Trials
 from cxkit._core.limits import MAX_ALPHABET

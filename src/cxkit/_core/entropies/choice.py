@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cxkit._core.data.labels import label, looks_measured
-from cxkit._core.data.rounding import is_rounded
+from cxkit._core.data.kinds import is_measured
+from cxkit._core.data.labels import label
 from cxkit._core.entropies.gaussian import Gaussian
 from cxkit._core.entropies.kraskov import Kraskov
 from cxkit._core.entropies.plugin import Counting, counts_of
@@ -130,7 +130,7 @@ def _measured_sources(question: Question, settings: Settings, counting: Counting
 def is_reading(column: Column) -> bool:
     codes, alphabet = label(column.values, column.source[0])
     alphabet = alphabet if column.alphabet is None else column.alphabet[alphabet]
-    return looks_measured(codes, alphabet) or is_rounded(codes, alphabet)
+    return is_measured(codes, alphabet)
 
 
 def _correlated(levels: dict[Source, Column], n: int) -> set[Source]:

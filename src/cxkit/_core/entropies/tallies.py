@@ -6,8 +6,9 @@ import numpy as np
 
 from cx_ext.common.joint_counts import Table
 from cxkit._core.data.clock import Clock
-from cxkit._core.data.labels import is_fractional, label, label_rows
-from cxkit._core.data.rounding import is_rounded, merged
+from cxkit._core.data.kinds import MANY_LEVELS, is_fractional, is_measured
+from cxkit._core.data.labels import label, label_rows
+from cxkit._core.data.rounding import merged
 from cxkit._core.data.stored import Stored
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array
@@ -89,13 +90,13 @@ def _coded(values: Array, missing: Array | None) -> tuple[Array, Array | None]:
 
 
 def _too_fine(codes: Array, alphabet: Array) -> bool:
-    return is_fractional(alphabet) and (len(alphabet) > 32 or len(merged(codes, alphabet)[1]) < len(alphabet))
+    return is_fractional(alphabet) and (len(alphabet) > MANY_LEVELS or len(merged(codes, alphabet)[1]) < len(alphabet))
 
 
 def _may_be_measured(codes: Array, alphabet: Array | None) -> bool:
     if alphabet is None or not is_fractional(alphabet):
         return False
-    return _too_fine(codes, alphabet) or is_rounded(codes, alphabet)
+    return _too_fine(codes, alphabet) or is_measured(codes, alphabet)
 
 
 def _distinct(columns: list[Array]) -> Rows:

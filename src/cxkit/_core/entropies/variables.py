@@ -11,8 +11,9 @@ from cxkit._core.data import stored
 from cxkit._core.data.arrays import as_samples, categorical_columns
 from cxkit._core.data.clock import Clock
 from cxkit._core.data.frames import check_width, names_of
-from cxkit._core.data.labels import is_fractional, label, repeats_enough
-from cxkit._core.data.rounding import is_rounded, merged
+from cxkit._core.data.kinds import is_fractional, is_measured, is_plainly_measured
+from cxkit._core.data.labels import label
+from cxkit._core.data.rounding import merged
 from cxkit._core.data.trials import Trials
 from cxkit._core.entropies.settings import COUNTING, Settings
 from cxkit._core.entropies.tallies import Source, tally
@@ -182,11 +183,8 @@ def _with_gaps(values: Array, missing: Array | None, source: tuple[str, int], de
 def _column(values: Array, source: tuple[str, int], declared: bool) -> Column:
     if values.dtype.kind in "iub":
         return Column(np.ascontiguousarray(values), Kind.SYMBOLS if declared else Kind.LEVELS, None, source)
-    if values.dtype.kind == "f" and not declared:
-        # Nearly always, a glance shows measurements.
-        some = set(values[:: len(values) // 48 + 1].tolist())
-        if len(some) > 32 and any(value % 1 for value in some):
-            return Column(np.ascontiguousarray(values, np.float64), Kind.MEASURED, None, source)
+    if not declared and is_plainly_measured(values):
+        return Column(np.ascontiguousarray(values, np.float64), Kind.MEASURED, None, source)
     codes, alphabet = label(values, source[0])
     if declared or alphabet.dtype.kind not in "iufb":
         return Column(codes, Kind.SYMBOLS, None, source)
@@ -194,7 +192,7 @@ def _column(values: Array, source: tuple[str, int], declared: bool) -> Column:
         return Column(codes, Kind.LEVELS, alphabet, source)
     codes, alphabet = merged(codes, alphabet)
     column = Column(codes, Kind.LEVELS, alphabet, source)
-    return column if repeats_enough(alphabet, len(codes)) and not is_rounded(codes, alphabet) else column.as_measured()
+    return column.as_measured() if is_measured(codes, alphabet) else column
 
 
 def _mismatch(first: str, lengths: list[int], second: str, others: list[int]) -> str:

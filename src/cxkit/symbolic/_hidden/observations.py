@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.arrays import as_numbers, as_samples, is_categorical
-from cxkit._core.data.labels import is_bunched, is_fractional, label, label_rows, looks_measured, repeats_enough
+from cxkit._core.data.kinds import MANY_LEVELS, is_fractional, is_measured, repeats_enough
+from cxkit._core.data.labels import label, label_rows
 from cxkit._core.data.symbols import Symbols, bounds_of
 from cxkit._core.data.trials import Trials
 from cxkit._core.results.style import counted
@@ -15,8 +16,6 @@ from cxkit._core.types import Array, NanPolicy, Series
 
 #: Samples times states, in one table.
 MAX_TABLE = 1 << 29
-#: Up to this many distinct numbers are labels, whatever their shape.
-FEW_LABELS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,11 +135,8 @@ def plausible_emissions(data: Series, nan_policy: NanPolicy) -> list[str]:
     (codes, alphabet), labels = coded[0], ["categorical"] * (len(coded) == 1)
     fractional = any(is_fractional(each) for _, each in coded)
     counts = ["poisson"] * (not fractional and all(each[0] >= 0 and each[-1] <= 2**40 for _, each in coded))
-    if labels and not (len(alphabet) > max(32, len(codes) / 4) or looks_measured(codes, alphabet)):
-        if len(alphabet) <= FEW_LABELS or not is_bunched(alphabet.astype(float)[codes[: 1 << 20]]):
-            return labels
-        if not fractional:
-            return [*labels, *counts, "gaussian"]
+    if labels and len(alphabet) <= max(MANY_LEVELS, len(codes) / 4) and not is_measured(codes, alphabet):
+        return labels
     if fractional:
         return ["gaussian"]
     return [*counts, "gaussian", *labels * (len(alphabet) < len(codes) / 4)]
