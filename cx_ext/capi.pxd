@@ -5,12 +5,12 @@
 from libc.stdint cimport int64_t
 
 from cx_ext.common.context_counts cimport Recent
-from cx_ext.montecarlo.metropolis cimport LogDensity
-from cx_ext.neighbors.points cimport CHEBYSHEV, EUCLIDEAN, Points
-from cx_ext.montecarlo.spin_engine cimport Engine
-from cx_ext.lattice.stepper cimport Stepper
 from cx_ext.common.typedefs cimport count_t, symbol_t
 from cx_ext.common.xoshiro cimport Xoshiro, below, random_bits, seeded, uniform
+from cx_ext.lattice.stepper cimport Stepper
+from cx_ext.montecarlo.metropolis cimport LogDensity
+from cx_ext.montecarlo.spin_engine cimport Engine
+from cx_ext.neighbors.points cimport CHEBYSHEV, EUCLIDEAN, Points
 
 # Its fields are private. Any number of threads may search one tree.
 ctypedef struct KDTree:

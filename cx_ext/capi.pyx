@@ -5,14 +5,14 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from cx_ext.common.context_counts cimport add_words
-from cx_ext.simd.dispatch cimport kernels
-from cx_ext.neighbors.kdtree cimport count_within, find_nearest, plant, whole_search
-from cx_ext.simd.kernels cimport Column
-from cx_ext.info.kraskov_flat cimport information
 from cx_ext.common.memory cimport resize
-from cx_ext.montecarlo.metropolis cimport walk_one
+from cx_ext.info.kraskov_flat cimport information
 from cx_ext.info.plugin cimport add_joint, mutual_information
+from cx_ext.montecarlo.metropolis cimport walk_one
+from cx_ext.neighbors.kdtree cimport count_within, find_nearest, plant, whole_search
 from cx_ext.neighbors.points cimport Nearest, Within
+from cx_ext.simd.dispatch cimport kernels
+from cx_ext.simd.kernels cimport Column
 
 cdef enum:
     MOST_POINTS = 1 << 30

@@ -7,10 +7,11 @@ import numpy as np
 
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t
+from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from cx_ext.neighbors.kdtree cimport Tree
 from cx_ext.common.memory cimport poll
+from cx_ext.neighbors.kdtree cimport Tree, plant
 from cx_ext.neighbors.points cimport EUCLIDEAN, GROUP, Points, box, limit_of, links
 
 # The candidates for a box of queries. Coordinate d of candidate k is columns[d * stride + k]; their rows come after the
@@ -144,7 +145,8 @@ cdef class Swarm:
     Those that moved since the tree was built are stale in it, and are scanned one by one. It is built again once
     that has cost as much as building would.
     """
-    cdef Tree tree
+    cdef Points tree
+    cdef double* memory  # the tree's, and NULL while there is none
     cdef const double[::1] periods
     cdef double[:, ::1] points, scratch
     cdef double[::1] limits, center
@@ -158,6 +160,9 @@ cdef class Swarm:
         self.periods, self.capacity, self.limits, self.center = periods, capacity, np.empty(2 * dim), np.empty(dim)
         self.points, self.scratch = np.empty((dim, capacity)), np.empty((dim + 2, 2 * capacity + GROUP))
         self.stale, self.moved = np.zeros(capacity, np.uint8), np.empty(capacity, np.int32)
+
+    def __dealloc__(self):
+        free(self.memory)
 
     def put(self, Py_ssize_t row, tuple point):
         """Moves a point, or adds one after the last."""
@@ -175,12 +180,14 @@ cdef class Swarm:
         self.n -= 1
 
     cdef build(self):
-        cdef Py_ssize_t d, dim = self.periods.shape[0]
-        cdef Tree tree = Tree(self.n, dim)
-        for d in range(dim):
-            tree.fill(d, self.points[d, :self.n])
-        tree.fill(dim, None)
-        tree.grow((0, self.n, 0))
+        """It keeps the GIL, so no other thread moves a point meanwhile. Ctrl-C leaves the old tree in place."""
+        cdef Points tree
+        cdef double* memory = NULL
+        try:
+            plant(&tree, &memory, &self.points[0, 0], self.n, self.periods.shape[0], 1, self.capacity)
+            self.memory, memory = memory, self.memory
+        finally:
+            free(memory)
         self.tree, self.n_moved, self.scanned = tree, 0, 0
         self.stale[:] = 0
 
@@ -196,8 +203,8 @@ cdef class Swarm:
             self.build()
         for d in range(dim):
             self.limits[2 * d] = self.limits[2 * d + 1] = self.center[d] = point[d]
-        if self.tree is not None:
-            gather(&self.tree.points, 0, 0, self.tree.points.n, &self.limits[0], &c)
+        if self.memory != NULL:
+            gather(&self.tree, 0, 0, self.tree.n, &self.limits[0], &c)
         in_tree = c.n
         for d in range(dim):
             for k in range(self.n_moved):

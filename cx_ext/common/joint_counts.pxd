@@ -1,5 +1,5 @@
-from cx_ext.simd.kernels cimport Column
 from cx_ext.common.typedefs cimport count_t
+from cx_ext.simd.kernels cimport Column
 
 cdef enum:
     MOST_COLUMNS = 32

@@ -8,10 +8,10 @@ from libc.stdint cimport int8_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from cx_ext.simd.dispatch cimport kernels
 from cx_ext.common.memory cimport poll, resize
 from cx_ext.common.numerics cimport scramble
 from cx_ext.common.typedefs cimport symbol_t
+from cx_ext.simd.dispatch cimport kernels
 
 cdef enum:
     BLOCK = 2048

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
-from cx_ext.neighbors.points cimport Line
 from cx_ext.common.typedefs cimport count_t
+from cx_ext.neighbors.points cimport Line
 
 cdef double digamma(count_t n) noexcept nogil
 cpdef uint64_t stream_of(uint64_t seed, uint64_t number) noexcept nogil

@@ -3,11 +3,11 @@ from libc.math cimport INFINITY, fabs, log
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport free
 
-from cx_ext.simd.dispatch cimport kernels
 from cx_ext.common.memory cimport resize
 from cx_ext.common.numerics cimport TABULATED, scramble
-from cx_ext.neighbors.points cimport CHEBYSHEV, GROUP, Line, limit_of
 from cx_ext.common.typedefs cimport count_t
+from cx_ext.neighbors.points cimport CHEBYSHEV, GROUP, Line, limit_of
+from cx_ext.simd.dispatch cimport kernels
 
 cdef enum:
     BLOCK = 512  # scattered reads and writes go in loops of their own, where many can be under way

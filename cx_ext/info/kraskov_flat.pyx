@@ -10,11 +10,11 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from cx_ext.neighbors.kdtree cimport count_within, find_nearest, plant, whole_search
-from cx_ext.info.kraskov cimport count_on_line, digamma, index_line, score_line, stream_of
 from cx_ext.common.memory cimport resize
-from cx_ext.neighbors.points cimport CHEBYSHEV, Line, Nearest, Points, Within
 from cx_ext.common.typedefs cimport count_t
+from cx_ext.info.kraskov cimport count_on_line, digamma, index_line, score_line, stream_of
+from cx_ext.neighbors.kdtree cimport count_within, find_nearest, plant, whole_search
+from cx_ext.neighbors.points cimport CHEBYSHEV, Line, Nearest, Points, Within
 
 ctypedef double (*Quantile)(double, int) noexcept nogil
 

@@ -1,6 +1,6 @@
 # Entropies are in nats. A correction is 0 (none), 1 (Miller-Madow) or 2 (Grassberger 2003).
-from cx_ext.simd.kernels cimport Column
 from cx_ext.common.typedefs cimport count_t
+from cx_ext.simd.kernels cimport Column
 
 # Of a table of joint counts, with the number of its cells that are not empty.
 ctypedef struct Entropies:

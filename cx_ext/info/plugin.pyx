@@ -3,9 +3,9 @@ from libc.math cimport M_LN2, log
 from libc.stdlib cimport free
 from libc.string cimport memset
 
+from cx_ext.common.joint_counts cimport Table, add_rows
 from cx_ext.common.memory cimport resize
 from cx_ext.common.numerics cimport log_count
-from cx_ext.common.joint_counts cimport Table, add_rows
 from cx_ext.common.typedefs cimport count_t
 
 

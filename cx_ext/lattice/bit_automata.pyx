@@ -3,11 +3,11 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from cx_ext.lattice.automata cimport CYCLIC, ELEMENTARY, HALO, SLACK, USEFUL, BitGrid, Circuit, Seam
-from cx_ext.simd.dispatch cimport kernels
 from cx_ext.common.memory cimport resize
+from cx_ext.lattice.automata cimport CYCLIC, ELEMENTARY, HALO, SLACK, USEFUL, BitGrid, Circuit, Seam
 from cx_ext.lattice.stepper cimport Stepper
 from cx_ext.lattice.tiles cimport Tiles
+from cx_ext.simd.dispatch cimport kernels
 
 cdef uint64_t SPREAD[256]  # bit j of the index, as byte j
 

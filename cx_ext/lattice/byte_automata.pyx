@@ -3,10 +3,10 @@ from libc.math cimport log1p
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from cx_ext.lattice.automata cimport MOST_AXES, NEXT, VALUES, ByteRule, Case
-from cx_ext.simd.dispatch cimport kernels
-from cx_ext.lattice.stepper cimport Stepper
 from cx_ext.common.xoshiro cimport Xoshiro, uniform
+from cx_ext.lattice.automata cimport MOST_AXES, NEXT, VALUES, ByteRule, Case
+from cx_ext.lattice.stepper cimport Stepper
+from cx_ext.simd.dispatch cimport kernels
 
 
 cdef class Form:

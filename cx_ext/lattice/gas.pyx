@@ -6,9 +6,9 @@ writes each strip over one that it has just finished reading, which is still in 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from cx_ext.simd.dispatch cimport kernels
-from cx_ext.lattice.gas_layout cimport MARGIN, Strip
 from cx_ext.common.memory cimport poll
+from cx_ext.lattice.gas_layout cimport MARGIN, Strip
+from cx_ext.simd.dispatch cimport kernels
 
 cdef enum:
     FREE = 3

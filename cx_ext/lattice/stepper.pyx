@@ -3,8 +3,8 @@ from math import prod
 
 from libc.stdint cimport int64_t, uint8_t
 
-from cx_ext.lattice.automata cimport HALO
 from cx_ext.common.memory cimport poll
+from cx_ext.lattice.automata cimport HALO
 
 
 cdef class Stepper:

@@ -5,8 +5,8 @@
 # and sweeps in a fixed order would fall into cycles.
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from cx_ext.montecarlo.spin_layout cimport BLOCK
 from cx_ext.common.xoshiro cimport Xoshiro
+from cx_ext.montecarlo.spin_layout cimport BLOCK
 
 # All that a run needs, beside the spins, to go on where it stopped.
 ctypedef struct Memory:

@@ -9,10 +9,10 @@ from libc.math cimport exp, expm1, log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from cx_ext.simd.dispatch cimport kernels
 from cx_ext.common.memory cimport poll
-from cx_ext.montecarlo.spin_engine cimport Engine, Memory, tie_chance
 from cx_ext.common.xoshiro cimport Xoshiro, below, pick, positive_uniform, random_bits, uniform
+from cx_ext.montecarlo.spin_engine cimport Engine, Memory, tie_chance
+from cx_ext.simd.dispatch cimport kernels
 
 cdef enum:
     CHUNK = 512

@@ -2,11 +2,11 @@
 from libc.math cimport M_LN2, log
 from libc.stdint cimport int64_t, uint64_t
 
+from cx_ext.montecarlo.spin_layout cimport BLOCK, PLANES, Phase, Situation, SpinKernels
 from cx_ext.simd.lanes cimport (
     LANES, any_bit, as_reals, as_words, lanes, lesser, load, load_words, reals, splat, splat_word, store, store_words,
     sum_words,
 )
-from cx_ext.montecarlo.spin_layout cimport BLOCK, PLANES, Phase, Situation, SpinKernels
 
 ctypedef struct SpinStreams:
     lanes a, b, c, d

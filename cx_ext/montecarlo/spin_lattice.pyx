@@ -3,9 +3,9 @@ from libc.math cimport exp, ldexp
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from cx_ext.simd.dispatch cimport kernels
 from cx_ext.montecarlo.spin_engine cimport Engine, tie_chance
 from cx_ext.montecarlo.spin_layout cimport BLOCK, PLANES, Phase, Situation
+from cx_ext.simd.dispatch cimport kernels
 
 BLOCK_WORDS = BLOCK
 

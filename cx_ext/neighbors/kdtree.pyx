@@ -5,9 +5,9 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from cx_ext.simd.dispatch cimport kernels
 from cx_ext.common.memory cimport poll, resize
 from cx_ext.neighbors.points cimport GROUP, Nearest, Points, Search, Within, limit_of
+from cx_ext.simd.dispatch cimport kernels
 
 cdef enum:
     VECTOR_BYTES = 64

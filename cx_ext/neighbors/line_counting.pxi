@@ -1,8 +1,8 @@
 # Counts within a radius in one dimension, by an eight-way search down the levels of a Line.
 from libc.stdint cimport int64_t
 
-from cx_ext.simd.lanes cimport LANES, at_most, count_flags, flags, less, load, reals, splat
 from cx_ext.neighbors.points cimport GROUP, Line
+from cx_ext.simd.lanes cimport LANES, at_most, count_flags, flags, less, load, reals, splat
 
 
 cdef inline Py_ssize_t refine(

@@ -3,10 +3,10 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 
-from cx_ext.simd.lanes cimport LANES, at_most, choose, greater, greatest, lane_numbers, least, less, lesser, load, reals
-from cx_ext.simd.lanes cimport splat, total, truths
 from cx_ext.common.numerics cimport scramble
 from cx_ext.neighbors.points cimport GROUP, Points, box, links
+from cx_ext.simd.lanes cimport LANES, at_most, choose, greater, greatest, lane_numbers, least, less, lesser, load, reals
+from cx_ext.simd.lanes cimport splat, total, truths
 
 cdef enum:
     MOST_SAMPLED = 64

@@ -2,10 +2,10 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
-from cx_ext.simd.lanes cimport LANES, at_most, choose, count_flags, flags, greatest, lane_numbers, least, less, reals
-from cx_ext.simd.lanes cimport splat, total, truths
 from cx_ext.common.memory cimport poll
 from cx_ext.neighbors.points cimport GROUP, RECTANGLE, Points, Search, Within, box, limit_of, links
+from cx_ext.simd.lanes cimport LANES, at_most, choose, count_flags, flags, greatest, lane_numbers, least, less, reals
+from cx_ext.simd.lanes cimport splat, total, truths
 
 cdef enum:
     COUNT_SCAN = 64

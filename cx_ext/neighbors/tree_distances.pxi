@@ -4,10 +4,10 @@
 # Bounds to a box use the same arithmetic as distances to a point. Rounding is monotone, so pruning is exact.
 from libc.math cimport INFINITY
 
+from cx_ext.neighbors.points cimport CHEBYSHEV, EUCLIDEAN, GROUP, RECTANGLE, Points, Search
 from cx_ext.simd.lanes cimport (
     LANES, at_most, choose, greater, lane_numbers, less, load, magnitude, reals, splat, truths
 )
-from cx_ext.neighbors.points cimport CHEBYSHEV, EUCLIDEAN, GROUP, RECTANGLE, Points, Search
 
 ctypedef struct Batch:
     reals time

@@ -3,9 +3,9 @@
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
 
-from cx_ext.simd.lanes cimport LANES, at_most, choose, count_flags, flags, greater, less, lesser, reals, splat, truths
 from cx_ext.common.memory cimport poll
 from cx_ext.neighbors.points cimport EUCLIDEAN, GROUP, Nearest, Search, box, links
+from cx_ext.simd.lanes cimport LANES, at_most, choose, count_flags, flags, greater, less, lesser, reals, splat, truths
 
 cdef enum:
     MOST_IN_ORDER = 48

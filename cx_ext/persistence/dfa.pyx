@@ -4,8 +4,8 @@ import numpy as np
 from libc.math cimport INFINITY, NAN, fabs, sqrt
 from libc.stdint cimport int64_t
 
-from cx_ext.simd.lanes cimport LANES, lane_numbers, load, reals, splat, store, total
 from cx_ext.common.memory cimport poll
+from cx_ext.simd.lanes cimport LANES, lane_numbers, load, reals, splat, store, total
 
 # From boxes of LARGE samples on, a line is fitted to the lines of blocks of BLOCK samples.
 cdef enum:

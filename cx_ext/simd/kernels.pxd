@@ -2,8 +2,8 @@ from libc.stdint cimport int64_t, uint32_t
 
 from cx_ext.lattice.automata cimport AutomatonKernels
 from cx_ext.lattice.gas_layout cimport GasKernels
-from cx_ext.neighbors.points cimport Line, Nearest, Points, Search, Within
 from cx_ext.montecarlo.spin_layout cimport SpinKernels
+from cx_ext.neighbors.points cimport Line, Nearest, Points, Search, Within
 
 # Signed integers of 1, 2, 4 or 8 bytes. `low` is the least and `size` the length of their range, once known.
 ctypedef struct Column:

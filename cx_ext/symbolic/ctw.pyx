@@ -10,9 +10,9 @@ from libc.stdint cimport int64_t, uint16_t, uint64_t
 
 from cx_ext.common.memory cimport poll
 from cx_ext.common.numerics cimport log_gamma_half
-from cx_ext.symbolic.context_trees cimport find
 from cx_ext.common.typedefs cimport count_t, symbol_t
 from cx_ext.common.xoshiro cimport Xoshiro, below, seeded, uniform
+from cx_ext.symbolic.context_trees cimport find
 
 cdef enum:
     MOST_PATH = 258

@@ -6,8 +6,8 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t
 from libc.string cimport memset
 
 from cx_ext.common.numerics cimport log_count, normal_score
-from cx_ext.symbolic.state_paths cimport NO_STATE, gather
 from cx_ext.common.typedefs cimport count_t
+from cx_ext.symbolic.state_paths cimport NO_STATE, gather
 
 cdef enum:
     MOST_HORIZON = 16

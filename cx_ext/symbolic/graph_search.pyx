@@ -11,9 +11,9 @@ from libc.string cimport memcpy
 
 from cx_ext.common.memory cimport poll
 from cx_ext.common.numerics cimport log_count, log_gamma_half
-from cx_ext.symbolic.state_paths cimport MOST_STATES, gather
 from cx_ext.common.typedefs cimport count_t
 from cx_ext.common.xoshiro cimport Xoshiro, pick, seeded, uniform
+from cx_ext.symbolic.state_paths cimport MOST_STATES, gather
 
 cdef enum:
     HEAD = 300  # symbols that decide a segment's first start state

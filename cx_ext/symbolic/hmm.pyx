@@ -8,9 +8,9 @@ import numpy as np
 from libc.math cimport INFINITY, exp, isnan, log
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from cx_ext.simd.lanes cimport LANES, load, reals, splat, store, total as across
 from cx_ext.common.memory cimport poll
 from cx_ext.common.xoshiro cimport Xoshiro, pick, seeded, uniform
+from cx_ext.simd.lanes cimport LANES, load, reals, splat, store, total as across
 
 cdef enum:
     MAX_STATES = 1024  # callers refuse more

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cx_ext.agents.object_agents import Dice, choose
+from cxkit._core.data.grids import frame_count
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress
+from cxkit._core.parallel.locks import locked
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed
@@ -18,7 +20,6 @@ from cxkit.agents._input import MAX_STEPS
 from cxkit.agents._spaces.mixed import WellMixed
 from cxkit.agents._spaces.network import as_space
 from cxkit.agents._tables import Log, Table, to_frame
-from cxkit.lattice._grids import frame_count
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -57,7 +58,7 @@ def _counting(rule: Callable[[Any], Any]) -> Any:
             self._steps = before + 1
         return self
 
-    return counts_steps(step)
+    return counts_steps(locked(step))
 
 
 class Model:

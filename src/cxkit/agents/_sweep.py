@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cxkit._core.data.arrays import is_frame
+from cxkit._core.data.grids import frame_count
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import is_remote
@@ -20,7 +21,6 @@ from cxkit.agents._model import Model, Observer, Stopped, check_run
 from cxkit.agents._models.builtin import BuiltIn
 from cxkit.agents._spaces.network import as_space
 from cxkit.agents._tables import Table, as_cells, from_frame, from_rows, length, snapshot, stacked, to_frame
-from cxkit.lattice._grids import frame_count
 
 if TYPE_CHECKING:
     from pandas import DataFrame

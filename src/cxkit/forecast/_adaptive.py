@@ -7,6 +7,7 @@ import numpy as np
 
 from cxkit._core.data.series import Measured, as_observations
 from cxkit._core.options import whole
+from cxkit._core.parallel.locks import locked
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.forecast._drift import WINDOW, DriftDetector
 from cxkit.forecast._linear.ar import ar
@@ -42,6 +43,7 @@ class Adaptive(Forecaster):
     def n_parameters(self) -> int:  # type: ignore[override]
         return self.model.n_parameters
 
+    @locked
     def update(self, values: Any, *, nan_policy: NanPolicy = "raise") -> Any:
         """Take one new value or several. Returns the forecast that was made of each before it was seen."""
         single = np.ndim(values) == 0 and not np.iterable(values)

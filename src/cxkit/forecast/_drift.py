@@ -8,6 +8,7 @@ import numpy as np
 
 from cx_ext.forecast import cusum
 from cxkit._core.options import real
+from cxkit._core.parallel.locks import locked
 from cxkit._core.types import Array
 
 #: The recent values among which a new one is ranked.
@@ -35,6 +36,7 @@ class DriftDetector:
         self._recent = np.zeros((len(ASPECTS), 2, WINDOW))
         self._sums, self._ages = np.zeros(2 * len(ASPECTS) + 1), np.zeros(2 * len(ASPECTS) + 1, np.int64)
 
+    @locked
     def update(self, value: float) -> bool:
         """Take the next value, and say whether it raises an alarm."""
         return self._first_alarm(np.array([real(value, "value")])) is not None

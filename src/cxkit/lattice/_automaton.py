@@ -11,19 +11,21 @@ import numpy as np
 
 from cx_ext.lattice import rle
 from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.grids import as_shape, as_states, frame_count, record
 from cxkit._core.files import write_bytes
 from cxkit._core.limits import MAX_SITES
 from cxkit._core.options import choice, probability, whole, wholes
 from cxkit._core.parallel.jobs import progress, thread_count
+from cxkit._core.parallel.locks import all_locked
 from cxkit._core.parallel.seeding import kernel_seed
+from cxkit._core.results.pictures import MOST_PIXELS, PIXELS, Picture, plot_cells
 from cxkit._core.types import Array, FilePath, Seed, Workers
 from cxkit.lattice._bits import HALO, BitGrid
 from cxkit.lattice._bytes import ByteGrid, Chance
-from cxkit.lattice._grids import as_shape, as_states, frame_count, record
 from cxkit.lattice._laws import MOST_AXES, Rule, only
 from cxkit.lattice._notation import parse
 from cxkit.lattice._open import DENSE, Extent, OpenGrid, Snapshot, bounded_grid
-from cxkit.lattice._pictures import MOST_PIXELS, PIXELS, Picture, plot_cells, write_gif, write_png
+from cxkit.lattice._pictures import write_gif, write_png
 from cxkit.lattice._topology import boundaries, placed, suffix_of
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 FRAMES = 200
 
 
+@all_locked
 class Automaton:
     """A cellular automaton that starts from `cells`, an array of states from 0 up, of any dimension.
 

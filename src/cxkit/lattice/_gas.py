@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
+from cxkit._core.data.grids import as_shape, as_states, record
 from cxkit._core.options import choice, whole
+from cxkit._core.parallel.locks import all_locked
 from cxkit._core.types import Array, Seed, Workers
 from cxkit.lattice._gas_input import as_block, as_density, as_force, as_velocity
 from cxkit.lattice._gas_models import MODELS, equilibrium
 from cxkit.lattice._gas_plot import plot_flow
 from cxkit.lattice._gas_strips import Strips
-from cxkit.lattice._grids import as_shape, as_states, record
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 BACKWARDS = np.array([{5: 10, 10: 5}.get(state, (state << 2 | state >> 2) & 15) for state in range(16)], np.uint8)
 
 
+@all_locked
 class LatticeGas:
     """A gas on a periodic grid. In each step every particle moves along its link, and those that meet collide.
 

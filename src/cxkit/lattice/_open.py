@@ -10,12 +10,12 @@ import numpy as np
 
 from cx_ext.lattice.bit_automata import BitTiles, pack
 from cx_ext.lattice.tiles import Tiles
+from cxkit._core.data.grids import as_shape
 from cxkit._core.data.labels import label_rows
 from cxkit._core.limits import MAX_TILES
 from cxkit._core.types import Array
 from cxkit.lattice._bits import USEFUL, BitGrid, circuit_of, live_cells, unpack
 from cxkit.lattice._bytes import ByteGrid, live_span
-from cxkit.lattice._grids import as_shape
 from cxkit.lattice._laws import Law
 
 #: By the number of open axes, a tile's side and the margin that it is run with, unless the rule needs more.

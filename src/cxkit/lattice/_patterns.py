@@ -8,10 +8,10 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from cx_ext.lattice import rle
+from cxkit._core.data.grids import as_shape
 from cxkit._core.files import GZIP, decode, name_of, read_bytes, unpack
 from cxkit._core.types import Array, FilePath
 from cxkit.lattice._automaton import Automaton
-from cxkit.lattice._grids import as_shape
 from cxkit.lattice._notation import parse, split_topology
 from cxkit.lattice._open import DENSE, OpenGrid
 

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.grids import as_states
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array
-from cxkit.lattice._grids import as_states
 from cxkit.lattice._laws import (
     MOST_STATES,
     NEXT,

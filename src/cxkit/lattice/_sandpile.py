@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from cx_ext.lattice import sandpile
+from cxkit._core.data.grids import as_shape, as_states, record
 from cxkit._core.limits import MAX_RECORDING, MAX_SITES
 from cxkit._core.options import choice, whole
 from cxkit._core.parallel.jobs import progress
+from cxkit._core.parallel.locks import all_locked
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed
-from cxkit.lattice._grids import as_shape, as_states, record
 from cxkit.lattice._sandpile_plot import plot_distribution, plot_heights
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class Avalanches:
         return plot_distribution({name: getattr(self, name) for name in names if measure in (None, name)}, ax)
 
 
+@all_locked
 class Sandpile:
     """A square grid on which a site with 4 grains topples, giving one to each neighbour. Grains fall off the edges.
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cxkit._core.data.grids import as_shape
 from cxkit._core.options import choice
 from cxkit._core.types import Array
-from cxkit.lattice._grids import as_shape
 
 
 class Topology(NamedTuple):

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cxkit._core.results import style
+from cxkit._core.results.pictures import MOST_PIXELS, Picture, plot_cells
 from cxkit._core.types import Array
-from cxkit.lattice._pictures import MOST_PIXELS, Picture, plot_cells
 from cxkit.montecarlo._estimate import SPAN
 
 if TYPE_CHECKING:

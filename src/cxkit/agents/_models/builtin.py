@@ -5,13 +5,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from cxkit._core.data.grids import frame_count
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress
+from cxkit._core.parallel.locks import all_locked, locked
 from cxkit._core.types import Array
 from cxkit.agents._input import MAX_STEPS
 from cxkit.agents._model import Model, Observer, Stopped, counts_steps
 from cxkit.agents._tables import Table
-from cxkit.lattice._grids import frame_count
 
 #: Agents times steps between two updates of the progress bar.
 STRETCH = 1 << 24
@@ -19,6 +20,7 @@ STRETCH = 1 << 24
 PIECE = 1 << 20
 
 
+@all_locked
 class BuiltIn(Model):
     """A model whose observation is one row of numbers. A subclass that redefines `step` or `observe` is honoured."""
 
@@ -81,6 +83,10 @@ class BuiltIn(Model):
         kind = type(self)
         if observe or self.finished or kind.step is not BuiltIn.step or kind.observe is not BuiltIn.observe:
             return super()._record(steps, every, observe)
+        return self._record_rows(steps, every)
+
+    @locked
+    def _record_rows(self, steps: int, every: int) -> Table:
         first, start, rest = self._row(), self._steps, steps % every
         regular = frame_count(steps, every, first.nbytes + 8)
         rows = np.empty((regular + bool(rest), len(first)), first.dtype)

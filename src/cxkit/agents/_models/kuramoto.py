@@ -6,6 +6,7 @@ import numpy as np
 
 from cx_ext.agents import kuramoto
 from cxkit._core.options import choice, real, whole
+from cxkit._core.parallel.locks import all_locked
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed
 from cxkit.agents._input import check_all, for_each, read_only
@@ -23,6 +24,7 @@ MAX_OSCILLATORS = 1 << 24
 HUGE = 1e100
 
 
+@all_locked
 class Kuramoto(BuiltIn):
     """Phases that follow ``theta_i' = omega_i + coupling * sum_j w_ij sin(theta_j - theta_i)``.
 

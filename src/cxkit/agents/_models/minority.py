@@ -4,6 +4,7 @@ import numpy as np
 
 from cx_ext.agents import minority_game
 from cxkit._core.options import whole
+from cxkit._core.parallel.locks import all_locked
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed
 from cxkit.agents._input import read_only
@@ -17,6 +18,7 @@ MAX_STRATEGIES = 1 << 26
 MAX_ROUNDS = (1 << 31) - 2
 
 
+@all_locked
 class MinorityGame(BuiltIn):
     """In each round every agent picks a side, +1 or -1, and the side with fewer wins.
 

@@ -7,6 +7,7 @@ import numpy as np
 from cx_ext.agents import sir
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.options import probability, real, whole
+from cxkit._core.parallel.locks import all_locked
 from cxkit._core.types import Array, Seed
 from cxkit.agents._input import check_all, check_links, for_each, head_count, read_only
 from cxkit.agents._models.compartments import Compartments
@@ -39,6 +40,7 @@ class Arrays(NamedTuple):
     tally: Array
 
 
+@all_locked
 class SIR(Compartments):
     """An epidemic among agents. In each step, all at once:
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from cx_ext.agents.neighborhoods import grid_links
+from cxkit._core.data.grids import as_shape
 from cxkit._core.options import choice, whole
 from cxkit._core.types import Array
 from cxkit.agents._input import as_integers, check_links
 from cxkit.agents._spaces.geometry import MAX_DIMENSIONS, Geometry
 from cxkit.agents._spaces.neighbors import Layout
 from cxkit.agents._spaces.sites import Sites
-from cxkit.lattice._grids import as_shape
 
 #: Sites in the box round one neighbourhood.
 MAX_NEIGHBORHOOD = 1 << 22

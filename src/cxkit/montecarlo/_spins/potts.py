@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cx_ext.montecarlo.spin_graphs import MOST_STATES
+from cxkit._core.data.grids import as_states
 from cxkit._core.options import whole
 from cxkit._core.types import Array, Seed
-from cxkit.lattice._grids import as_states
 from cxkit.montecarlo._spins.sites import Hamiltonian
 from cxkit.montecarlo._spins.spins import SpinModel
 

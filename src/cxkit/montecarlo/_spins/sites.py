@@ -7,8 +7,8 @@ import numpy as np
 
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.data.graphs import as_graph
+from cxkit._core.data.grids import as_shape
 from cxkit._core.types import Array
-from cxkit.lattice._grids import as_shape
 from cxkit.montecarlo._chains.classes import find_classes, tree_sums
 
 #: Sites plus bonds, in a model that needs a list of its bonds.

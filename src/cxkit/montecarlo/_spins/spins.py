@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from cx_ext.montecarlo import spin_engine
+from cxkit._core.data.grids import record
 from cxkit._core.options import choice, real, whole
+from cxkit._core.parallel.locks import all_locked
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed
-from cxkit.lattice._grids import record
 from cxkit.montecarlo import _plot
 from cxkit.montecarlo._spins.engines import ALGORITHMS, design, fresh_memory
 from cxkit.montecarlo._spins.runs import (
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@all_locked
 class SpinModel(ABC):
     """Inside, the states are labels from 0. A subclass says how they are shown, and what their energy is."""
 

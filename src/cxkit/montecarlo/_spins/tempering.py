@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from cxkit._core.options import whole
+from cxkit._core.parallel.locks import all_locked
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.types import Array, Seed
 from cxkit.montecarlo._spins.ising import Ising
@@ -22,6 +23,7 @@ def replicas_of(shape: Any, temperatures: Array, rng: Seed, options: dict[str, A
     return [model._replica(temperature, seed) for temperature, seed in zip(temperatures, seeds, strict=True)]
 
 
+@all_locked
 class ParallelTempering:
     """Replicas of one model at several temperatures. After each sweep, neighbours in temperature may trade spins.
 

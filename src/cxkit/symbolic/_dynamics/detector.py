@@ -15,6 +15,7 @@ from cxkit._core.data.symbols import CHUNK, Symbols, _encode, as_symbols
 from cxkit._core.data.trials import Trials
 from cxkit._core.limits import MAX_SAMPLE
 from cxkit._core.options import nats_per_unit, real, whole
+from cxkit._core.parallel.locks import locked
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series
 from cxkit.symbolic._machines.machine import Machine
@@ -140,10 +141,12 @@ class AnomalyDetector:
             f"{self.limits[1]:.4f}, false alarms in at most {self.false_alarm_rate:g} of them>"
         )
 
+    @locked
     def restart(self) -> None:
         """Begin a new trial: the next symbol does not follow the last."""
         self._pending = np.zeros(0, code_dtype(len(self.model.alphabet) + 1))
 
+    @locked
     def update(self, chunk: Series, *, nan_policy: NanPolicy = "raise") -> Alarms:
         """Feed the next symbols, and get the windows that they complete. How a stream is cut makes no difference."""
         if np.isscalar(chunk) and not isinstance(chunk, str | bytes):
