@@ -13,6 +13,7 @@ from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array
 
 EUCLIDEAN, CHEBYSHEV, RECTANGLE = range(3)
+METRICS = {"euclidean": EUCLIDEAN, "chebyshev": CHEBYSHEV}
 
 NO_WINDOW: Window = (-1, None)
 

@@ -9,12 +9,11 @@ from cxkit._core.data.arrays import as_numbers, as_samples
 from cxkit._core.data.clock import Clock, Window, most_in_window
 from cxkit._core.data.trials import Trials
 from cxkit._core.limits import MAX_ENTRIES, MAX_POINTS
-from cxkit._core.neighbors import CHEBYSHEV, EUCLIDEAN, NO_WINDOW, Index, discount_window
+from cxkit._core.neighbors import METRICS, NO_WINDOW, Index, discount_window
 from cxkit._core.options import choice, whole
 from cxkit._core.parallel.jobs import thread_count
 from cxkit._core.types import Array, NanPolicy, Series, Workers
 
-METRICS = {"euclidean": EUCLIDEAN, "chebyshev": CHEBYSHEV}
 #: Squares of coordinates up to this size, and of differences down to its inverse, neither overflow nor vanish.
 SAFE = 1e140
 

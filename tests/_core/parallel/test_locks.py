@@ -5,7 +5,7 @@ import gc
 import pickle
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pytest
@@ -53,7 +53,7 @@ CASES = {
     "bit automaton": (lambda: Automaton("B3/S23", np.tile(SOUP, (4, 4))), stepping, lambda a: a.cells),
     "noisy automaton": (lambda: Automaton("B3/S23", SOUP, noise=0.01, rng=0), stepping, lambda a: a.cells),
     "gas": (lambda: LatticeGas("fhp3", 256, density=0.3, rng=0), stepping, lambda gas: gas.cells),
-    "sandpile": (lambda: Sandpile(32, heights=2, rng=0), lambda pile: pile.drop(500), lambda pile: pile.heights),
+    "sandpile": (lambda: Sandpile(32, heights=2, rng=0), lambda pile: pile.drop(3000), lambda pile: pile.heights),
     "Ising": (lambda: Ising((64, 64), 2.3, rng=0), sweeping, lambda model: model.spins),
     "Potts": (lambda: Potts((32, 32), 1, states=3, algorithm="wolff", rng=0), sweeping, lambda model: model.spins),
     "tempering": (lambda: ParallelTempering((32, 32), [2, 2.1], rng=0), sweeping, lambda t: t.replicas[0].spins),
@@ -101,6 +101,17 @@ def test_threads_get_the_serial_result(name):
     for _ in range(THREADS * CALLS):
         change(serial)
     np.testing.assert_equal(state(shared), state(serial))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_call_waits_its_turn(name):
+    """A race need not show in the test above, but a missing lock always shows here."""
+    make, change, _ = CASES[name]
+    change(shared := make())
+    with ThreadPoolExecutor(1) as pool, locks._locks[id(shared)]:
+        call = pool.submit(change, shared)
+        assert not wait([call], timeout=0.05).done
+    call.result()
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])

@@ -41,6 +41,5 @@ def all_locked(cls: Class) -> Class:
         if isinstance(member, FunctionType):
             setattr(cls, name, locked(member))
         elif isinstance(member, property):
-            getter, setter = (accessor and locked(accessor) for accessor in (member.fget, member.fset))
-            setattr(cls, name, property(getter, setter))
+            setattr(cls, name, property(member.fget and locked(member.fget), member.fset and locked(member.fset)))
     return cls

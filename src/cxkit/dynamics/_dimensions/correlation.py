@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cxkit._core.data.arrays import as_numbers
+from cxkit._core.neighbors import METRICS
 from cxkit._core.options import choice, whole
 from cxkit._core.types import Array, NanPolicy, Series, Workers
 from cxkit.dynamics._embedding.search import all_pairs, pair_counts
 from cxkit.dynamics._reconstruction import Reconstruction, Unsupported, automatic_theiler, falling_lag
 from cxkit.dynamics._signal import as_signal, optional, spread_out
-from cxkit.neighbors._kdtree import METRICS
 
 #: In standard deviations, four to an octave.
 RADII = 2.0 ** np.arange(-22, 4.1, 0.25)

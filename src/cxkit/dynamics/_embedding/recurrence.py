@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cx_ext.dynamics.recurrences import lines
+from cxkit._core.neighbors import METRICS
 from cxkit._core.options import choice, nats_per_unit, real, whole
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.dynamics import _plot
 from cxkit.dynamics._embedding.search import all_pairs, pair_counts
 from cxkit.dynamics._signal import Signal, as_signal, spread_out
-from cxkit.neighbors._kdtree import METRICS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
