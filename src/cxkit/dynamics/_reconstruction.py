@@ -1,4 +1,4 @@
-"""Prepares a recording for the estimates of exponents and dimensions, and judges whether it is long enough."""
+"""Prepares a recording for the estimates of exponents and dimensions, and checks that it is long enough."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,48 +6,42 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cxkit._core.data.clock import Window
+from cxkit._core.data.series import Measured
+from cxkit._core.embedding.search import available, neighbors_within
+from cxkit._core.embedding.vectors import (
+    MAX_DIMENSION,
+    optional,
+    spread_out,
+    time_scale,
+)
 from cxkit._core.types import Array
-from cxkit.dynamics._embedding.search import available, neighbors_within
-from cxkit.dynamics._signal import Signal, optional, spread_out
-from cxkit.series import autocorrelation
 
-#: The time scale is the lag at which the autocorrelation has fallen to this (Rosenstein et al. 1993).
-FALL = 1 - 1 / math.e
-#: A recording must be this many time scales long, and the Theiler window is this many wide.
-LEAST_SCALES, THEILER_SCALES = 150, 10
+#: A recording must be this many time scales long, or its states have too few independent neighbours.
+LEAST_SCALES = 150
+#: The Theiler window is this many time scales wide, but at most one part in this many of the series.
+THEILER_SCALES, WINDOWS_IN_SERIES = 10, 20
 #: The embedding dimensions that are tried, for one column.
 DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 10, 12)
-#: The most coordinates in a delay vector, and the most columns that they come from.
-MAX_DIMENSION, MAX_COLUMNS = 64, 16
+MAX_COLUMNS = 16
 #: Values are crowded if their quartiles are fewer standard deviations apart than this. A Gaussian's are 1.35 apart.
 CROWDED = 0.9
-#: The median time from a state to the one most like it is 0.29 of a stationary series, and must be over this share.
+#: The median time from a state to the one most like it is 0.29 of a stationary series. Under this fraction, it drifts.
 LEAST_RETURN = 0.06
-#: The samples on which those two are judged.
+#: Returns are sought in a dimension that unfolds most simple attractors, and among this many candidates at least.
+RETURN_DIMENSION, LEAST_CANDIDATES = 4, 50
+#: The samples on which crowding and drift are measured.
 SAMPLE = 4000
+#: Ranks pass through every percentile, and in the tails through ever halving fractions, down to about one sample.
+PERCENTILES = 100
 
 
 class Unsupported(Exception):
     """The data do not support an estimate. The message becomes the result's `reason`."""
 
 
-def falling_lag(signal: Signal, level: float = FALL) -> int:
-    """The first lag at which the columns' mean autocorrelation is at most `level`; else the last that can be seen."""
-    varying = np.flatnonzero(np.nanmin(signal.values, axis=0) < np.nanmax(signal.values, axis=0))
-    longest = min(max(signal.lengths) - 1, len(signal) // 2)
-    if not len(varying) or not longest:
-        return 1
-    columns = [signal.column(j) for j in varying.tolist()]
-    for max_lag in sorted({min(4, longest), min(40, longest), longest}):
-        fallen = np.mean([autocorrelation(one, max_lag, nan_policy="omit") for one in columns], axis=0) <= level
-        if fallen.any():
-            return int(fallen.argmax())
-    return longest
-
-
-def automatic_theiler(signal: Signal, scale: int, dimension: int, delay: int) -> int:
+def automatic_theiler(signal: Measured, scale: int, dimension: int, delay: int) -> int:
     """Wide enough that two vectors share no stretch of time, and are not close just because they follow each other."""
-    return (dimension - 1) * delay + min(THEILER_SCALES * scale, len(signal) // 20)
+    return (dimension - 1) * delay + min(THEILER_SCALES * scale, len(signal) // WINDOWS_IN_SERIES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +52,8 @@ class Reconstruction:
     Values that crowd together between spikes or outliers are `ranked`, which changes no exponent or dimension.
     """
 
-    signal: Signal
-    rough: Signal
+    signal: Measured
+    rough: Measured
     ranked: bool
     unit: float
     resolution: float
@@ -86,19 +80,19 @@ class Reconstruction:
         return replace(self, signal=_smoothed(_evened(self.rough), self.scale))
 
 
-def reconstruct(signal: Signal, dimension: int | None, delay: int | None, theiler: int | None) -> Reconstruction:
+def reconstruct(signal: Measured, dimension: int | None, delay: int | None, theiler: int | None) -> Reconstruction:
     if signal.width > MAX_COLUMNS:
         raise ValueError(f"x has {signal.width} columns, past the limit of {MAX_COLUMNS}; choose a few")
     dimension = optional(dimension, "dimension", 1, MAX_DIMENSION // signal.width)
     delay, theiler = optional(delay, "delay", 1), optional(theiler, "theiler", 0)
-    signal, _, spread = signal.standardized()
+    signal, _, spread = signal.standardized_columns()
     if not spread.any():
         raise Unsupported("the series is constant")
     signal, resolution = dithered(signal.having(signal.values[:, spread > 0]))
     quartiles = np.quantile(signal.known[spread_out(np.arange(signal.count), SAMPLE)], [0.25, 0.75], axis=0)
     if crowded := bool((quartiles[1] - quartiles[0] < CROWDED).all()):
         signal, resolution = _evened(signal), 0.0
-    scale = falling_lag(signal)
+    scale = time_scale(signal)
     if signal.count < LEAST_SCALES * scale:
         raise Unsupported(
             f"the series is too short: it is {signal.count // scale} times as long as its correlations, "
@@ -120,27 +114,28 @@ def reconstruct(signal: Signal, dimension: int | None, delay: int | None, theile
     )
 
 
-def _check_recurrent(signal: Signal, scale: int) -> None:
+def _check_recurrent(signal: Measured, scale: int) -> None:
     """On an attractor, similar states come from all over the recording; under drift, from nearby (Kennel 1997)."""
-    rows = spread_out(signal.rows(4, scale), SAMPLE)
-    window = signal.window(rows, automatic_theiler(signal, scale, 4, scale))
-    if available(len(rows), window) > 50:
-        distances, partners = neighbors_within(signal.vectors(rows, 4, scale), 1, window, 1)
+    rows = spread_out(signal.rows(RETURN_DIMENSION, scale), SAMPLE)
+    window = signal.window(rows, automatic_theiler(signal, scale, RETURN_DIMENSION, scale))
+    if available(len(rows), window) > LEAST_CANDIDATES:
+        distances, partners = neighbors_within(signal.vectors(rows, RETURN_DIMENSION, scale), 1, window, 1)
         waits = np.abs(partners[:, 0] - np.arange(len(rows)))
+        # An exactly periodic series repeats each state all along, so any partner is as near as the next.
         if np.median(waits) < LEAST_RETURN * len(rows) and np.median(distances) > 1e-9:
             raise Unsupported("the series drifts: its states do not come back")
 
 
-def _evened(signal: Signal) -> Signal:
+def _evened(signal: Measured) -> Measured:
     """With its values spread evenly. They pass through percentiles, because exact ranks would lie on a lattice."""
-    tails = 0.01 / 2.0 ** np.arange(1, math.log2(signal.count / 50))
-    levels = np.sort(np.concatenate([np.linspace(0, 1, 101), tails, 1 - tails]))
+    tails = 1 / PERCENTILES / 2.0 ** np.arange(1, math.log2(2 * signal.count / PERCENTILES))
+    levels = np.sort(np.concatenate([np.linspace(0, 1, PERCENTILES + 1), tails, 1 - tails]))
     edges = np.quantile(signal.known, levels, axis=0, method="nearest")
     columns = [np.interp(*pair, math.sqrt(12) * (levels - 0.5)) for pair in zip(signal.values.T, edges.T, strict=True)]
     return signal.having(np.stack(columns, axis=1))
 
 
-def dithered(signal: Signal) -> tuple[Signal, float]:
+def dithered(signal: Measured) -> tuple[Measured, float]:
     """Spread rounded values over their step. Left on a lattice, many neighbours would be at distance 0."""
     gaps = np.diff(np.sort(signal.known, axis=0), axis=0)
     steps = np.where(gaps > 0, gaps, np.inf).min(axis=0) * (gaps == 0).any(axis=0)
@@ -150,7 +145,7 @@ def dithered(signal: Signal) -> tuple[Signal, float]:
     return signal.having(signal.values + steps * noise), float(steps.max())
 
 
-def _smoothed(signal: Signal, scale: int) -> Signal:
+def _smoothed(signal: Measured, scale: int) -> Measured:
     """Average a finely sampled signal over half its time scale.
 
     That lowers the noise, and a finite filter changes no exponent or dimension (Sauer, Yorke and Casdagli 1991).

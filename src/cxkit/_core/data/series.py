@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.arrays import as_numbers, as_samples, categorical_columns
+from cxkit._core.data.clock import Clock, Window
 from cxkit._core.data.trials import Trials, recordings_of
+from cxkit._core.limits import MAX_ENTRIES
 from cxkit._core.types import Array, NanPolicy, Series
 
 
@@ -139,6 +141,10 @@ class Measured:
         back = (dimension - 1) * delay
         if back + ahead >= self.longest:
             return np.zeros(0, np.int64)
+        if (size := len(self) - back - ahead) * dimension * self.width > MAX_ENTRIES:
+            raise ValueError(
+                f"{size:,} vectors of dimension {dimension:,} are past the limit of {MAX_ENTRIES:,} numbers"
+            )
         missing = None if self.count == len(self) else ~self.present
         gaps = [] if missing is None else [(missing, lag) for lag in (-ahead, *range(0, back + 1, delay))]
         rows = rows_with_lags(self.lengths, back, ahead, gaps)
@@ -149,6 +155,10 @@ class Measured:
         places = rows[:, None] + delay * np.arange(1 - dimension, 1)
         return self.values.take(places, axis=0).reshape(len(rows), dimension * self.width)
 
+    def window(self, rows: Array, theiler: int) -> Window:
+        """The Theiler window among these samples."""
+        return Clock(self.lengths.tolist(), rows, False).window(theiler)
+
     # Units
 
     def standardized(self) -> tuple["Measured", float, float]:
@@ -156,30 +166,30 @@ class Measured:
 
         A constant becomes zeros. Estimators work on this, so that no unit overflows and no offset costs them digits.
         """
-        scaled, mean, spread = _standardized(self.values.reshape(len(self)))
-        return self.having(scaled.reshape(self.values.shape)), mean, spread
+        low, high = float(np.fmin.reduce(self.values, axis=None)), float(np.fmax.reduce(self.values, axis=None))
+        if not low < high:
+            return self.having(self.values - low), low, 0.0
+        middle, half_range = low / 2 + high / 2, max(high / 2 - low / 2, math.ulp(0))
+        scaled = self.values - middle
+        scaled /= half_range
+        gappy = math.isnan(scaled.sum())
+        known = scaled[~np.isnan(scaled)] if gappy else scaled.reshape(-1)
+        mean = float(known.mean())
+        scaled -= mean
+        known = known - mean if gappy else scaled.reshape(-1)
+        spread = math.sqrt(np.einsum("i,i", known, known) / len(known))
+        scaled /= spread
+        return self.having(scaled), middle + mean * half_range, spread * half_range
 
     def standardized_columns(self) -> tuple["Measured", Array, Array]:
-        """The same for each of several columns."""
-        columns, means, spreads = zip(*map(_standardized, self.values.T), strict=True)
-        values = columns[0][:, None] if len(columns) == 1 else np.stack(columns, axis=1)
-        return self.having(values), np.array(means), np.array(spreads)
-
-
-def _standardized(values: Array) -> tuple[Array, float, float]:
-    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    if not low < high:
-        return values - low, low, 0.0
-    middle, half_range = low / 2 + high / 2, max(high / 2 - low / 2, math.ulp(0))
-    scaled = values - middle
-    scaled /= half_range
-    known = scaled[~np.isnan(scaled)] if math.isnan(scaled.sum()) else scaled
-    mean = float(known.mean())
-    scaled -= mean
-    known = scaled if known is scaled else known - mean
-    spread = math.sqrt(np.einsum("i,i", known, known) / len(known))
-    scaled /= spread
-    return scaled, middle + mean * half_range, spread * half_range
+        """The same for all columns at once, by the samples that are present in all."""
+        known = self.known
+        low, high = known.min(axis=0), known.max(axis=0)
+        exponent = np.frexp(np.maximum(-low, high))[1]  # a power of two keeps squares in range, and loses no digit
+        known = np.ldexp(known, -exponent)
+        mean, spread = np.where(low < high, known.mean(axis=0), known[0]), known.std(axis=0) * (low < high)
+        values = (np.ldexp(self.values, -exponent) - mean) / np.where(spread > 0, spread, 1)
+        return self.having(values), np.ldexp(mean, exponent), np.ldexp(spread, exponent)
 
 
 def rows_with_lags(

@@ -32,6 +32,11 @@ def critical_value(confidence_level: float, degrees_of_freedom: float = math.inf
     return float(stdtrit(degrees_of_freedom, upper))
 
 
+def relative_width(confidence_level: float | None) -> float:
+    """Of a normal interval, to that at 95%. It rescales margins that were calibrated at 95%."""
+    return 1.0 if confidence_level in (None, 0.95) else critical_value(confidence_level) / critical_value(0.95)
+
+
 def symmetric_interval(
     value: Any, error: Any, confidence_level: float, degrees_of_freedom: float = math.inf
 ) -> tuple[Any, Any]:

@@ -5,17 +5,33 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cxkit._core.data.arrays import as_numbers
+from cxkit._core.data.series import as_columns
+from cxkit._core.embedding.search import all_pairs, pair_counts
+from cxkit._core.embedding.vectors import (
+    MAX_LAG,
+    near_one,
+    optional,
+    required_rows,
+    spread_out,
+    time_scale,
+)
 from cxkit._core.neighbors import METRICS
 from cxkit._core.options import choice, whole
 from cxkit._core.types import Array, NanPolicy, Series, Workers
-from cxkit.dynamics._embedding.search import all_pairs, pair_counts
-from cxkit.dynamics._reconstruction import Reconstruction, Unsupported, automatic_theiler, falling_lag
-from cxkit.dynamics._signal import as_signal, optional, spread_out
+from cxkit.dynamics._reconstruction import Reconstruction, Unsupported, automatic_theiler
 
 #: In standard deviations, four to an octave.
 RADII = 2.0 ** np.arange(-22, 4.1, 0.25)
 #: The most vectors whose pairs are counted, and about how many pairs are counted at one radius.
 MOST_VECTORS, ENOUGH_PAIRS = 50_000, 1_000_000
+#: The first sample of vectors, and the factor by which each is larger than the one before.
+FIRST_SAMPLE, GROWTH = 2500, 4
+#: The slope of a sample's curve is taken between these counts of pairs, at the smallest radii that it resolves.
+SCARCE_PAIRS = (100, 10_000)
+#: On a finely sampled flow, so many vectors in each time scale say all that there is.
+VECTORS_PER_SCALE = 4
+#: With fewer pairs than this in all, no small radius has enough of them.
+FEWEST_PAIRS = 5000
 #: Past this slope, a larger sample would be slow to search and would only show more noise.
 STEEPEST = 4.5
 
@@ -31,26 +47,26 @@ def correlation_sum(
     nan_policy: NanPolicy = "raise",
     workers: Workers = None,
 ) -> Array:
-    """The share of pairs of delay vectors that are within each of `radii`, which are in the units of `x`.
+    """The fraction of pairs of delay vectors that are within each of `radii`, which are in the units of `x`.
 
     Pairs up to `theiler` samples apart are left out. By default that is the span of a vector plus ten time scales.
 
     >>> correlation_sum([0, 1, 3, 7], [1, 3], theiler=0).round(3).tolist()
     [0.167, 0.5]
     """
-    dimension, delay = whole(dimension, "dimension", 1), whole(delay, "delay", 1, 1 << 40)
+    dimension, delay = whole(dimension, "dimension", 1), whole(delay, "delay", 1, MAX_LAG)
     choice(metric, "metric", METRICS)
     limits = as_numbers(np.ravel(radii), "radii")
     if not len(limits) or not (limits >= 0).all():
         raise ValueError("radii must be one or more numbers, none of them negative or NaN")
-    signal, theiler = as_signal(x, nan_policy), optional(theiler, "theiler", 0)
-    rows = signal.required_rows(dimension, delay, least=2)
+    signal, theiler = as_columns(x, "x", nan_policy), optional(theiler, "theiler", 0)
+    rows = required_rows(signal, dimension, delay, least=2)
     if theiler is None:
-        theiler = automatic_theiler(signal, falling_lag(signal), dimension, delay)
+        theiler = automatic_theiler(signal, time_scale(signal), dimension, delay)
     window = signal.window(rows, theiler)
     if not (pairs := all_pairs(len(rows), window)):
         raise ValueError(f"no two delay vectors of x are over {theiler} samples apart; use a smaller theiler")
-    signal, exponent = signal.near_one()
+    signal, exponent = near_one(signal)
     with np.errstate(over="ignore"):
         distinct, back = np.unique(np.ldexp(limits, -exponent), return_inverse=True)
     counts = pair_counts(signal.vectors(rows, dimension, delay), distinct, METRICS[metric], window, workers)
@@ -60,16 +76,15 @@ def correlation_sum(
 class Sums(NamedTuple):
     """The correlation sum at each of RADII, the pairs behind each, and the number of vectors."""
 
-    shares: Array
+    fractions: Array
     counts: Array
     n: int
 
 
 def usable_rows(space: Reconstruction, dimension: int, most: int = MOST_VECTORS) -> Array:
-    """On a finely sampled flow, four vectors in each time scale say all that there is."""
     rows = space.rows(dimension)
-    rows = spread_out(rows, min(most, len(rows) // max(space.scale // 4, 1)))
-    if all_pairs(len(rows), space.window(rows, dimension)) < 5000:
+    rows = spread_out(rows, min(most, len(rows) // max(space.scale // VECTORS_PER_SCALE, 1)))
+    if all_pairs(len(rows), space.window(rows, dimension)) < FEWEST_PAIRS:
         raise Unsupported("too few delay vectors lie outside each other's Theiler windows")
     return rows
 
@@ -77,23 +92,23 @@ def usable_rows(space: Reconstruction, dimension: int, most: int = MOST_VECTORS)
 def bounded_sums(space: Reconstruction, dimension: int, metric: int, workers: Workers) -> Sums:
     """Large radii need few vectors. Each larger sample takes over at the radii where pairs have become scarce."""
     rows = usable_rows(space, dimension)
-    shares, counts = np.zeros((2, len(RADII)))
-    size, top = 2500, len(RADII)
+    fractions, counts = np.zeros((2, len(RADII)))
+    size, top = FIRST_SAMPLE, len(RADII)
     while top:
         some = spread_out(rows, size if 2 * size < len(rows) else len(rows))
         window = space.window(some, dimension)
         pairs = all_pairs(len(some), window)
         found = pair_counts(space.vectors(some, dimension), RADII[:top], metric, window, workers)
         # The coarser curve is moved to meet the finer one, so that the joint leaves no kink.
-        if shares[top - 1] and found[-1]:
-            shares[top:] *= found[-1] / pairs / shares[top - 1]
-        shares[:top], counts[:top] = found / max(pairs, 1), found
-        if len(some) == len(rows) or _slope_where_scarce(found) > STEEPEST:
+        if fractions[top - 1] and found[-1]:
+            fractions[top:] *= found[-1] / pairs / fractions[top - 1]
+        fractions[:top], counts[:top] = found / max(pairs, 1), found
+        if len(some) == len(rows) or slope_between(found, *SCARCE_PAIRS) > STEEPEST:
             break
-        size *= 4
-        top = int(np.searchsorted(found * 16, ENOUGH_PAIRS)) + 1
+        size *= GROWTH
+        top = int(np.searchsorted(found * GROWTH**2, ENOUGH_PAIRS)) + 1
         top = min(top, len(found)) * (top > 1)
-    return Sums(np.minimum(shares, 1), counts, len(some))
+    return Sums(np.minimum(fractions, 1), counts, len(some))
 
 
 def slope_between(values: Array, low: float, high: float) -> float:
@@ -103,7 +118,3 @@ def slope_between(values: Array, low: float, high: float) -> float:
         return 0.0
     run = np.ptp(np.interp(np.log([low, high]), np.log(values[rising]), np.log(RADII[rising])))
     return float(np.log(high / low) / run) if run else 0.0
-
-
-def _slope_where_scarce(counts: Array) -> float:
-    return slope_between(counts, 100, 10_000)

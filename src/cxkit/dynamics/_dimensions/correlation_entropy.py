@@ -6,19 +6,24 @@ from functools import partial
 
 import numpy as np
 
+from cxkit._core.data.series import as_columns
 from cxkit._core.neighbors import CHEBYSHEV
 from cxkit._core.options import nats_per_unit, real
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import NanPolicy, Series, Workers
 from cxkit.dynamics._dimensions.correlation import Sums, bounded_sums
 from cxkit.dynamics._dimensions.plateau import CEILINGS, find_plateau, independent_pairs
 from cxkit.dynamics._reconstruction import Unsupported, reconstruct
 from cxkit.dynamics._results import CorrelationEntropy, Curve
-from cxkit.dynamics._signal import as_signal
 from cxkit.series import scaling_ranges
 
 #: The embedding dimension rises until fewer radii than this have enough pairs.
 MOST_DIMENSIONS, LEAST_RADII = 20, 3
-TOLERANCE = 0.1
+#: The rate must hold to this fraction over SETTLED further dimensions, and lower the log sums by LEAST_FALL on the way.
+#: Those of a periodic or quasiperiodic orbit level off instead.
+TOLERANCE, SETTLED, LEAST_FALL = 0.1, 3, 0.25
+#: No rate at a finite dimension is trusted to be nearer its limit than this fraction.
+LEAST_MARGIN = 0.02
 
 
 def correlation_entropy(
@@ -28,6 +33,7 @@ def correlation_entropy(
     delay: int | None = None,
     theiler: int | None = None,
     base: float = 2,
+    confidence_level: float = 0.95,
     nan_policy: NanPolicy = "raise",
     workers: Workers = None,
 ) -> CorrelationEntropy:
@@ -40,7 +46,10 @@ def correlation_entropy(
     1.0
     """
     unit = real(dt, "dt", above=0) * nats_per_unit(base)
-    signal, result = as_signal(x, nan_policy), CorrelationEntropy()
+    signal, result = (
+        as_columns(x, "x", nan_policy),
+        CorrelationEntropy(confidence_level=as_confidence_level(confidence_level)),
+    )
     found: dict[int, Sums] = {}
     try:
         space = reconstruct(signal, None, delay, theiler)
@@ -52,25 +61,19 @@ def correlation_entropy(
             trusted = ~np.isnan(independent_pairs(space, 1, found[m], CEILINGS[-1])[radii])
             if np.count_nonzero(trusted) < LEAST_RADII:
                 break
-            drops.append(np.log(found[m - 1].shares[radii][trusted] / found[m].shares[radii][trusted]).mean())
+            drops.append(np.log(found[m - 1].fractions[radii][trusted] / found[m].fractions[radii][trusted]).mean())
         unit *= space.delay
         steps = first + np.arange(len(drops) + 1)
         curve = Curve(steps[:-1], np.array(drops) / unit)
-        result = CorrelationEntropy(curve=curve, delay=space.delay, ranked=space.ranked, n_used=found[first].n)
+        result = replace(result, curve=curve, delay=space.delay, ranked=space.ranked, n_used=found[first].n)
         fall = np.cumsum([0, *drops])
-        lines = scaling_ranges(steps, fall, tolerance=TOLERANCE, relative=True, min_span=3, resolution=2).ranges
-        if not lines or lines[-1].slope * lines[-1].span < 0.25:
+        lines = scaling_ranges(steps, fall, tolerance=TOLERANCE, relative=True, min_span=SETTLED, resolution=2).ranges
+        if not lines or lines[-1].slope * lines[-1].span < LEAST_FALL:
             raise Unsupported("the correlation sums do not fall at a steady rate as the vectors lengthen")
     except Unsupported as reason:
         return replace(result, reason=str(reason))
     line = lines[-1]
     value, last = line.slope / unit, int(line.high)
-    margin = math.hypot(np.ptp(curve.y[line.start : line.stop - 1]), 0.02 * value)
-    return replace(
-        result,
-        value=value,
-        interval=(value - margin, value + margin),
-        fit_range=(line.low, line.high - 1),
-        dimension=last,
-        theiler=space.theiler(last),
-    )
+    margin = math.hypot(np.ptp(curve.y[line.start : line.stop - 1]), LEAST_MARGIN * value)
+    result = replace(result, dimension=last, theiler=space.theiler(last))
+    return result._with_value(value, margin, (line.low, line.high - 1))

@@ -2,34 +2,36 @@
 
 import numpy as np
 
+from cxkit._core.embedding.search import index_of
+from cxkit._core.embedding.vectors import (
+    spread_out,
+)
 from cxkit._core.neighbors import EUCLIDEAN
 from cxkit._core.types import Array, Workers
 from cxkit.dynamics._dimensions.correlation import RADII, Sums, usable_rows
-from cxkit.dynamics._embedding.search import index_of
 from cxkit.dynamics._reconstruction import Reconstruction
-from cxkit.dynamics._signal import spread_out
 
 VECTORS, REFERENCES = 30_000, 1500
-#: Up to order 1, the sum rests on the emptiest balls, so no more than this share may be empty.
+#: Up to order 1, the sum rests on the emptiest balls, so no more than this fraction may be empty.
 MOST_EMPTY = 0.01
-#: Past this sum no radius is of use.
-LAST_SHARE = 0.3
+#: Past this sum the balls are as large as the attractor, and nothing scales.
+LARGEST_SUM = 0.3
 
 
 def moment_sums(space: Reconstruction, dimension: int, q: float, workers: Workers) -> Sums:
-    """The mean, of order q - 1, of the share of vectors within each radius of a reference."""
+    """The mean, of order q - 1, of the fraction of vectors within each radius of a reference."""
     rows = usable_rows(space, dimension, VECTORS)
     points, chosen = space.vectors(rows, dimension), spread_out(np.arange(len(rows)), REFERENCES)
     (index, threads), queries = index_of(points, workers), index_of(points[chosen], workers)[0]
     inside, others = _inside_windows(space, rows, points, chosen, dimension)
-    shares, pairs = np.zeros((2, len(RADII)))
+    fractions, pairs = np.zeros((2, len(RADII)))
     for i, radius in enumerate(RADII):
         counts = np.maximum(index.count(queries, np.array(radius), EUCLIDEAN, False, threads) - inside[:, i], 0)
         if np.mean(counts == 0) <= MOST_EMPTY ** np.clip(2 - q, 0, 1):
-            shares[i], pairs[i] = _mean_share(counts, others, q), counts.sum() / max(q - 1, 1) ** 2
-        if shares[i] > LAST_SHARE:
+            fractions[i], pairs[i] = _generalized_mean(counts, others, q), counts.sum() / max(q - 1, 1) ** 2
+        if fractions[i] > LARGEST_SUM:
             break
-    return Sums(shares, pairs * (shares > 0), len(rows))
+    return Sums(fractions, pairs * (fractions > 0), len(rows))
 
 
 def _inside_windows(
@@ -46,7 +48,7 @@ def _inside_windows(
     return np.array(inside), np.maximum(len(rows) - (stops - starts), 1)
 
 
-def _mean_share(counts: Array, others: Array, q: float) -> float:
+def _generalized_mean(counts: Array, others: Array, q: float) -> float:
     from scipy.special import digamma, poch
 
     if abs(q - 1) < 1e-6:

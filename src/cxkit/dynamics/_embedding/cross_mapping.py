@@ -7,26 +7,36 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cxkit._core.data.clock import Window
+from cxkit._core.embedding.analogues import simplex_weights
+from cxkit._core.embedding.search import neighbors_among, neighbors_within
+from cxkit._core.embedding.vectors import (
+    MAX_DIMENSION,
+    MAX_LAG,
+    as_one_column,
+    default_delay,
+    optional,
+    spread_out,
+)
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import whole, wholes
 from cxkit._core.parallel.jobs import run_jobs
+from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
 from cxkit.dynamics import _plot
-from cxkit.dynamics._embedding.analogues import simplex_weights
-from cxkit.dynamics._embedding.search import neighbors_among, neighbors_within
-from cxkit.dynamics._reconstruction import MAX_DIMENSION, falling_lag
-from cxkit.dynamics._signal import as_signal, optional, spread_out
-from cxkit.inference import Significance
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 #: The most vectors in the full library, and the most at which a smaller one is scored.
 VECTORS, SCORED = 10_000, 1000
-LIBRARIES, SIZES = 8, 8
-#: The least gain in correlation, from the smallest library to the full one, that counts as convergence.
-LEAST_GAIN = 0.05
+#: The default number of library sizes, and the random libraries that are averaged at each.
+SIZES, LIBRARIES = 8, 8
+#: The full library must hold this many neighbourhoods, or it cannot grow much beyond the smallest, which holds two.
+LEAST_NEIGHBORHOODS = 5
+#: Convergence needs a p-value of at most ALPHA, and this gain in correlation. Mere correlation gains nothing.
+ALPHA, LEAST_GAIN = 0.05, 0.05
 
 
 @readable
@@ -48,7 +58,7 @@ class CrossMap:
     test: Significance = field(repr=False)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return _plot.convergence(self, ax)
+        return _plot.convergence(self.sizes, self.skills, self.pvalue, self.test.null, ax)
 
 
 def cross_map(
@@ -70,20 +80,19 @@ def cross_map(
     If the cause drives the effect, the skill rises with the library. `converges` says that it does, and that it beats
     shifted copies of the cause at 5%. Strong forcing or a common driver can make both directions converge.
     """
-    dimension, lag = whole(dimension, "dimension", 1, MAX_DIMENSION), whole(lag, "lag", -(1 << 40), 1 << 40)
+    dimension, lag = whole(dimension, "dimension", 1, MAX_DIMENSION), whole(lag, "lag", -MAX_LAG, MAX_LAG)
     n_resamples, generator = whole(n_resamples, "n_resamples", 1, MAX_RESAMPLES), np.random.default_rng(rng)
-    source = as_signal(cause, nan_policy, "cause", single=True).standardized()[0]
-    signal = as_signal(effect, nan_policy, "effect", single=True).standardized()[0]
-    if source.lengths != signal.lengths:
-        raise ValueError(f"cause and effect must have equal lengths, not {source.lengths[:5]} and {signal.lengths[:5]}")
-    scale = min(falling_lag(signal), signal.count // 50 or 1)
+    source = as_one_column(cause, "cause", nan_policy).standardized_columns()[0]
+    signal = as_one_column(effect, "effect", nan_policy).standardized_columns()[0]
+    source.check_paired(signal, "cause and effect")
+    scale = default_delay(signal)
     delay, theiler = optional(delay, "delay", 1) or scale, optional(theiler, "theiler", 0)
     rows = signal.rows(dimension, delay)
     rows = rows[(rows >= lag) & (rows - lag < len(signal))]
     rows = spread_out(rows[source.present[rows - lag] & (signal.trial[rows - lag] == signal.trial[rows])], VECTORS)
     n, k = len(rows), dimension + 1
-    if n < 5 * k:
-        raise ValueError(f"cause and effect have {n} delay vectors in common, but need {5 * k}")
+    if n < LEAST_NEIGHBORHOODS * k:
+        raise ValueError(f"cause and effect have {n} delay vectors in common, but need {LEAST_NEIGHBORHOODS * k}")
     points, targets = signal.vectors(rows, dimension, delay), source.values[rows - lag, 0]
     window = signal.window(rows, (dimension - 1) * delay + scale - 1 if theiler is None else theiler)
 
@@ -95,19 +104,29 @@ def cross_map(
 
     chosen = np.geomspace(2 * k, n, SIZES).round().astype(int) if sizes is None else wholes(sizes, "sizes", k)
     smaller = [int(size) for size in np.unique(chosen) if size < n]
-    times = np.arange(n) if window[1] is None else window[1]
-    scored, skills = spread_out(np.arange(n), SCORED), np.zeros((len(smaller), LIBRARIES))
-    for i, j in np.ndindex(skills.shape):
-        library = generator.choice(n, smaller[i], replace=False)
-        spare = min(k + min(2 * window[0] + 1, 4 * k), smaller[i])
-        distances, found = neighbors_among(points[library], points[scored], spare, workers)
-        distances[np.abs(times[library[found]] - times[scored, None]) <= window[0]] = 1e100
-        picks = distances.argsort(axis=1, kind="stable")[:, :k]
-        near = simplex_weights(np.take_along_axis(distances, picks, 1))
-        skills[i, j] = _skill(near, targets[library[np.take_along_axis(found, picks, 1)]], targets[scored])
-    curve = np.append(skills.mean(axis=1), test.statistic)
-    converges = bool(test.pvalue <= 0.05 and curve[-1] - curve[0] >= LEAST_GAIN)
+    skills = [
+        [
+            _library_skill(points, targets, generator.choice(n, size, replace=False), window, workers)
+            for _ in range(LIBRARIES)
+        ]
+        for size in smaller
+    ]
+    curve = np.array([*map(np.mean, skills), test.statistic])
+    converges = bool(test.pvalue <= ALPHA and curve[-1] - curve[0] >= LEAST_GAIN)
     return CrossMap(test.statistic, test.pvalue, converges, dimension, delay, n, np.array([*smaller, n]), curve, test)
+
+
+def _library_skill(points: Array, targets: Array, library: Array, window: Window, workers: Workers) -> float:
+    """With neighbours from the `library` alone. Spare ones stand in for those inside the Theiler window."""
+    (n, dimension), (theiler, times) = points.shape, window
+    k, scored = dimension + 1, spread_out(np.arange(n), SCORED)
+    times = np.arange(n) if times is None else times
+    wanted = min(k + min(2 * theiler + 1, 4 * k), len(library))
+    distances, found = neighbors_among(points[library], points[scored], wanted, workers)
+    distances[np.abs(times[library[found]] - times[scored, None]) <= theiler] = 1e100
+    picks = distances.argsort(axis=1, kind="stable")[:, :k]
+    weights = simplex_weights(np.take_along_axis(distances, picks, 1))
+    return _skill(weights, targets[library[np.take_along_axis(found, picks, 1)]], targets[scored])
 
 
 def _shifted_skill(weights: Array, partners: Array, targets: Array, shift: int) -> float:

@@ -4,16 +4,25 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.embedding.search import neighbors_within
+from cxkit._core.embedding.vectors import (
+    MAX_DIMENSION,
+    as_one_column,
+    optional,
+    required_rows,
+    time_scale,
+)
 from cxkit._core.limits import MAX_ENTRIES
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array, NanPolicy, Series, Workers
-from cxkit.dynamics._embedding.search import neighbors_within
-from cxkit.dynamics._reconstruction import MAX_DIMENSION, falling_lag
-from cxkit.dynamics._signal import as_signal, optional
 
 #: The oldest and newest samples of a vector are the least pinned down, so they are all but held still.
 END_WEIGHT = 30.0
+#: The default delay is one part in this many of the time scale, and at most one in this many of the series.
+DELAYS_IN_SCALE, DELAYS_IN_SERIES = 3, 100
+#: The default dimension for a map, and for a finely sampled flow, whose vectors then span four time scales.
+MAP_DIMENSION, FLOW_DIMENSION = 5, 13
 #: Numbers in the neighbourhoods that are worked on at once.
 BLOCK = 1 << 20
 
@@ -36,29 +45,29 @@ def reduce_noise(
     shape of `x`, with its trials and gaps.
     """
     manifold, iterations = whole(manifold, "manifold", 0, MAX_DIMENSION - 2), whole(iterations, "iterations", 1)
-    k, original = whole(k, "k", manifold + 2), as_signal(x, nan_policy, single=True)
-    signal, mean, spread = original.standardized()
-    usual = max(min(falling_lag(signal) // 3, signal.count // 100), 1)
+    k = whole(k, "k", manifold + 2)
+    signal, mean, spread = as_one_column(x, "x", nan_policy).standardized_columns()
+    usual = max(min(time_scale(signal) // DELAYS_IN_SCALE, signal.count // DELAYS_IN_SERIES), 1)
     delay = optional(delay, "delay", 1) or usual
     dimension = optional(dimension, "dimension", max(manifold + 1, 3), MAX_DIMENSION)
-    dimension = dimension or max(5 if usual == 1 else 13, manifold + 2)
-    rows = signal.required_rows(dimension, delay, least=k + 1)
+    dimension = dimension or max(MAP_DIMENSION if usual == 1 else FLOW_DIMENSION, manifold + 2)
+    rows = required_rows(signal, dimension, delay, least=k + 1)
     if len(rows) * k > MAX_ENTRIES:
         raise ValueError(f"{k:,} neighbours of {len(rows):,} vectors are past the limit of {MAX_ENTRIES:,} in all")
     weights = np.ones(dimension)
     weights[[0, -1]] = END_WEIGHT if manifold else 1
     places = (rows[:, None] + delay * np.arange(1 - dimension, 1)).ravel()
     # A sample is in several vectors, and those that hold it near their middle know it best.
-    says = np.tile(np.hanning(dimension + 2)[1:-1] / weights, len(rows))
-    totals = np.maximum(np.bincount(places, says, len(signal)), 1)
+    votes = np.tile(np.hanning(dimension + 2)[1:-1] / weights, len(rows))
+    totals = np.maximum(np.bincount(places, votes, len(signal)), 1)
     for _ in range(iterations):
         points = signal.vectors(rows, dimension, delay)
         partners = neighbors_within(points, k, (0, None), workers)[1]
         moves = _moves(points * weights, partners, manifold) / weights
         signal = signal.having(
-            signal.values + (np.bincount(places, says * moves.ravel(), len(signal)) / totals)[:, None]
+            signal.values + (np.bincount(places, votes * moves.ravel(), len(signal)) / totals)[:, None]
         )
-    return original.restore(signal.values * spread + mean)
+    return signal.restore(signal.values[:, 0] * spread + mean)
 
 
 def _moves(points: Array, partners: Array, manifold: int) -> Array:

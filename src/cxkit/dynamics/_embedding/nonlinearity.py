@@ -4,23 +4,39 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cxkit._core.data.ranks import mid_ranks
+from cxkit._core.data.series import Measured
+from cxkit._core.data.trials import Trials
+from cxkit._core.embedding.search import neighbors_within
+from cxkit._core.embedding.vectors import (
+    MAX_DIMENSION,
+    as_one_column,
+    optional,
+    required_rows,
+    time_scale,
+)
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
+from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import readable
 from cxkit._core.surrogates.draws import Surrogates
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
-from cxkit.dynamics._embedding.search import neighbors_within
-from cxkit.dynamics._reconstruction import MAX_DIMENSION, falling_lag
-from cxkit.dynamics._signal import Signal, as_signal, optional
-from cxkit.inference import Significance
 
-NEIGHBORS, MOST_LAGS, LEAST_VECTORS = 6, 16, 40
-#: A slow series is thinned to its time scale, but to no fewer samples than this.
-LEAST_THINNED = 400
+ALPHA = 0.05
+#: Each error is compared with the mean of so many neighbours' errors. The test needs LEAST_VECTORS to find them among.
+NEIGHBORS, LEAST_VECTORS = 6, 40
+#: The linear model has up to MOST_LAGS, with this many samples for each, as long as gaps spare KEPT_VECTORS of them.
+MOST_LAGS, SAMPLES_PER_LAG, KEPT_VECTORS = 16, 25, 0.6
+#: A slow series is thinned to its time scale, but to no fewer samples than this in all, and than this in a trial.
+LEAST_THINNED, LEAST_IN_TRIAL = 400, 50
+#: The time scale is measured on this many times `max_samples`.
+SCALE_SAMPLE = 100
 #: A linear model that leaves less than this, in standard deviations, is exact.
 EXACT = 1e-6
+#: Errors are clipped at this percentile of their size, or a few huge ones would decide the statistic alone.
+CLIPPED = 90
 
 
 @readable
@@ -33,7 +49,7 @@ class Nonlinearity(Significance):
 
     @property
     def nonlinear(self) -> bool:
-        return self.pvalue <= 0.05
+        return self.pvalue <= ALPHA
 
 
 def nonlinearity_test(
@@ -62,31 +78,51 @@ def nonlinearity_test(
     n_resamples = whole(n_resamples, "n_resamples", 1, MAX_RESAMPLES)
     dimension, delay = whole(dimension, "dimension", 1, MAX_DIMENSION), optional(delay, "delay", 1)
     max_samples = whole(max_samples, "max_samples", 2 * LEAST_VECTORS)
-    signal = as_signal(x, nan_policy, single=True)
+    signal = as_one_column(x, "x", nan_policy)
     if delay is None:
-        scale = falling_lag(signal.head(100 * max_samples).ranked())
-        delay = max(min(scale, signal.count // LEAST_THINNED, signal.count // len(signal.lengths) // 50), 1)
-    signal = signal.every(delay).head(max_samples)
-    signal.required_rows(dimension, 1, 1, LEAST_VECTORS)
-    scores = signal.having(ndtri(signal.ranked().values))
+        scale = time_scale(_ranked(_head(signal, SCALE_SAMPLE * max_samples)))
+        delay = max(min(scale, signal.count // LEAST_THINNED, signal.count // len(signal.lengths) // LEAST_IN_TRIAL), 1)
+    signal = _head(_thinned(signal, delay), max_samples)
+    required_rows(signal, dimension, 1, 1, LEAST_VECTORS)
+    scores = signal.having(ndtri(_ranked(signal).values))
     skill = _ResidualSkill(scores, dimension)
-    observed = min(skill.of(scores.values[:, 0]), skill.of(signal.standardized()[0].values[:, 0]))
+    observed = min(skill.of(scores.values[:, 0]), skill.of(signal.standardized_columns()[0].values[:, 0]))
     null = run_jobs(skill, spawn(rng, n_resamples), workers, job_size=16 * signal.count, label="testing surrogates")
     return Nonlinearity(observed, np.array(null), n_used=signal.count, delay=delay)
+
+
+def _head(signal: Measured, size: int) -> Measured:
+    """The start of the signal, up to `size` samples that are not gaps."""
+    if signal.count <= size:
+        return signal
+    return signal.between(0, size if signal.count == len(signal) else int(np.flatnonzero(signal.present)[size]))
+
+
+def _thinned(signal: Measured, step: int) -> Measured:
+    lengths = np.diff(-(-np.cumsum(signal.lengths) // step), prepend=0)
+    return Measured(signal.values[::step], lengths[lengths > 0])
+
+
+def _ranked(signal: Measured) -> Measured:
+    """Each value's mid-rank, scaled to lie between 0 and 1."""
+    _, codes, counts = np.unique(signal.known[:, 0], return_inverse=True, return_counts=True)
+    values = np.full(signal.values.shape, np.nan)
+    values[signal.present, 0] = ((mid_ranks(counts) - 0.5) / signal.count)[codes]
+    return signal.having(values)
 
 
 class _ResidualSkill:
     """Plain forecast error would not do: surrogates of a slow series are rougher than it, and so lose to it."""
 
-    def __init__(self, scores: Signal, dimension: int) -> None:
-        self.dimension, lags = dimension, max(dimension, min(MOST_LAGS, scores.count // 25))
-        wanted = max(0.6 * len(scores.rows(dimension, 1, 1)), LEAST_VECTORS)
+    def __init__(self, scores: Measured, dimension: int) -> None:
+        self.dimension, lags = dimension, max(dimension, min(MOST_LAGS, scores.count // SAMPLES_PER_LAG))
+        wanted = max(KEPT_VECTORS * len(scores.rows(dimension, 1, 1)), LEAST_VECTORS)
         while len(rows := scores.rows(lags, 1, 1)) < wanted:
             lags -= 1
         self.places = rows + np.arange(1 - lags, 2)[:, None]
         self.window = scores.window(rows, dimension)
         # On normal scores, iterating would gain nothing, and with many ties it can take a hundred times as long.
-        self.draw = Surrogates(scores.column(0), "aaft", None, "omit")
+        self.draw = Surrogates(Trials(tuple(scores.column(0).trials)), "aaft", None, "omit")
 
     def __call__(self, seed: Seed) -> float:
         return self.of(np.concatenate(list(self.draw(seed))))
@@ -99,8 +135,7 @@ class _ResidualSkill:
         if errors.std() < EXACT:
             return 0.0
         partners = neighbors_within(past[-self.dimension :].T, NEIGHBORS, self.window, 1)[1]
-        # A few huge errors would otherwise decide the statistic alone.
-        limit = np.sort(np.abs(errors))[len(errors) * 9 // 10] or np.inf
+        limit = np.sort(np.abs(errors))[len(errors) * CLIPPED // 100] or np.inf
         errors = errors.clip(-limit, limit)
         errors -= errors.mean()
         products = errors * errors[partners].mean(axis=1)

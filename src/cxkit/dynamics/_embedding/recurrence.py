@@ -7,13 +7,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cx_ext.dynamics.recurrences import lines
+from cxkit._core.data.series import Measured, as_columns
+from cxkit._core.embedding.search import all_pairs, pair_counts
+from cxkit._core.embedding.vectors import (
+    MAX_LAG,
+    near_one,
+    required_rows,
+    spread_out,
+)
 from cxkit._core.neighbors import METRICS
 from cxkit._core.options import choice, nats_per_unit, real, whole
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.dynamics import _plot
-from cxkit.dynamics._embedding.search import all_pairs, pair_counts
-from cxkit.dynamics._signal import Signal, as_signal, spread_out
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,8 +27,9 @@ if TYPE_CHECKING:
 PIXELS = 600
 #: Samples along one side of the plot, gaps included.
 MAX_SPAN = 1 << 28
-#: The vectors from which the radius for a rate is found.
-SAMPLE = 2000
+DEFAULT_RATE = 0.05
+#: The radius for a rate is found from this many vectors, or from enough to give about this many recurrent pairs.
+SAMPLE, LEAST_PAIRS = 2000, 50
 
 
 @readable
@@ -31,7 +38,7 @@ class Recurrence:
     """Measures of the plot outside its Theiler window. Those that need a line are NaN if there is none.
 
     `diagonals` and `verticals` count the lines of each length, the first in one half of the plot. `picture` is the
-    share of recurrences in each block of the plot, which covers `span` samples. `n_used` is the number of vectors.
+    fraction of recurrences in each block of the plot, which covers `span` samples. `n_used` is the number of vectors.
     """
 
     radius: float
@@ -50,7 +57,7 @@ class Recurrence:
     picture: Array = field(repr=False)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return _plot.recurrences(self, ax)
+        return _plot.recurrences(self.picture, self.span, ax)
 
 
 def recurrence(
@@ -76,14 +83,14 @@ def recurrence(
     >>> found.determinism, found.longest_diagonal
     (1.0, 9)
     """
-    dimension, delay = whole(dimension, "dimension", 1), whole(delay, "delay", 1, 1 << 40)
+    dimension, delay = whole(dimension, "dimension", 1), whole(delay, "delay", 1, MAX_LAG)
     min_length, unit = whole(min_length, "min_length", 1), nats_per_unit(base)
     choice(metric, "metric", METRICS)
     if radius is not None and rate is not None:
         raise ValueError("give either radius or rate, not both")
-    signal, exponent = as_signal(x, nan_policy).near_one()
-    theiler = min(whole(theiler, "theiler", 0), max(signal.lengths))
-    rows = signal.required_rows(dimension, delay, least=2)
+    signal, exponent = near_one(as_columns(x, "x", nan_policy))
+    theiler = min(whole(theiler, "theiler", 0), signal.longest)
+    rows = required_rows(signal, dimension, delay, least=2)
     rows = rows[: None if max_vectors is None else whole(max_vectors, "max_vectors", 2)]
     times = rows - rows[0] + (signal.trial[rows] - signal.trial[rows[0]]) * (theiler + 1)
     if (span := int(times[-1]) + 1) > MAX_SPAN:
@@ -92,7 +99,9 @@ def recurrence(
         raise ValueError(f"no two delay vectors of x are over {theiler} samples apart; use a smaller theiler")
     points = signal.vectors(rows, dimension, delay)
     if radius is None:
-        reach = _radius_for(real(0.05 if rate is None else rate, "rate", 0, 1), signal, rows, points, theiler, metric)
+        reach = _radius_for(
+            real(DEFAULT_RATE if rate is None else rate, "rate", 0, 1), signal, rows, points, theiler, metric
+        )
     elif real(radius, "radius") < 0:
         raise ValueError(f"radius must not be negative, but is {radius}")
     else:
@@ -105,12 +114,12 @@ def recurrence(
     found = lines(columns, times[order].astype(np.int32), order.argsort(), reach, euclidean, theiler, picture)
     diagonals, verticals = (np.trim_zeros(counts, "b") for counts in found)
     long, per_pixel = diagonals[min_length:], np.bincount(times * side // span, minlength=side)
-    shares = long[long > 0] / long.sum()
+    fractions = long[long > 0] / long.sum()
     return Recurrence(
         math.ldexp(reach, exponent) if radius is None else float(radius),
         float(diagonals @ np.arange(len(diagonals))) / pairs,
         *_line_measures(diagonals, min_length),
-        abs(float(shares @ np.log(shares))) / unit if len(shares) else math.nan,
+        abs(float(fractions @ np.log(fractions))) / unit if len(fractions) else math.nan,
         *_line_measures(verticals, min_length),
         len(rows),
         span,
@@ -121,15 +130,15 @@ def recurrence(
 
 
 def _line_measures(counts: Array, min_length: int) -> tuple[float, float, int]:
-    """The share of points in long enough lines, the mean length of those, and the longest."""
+    """The fraction of points in long enough lines, the mean length of those, and the longest."""
     points = counts * np.arange(len(counts))
     total, in_lines, number = int(points.sum()), int(points[min_length:].sum()), int(counts[min_length:].sum())
     return in_lines / total if total else math.nan, in_lines / number if number else math.nan, max(len(counts) - 1, 0)
 
 
-def _radius_for(rate: float, signal: Signal, rows: Array, points: Array, theiler: int, metric: str) -> float:
+def _radius_for(rate: float, signal: Measured, rows: Array, points: Array, theiler: int, metric: str) -> float:
     """The least radius that gives the rate on a sample of the vectors, by narrowing a grid."""
-    some = spread_out(np.arange(len(rows)), max(SAMPLE, int(10 / math.sqrt(rate))))
+    some = spread_out(np.arange(len(rows)), max(SAMPLE, int(math.sqrt(2 * LEAST_PAIRS) / math.sqrt(rate))))
     window = signal.window(rows[some], theiler)
     goal = rate * all_pairs(len(some), window)
     radii = np.append(0, 2.0 ** np.arange(-60, 2) * np.linalg.norm(np.ptp(points, axis=0)))

@@ -25,7 +25,7 @@ def permutation_entropy(
 ) -> float:
     """The entropy, in bits, of the order in which `order` samples rank. Of equal values the earlier ranks lower.
 
-    With `normalize` it is a share of its greatest value, log(order!).
+    With `normalize` it is a fraction of its greatest value, log(order!).
 
     >>> round(permutation_entropy([4, 7, 9, 10, 6, 11, 3]), 3)
     1.522
@@ -33,7 +33,7 @@ def permutation_entropy(
     unit, measured = nats_per_unit(base), as_measured(x, "x", nan_policy)
     arguments = ordinal_arguments(measured, order, delay)
     size = math.factorial(order)
-    if size <= min(TABLE, 1000 + len(measured.values)):
+    if size <= min(TABLE, 1000 + len(measured)):
         gaps = nan_policy == "omit" or type(x) is not np.ndarray
         counts = pattern_counts(*arguments, size, gaps)
         counts = counts[counts > 0]
@@ -42,5 +42,5 @@ def permutation_entropy(
         counts = np.unique(codes[codes >= 0], return_counts=True)[1]
     if not len(counts):
         raise ValueError(f"x has no {order} samples in a row without a gap; use a smaller order")
-    shares = counts / counts.sum()
-    return abs(float(shares @ np.log(shares))) / (math.log(size) if normalize else unit)
+    fractions = counts / counts.sum()
+    return abs(float(fractions @ np.log(fractions))) / (math.log(size) if normalize else unit)

@@ -5,12 +5,17 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from cxkit._core.data.series import Measured, as_measured
+from cxkit._core.embedding.search import pair_counts
+from cxkit._core.embedding.vectors import (
+    MAX_LAG,
+    near_one,
+    required_rows,
+)
 from cxkit._core.neighbors import CHEBYSHEV
 from cxkit._core.options import nats_per_unit, real, whole, wholes
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array, NanPolicy, Series, Workers
-from cxkit.dynamics._embedding.search import pair_counts
-from cxkit.dynamics._signal import Signal, as_signal
 
 
 def sample_entropy(
@@ -23,16 +28,17 @@ def sample_entropy(
     nan_policy: NanPolicy = "raise",
     workers: Workers = None,
 ) -> float:
-    """Minus the log of the chance that two stretches which match for `m` samples match for one more; in nats.
+    """Sample entropy, in nats: how often templates that match for `m` samples differ at the next.
 
-    Samples match if they differ by at most `r` standard deviations.
+    It is ``-ln(A / B)``, where B counts the pairs of templates of length `m` that lie within `r` standard deviations
+    of each other, and A those of length ``m + 1``. Regular series score low.
 
     >>> sample_entropy([1, 2, 3] * 20)
     0.0
     """
-    m, delay, unit = whole(m, "m", 1), whole(delay, "delay", 1, 1 << 40), nats_per_unit(base)
+    m, delay, unit = whole(m, "m", 1), whole(delay, "delay", 1, MAX_LAG), nats_per_unit(base)
     signal, radius = _with_radius(x, r, nan_policy)
-    shorter, longer = _matches(signal, signal.required_rows(m + 1, delay, least=2), m, delay, radius, workers)
+    shorter, longer = _matches(signal, required_rows(signal, m + 1, delay, least=2), m, delay, radius, workers)
     if not longer:
         raise ValueError(
             f"no two stretches of x match for {m + 1} samples, so there is no estimate; "
@@ -65,18 +71,18 @@ def multiscale_entropy(
     return entropies
 
 
-def _with_radius(x: Series, r: float, nan_policy: NanPolicy) -> tuple[Signal, Array]:
+def _with_radius(x: Series, r: float, nan_policy: NanPolicy) -> tuple[Measured, Array]:
     r = real(r, "r", above=0)
-    signal = as_signal(x, nan_policy, single=True).near_one()[0]
+    signal = near_one(as_measured(x, "x", nan_policy))[0]
     return signal, np.array([r * signal.known.std()])
 
 
-def _matches(signal: Signal, rows: Array, m: int, delay: int, radius: Array, workers: Workers) -> tuple[int, int]:
+def _matches(signal: Measured, rows: Array, m: int, delay: int, radius: Array, workers: Workers) -> tuple[int, int]:
     points = signal.vectors(rows, m + 1, delay)
     shorter, longer = (pair_counts(points[:, :d], radius, CHEBYSHEV, (0, None), workers)[0] for d in (m, m + 1))
     return int(shorter), int(longer)
 
 
-def _block_means(signal: Signal, size: int) -> Signal:
-    parts = [part[: len(part) // size * size].reshape(-1, size).mean(axis=1) for part in signal.parts()]
-    return Signal(np.concatenate(parts)[:, None], [len(part) for part in parts])
+def _block_means(signal: Measured, size: int) -> Measured:
+    parts = [part[: len(part) // size * size].reshape(-1, size).mean(axis=1) for part in signal.trials]
+    return Measured(np.concatenate(parts), [len(part) for part in parts])

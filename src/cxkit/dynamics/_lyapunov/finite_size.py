@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cxkit._core.data.series import as_columns
 from cxkit._core.options import real
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Series, Workers
@@ -12,14 +13,16 @@ from cxkit.dynamics import _plot
 from cxkit.dynamics._lyapunov.divergence import follow_neighbors
 from cxkit.dynamics._lyapunov.tangent import compare_dimensions
 from cxkit.dynamics._reconstruction import Unsupported, reconstruct
-from cxkit.dynamics._signal import as_signal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 #: A size needs this many pairs that grow through it.
 LEAST_PAIRS = 100
-MAX_SIZES = 200
+NEIGHBORS, MAX_SIZES = 4, 200
+#: While a vector holds the samples by which its neighbour was chosen, the two part too fast. So a vector's length is
+#: skipped, but at most this many steps, which the shortest horizon still holds.
+MOST_SKIPPED = 20
 
 
 @readable
@@ -33,7 +36,7 @@ class FiniteSize:
     reason: str | None = None
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return _plot.finite_size(self, ax)
+        return _plot.finite_size(self.sizes, self.exponents, self.reason, ax)
 
 
 def finite_size_exponent(
@@ -51,18 +54,17 @@ def finite_size_exponent(
 
     In chaos it levels off at the largest exponent for sizes between that of any noise and that of the attractor.
     """
-    dt, factor, signal = real(dt, "dt", above=0), real(factor, "factor", above=1), as_signal(x, nan_policy)
+    dt, factor, signal = real(dt, "dt", above=0), real(factor, "factor", above=1), as_columns(x, "x", nan_policy)
     try:
         space = reconstruct(signal, dimension, delay, theiler)
         if dimension is None:
             fits = compare_dimensions(space)
             fits.check_determinism()
             dimension = fits.sufficient
-        apart = follow_neighbors(space, dimension, 4, workers)
+        apart = follow_neighbors(space, dimension, NEIGHBORS, workers)
     except Unsupported as problem:
         return FiniteSize(np.zeros(0), np.zeros(0), reason=str(problem))
-    # While a vector holds the samples by which its neighbour was chosen, the two part too fast.
-    logs = np.log(apart.distances.reshape(-1, apart.distances.shape[-1])[:, min(dimension, 20) :])
+    logs = np.log(apart.distances.reshape(-1, apart.distances.shape[-1])[:, min(dimension, MOST_SKIPPED) :])
     peaks, step = np.fmax.accumulate(logs, axis=1), np.log(factor)
     levels, rates = [], []
     for level in apart.ceiling + step * -np.arange(MAX_SIZES)[::-1]:

@@ -5,22 +5,34 @@ from dataclasses import replace
 
 import numpy as np
 
+from cxkit._core.data.series import as_columns
 from cxkit._core.options import choice, real
-from cxkit._core.types import Array, Interval, NanPolicy, Series, Workers
+from cxkit._core.results.intervals import as_confidence_level
+from cxkit._core.types import Array, NanPolicy, Series, Workers
 from cxkit.dynamics._lyapunov.divergence import Separations, follow_neighbors, known_mean, mean_growth
 from cxkit.dynamics._lyapunov.tangent import Fits, FittedMap, compare_dimensions, mean_and_margin
 from cxkit.dynamics._reconstruction import Reconstruction, Unsupported, reconstruct
 from cxkit.dynamics._results import Curve, Lyapunov
-from cxkit.dynamics._signal import as_signal
 from cxkit.series import ScalingRange, scaling_ranges
 
 #: How many neighbours of each point a method follows.
 NEIGHBORS = {"jacobian": 1, "rosenstein": 1, "kantz": 6}
-#: Distances must grow steadily by this many nats, at a rate that strays by no more than this share.
+#: Distances must grow steadily by this many nats, at a rate that strays by no more than this fraction. Noise and
+#: periodic motion give a jump or a ripple, but no such climb.
 LEAST_RISE, TOLERANCE = 0.8, 0.25
-LONG_RISE = 3.0
-#: The share by which two embedding dimensions may disagree, and the factor by which the neighbours' rate may.
+#: In units of the mean time that LEAST_RISE takes: the shortest range, and the shortest chord for a local slope.
+SHORTEST_RANGE, SHORTEST_CHORD = 0.75, 0.5
+#: Linear dynamics cannot be chaotic, so a map must cut the linear model's error to this fraction of it.
+NONLINEAR_ERROR = 0.85
+#: A smooth map rounds off corners and jumps. The curve's slope is taken instead if neighbours forecast this many times
+#: better, part steadily by this many nats, and fix the slope to within this fraction.
+SHARPER, LONG_RISE, SHARP_MARGIN = 2, 3.0, 0.25
+#: The fraction by which two embedding dimensions may disagree, and the factor by which the neighbours' rate may.
 AGREEMENT, SUPPORT = 0.25, 2.5
+#: Noise flattens a fitted map. The exponent's relative bias is taken as this many times the map's error, up to a limit.
+BIAS_PER_ERROR, MOST_NOISE_BIAS = 2, 0.15
+#: The neighbours' own rate shows the bias from rounded corners, up to this fraction. Beyond it, that rate is at fault.
+MOST_CORNER_BIAS = 0.05
 
 
 def lyapunov(
@@ -31,6 +43,7 @@ def lyapunov(
     dimension: int | None = None,
     delay: int | None = None,
     theiler: int | None = None,
+    confidence_level: float = 0.95,
     nan_policy: NanPolicy = "raise",
     workers: Workers = None,
 ) -> Lyapunov:
@@ -48,10 +61,10 @@ def lyapunov(
     """
     dt = real(dt, "dt", above=0)
     choice(method, "method", NEIGHBORS)
-    signal, result = as_signal(x, nan_policy), Lyapunov()
+    signal, result = as_columns(x, "x", nan_policy), Lyapunov(confidence_level=as_confidence_level(confidence_level))
     try:
         space = reconstruct(signal, dimension, delay, theiler)
-        result = Lyapunov(delay=space.delay, ranked=space.ranked)
+        result = replace(result, delay=space.delay, ranked=space.ranked)
         fits = compare_dimensions(space)
         m = fits.sufficient
         apart = follow_neighbors(space, m, NEIGHBORS[method], workers)
@@ -61,19 +74,16 @@ def lyapunov(
         result = replace(result, curve=curve, dimension=m, theiler=space.theiler(m), n_used=apart.searched)
         fits.check_determinism()
         line = _steady_growth(growth, apart.ceiling, m)
-        fits.check_nonlinear(0.85)
-        value, (low, high) = _from_curve(logs, growth, line, space.delay)
-        # A smooth map rounds off corners and jumps. If neighbours forecast far better, and for long, trust them.
-        sharper = fits.best > 2 * math.exp(growth[m]) and line.slope * line.span >= LONG_RISE
-        if method == "jacobian" and not (sharper and high - low < value / 2):
-            value, (low, high) = _from_maps(space, fits, value)
-        if low <= 0:
+        fits.check_nonlinear(NONLINEAR_ERROR)
+        value, margin = _from_curve(logs, growth, line, space.delay)
+        sharper = fits.best > SHARPER * math.exp(growth[m]) and line.slope * line.span >= LONG_RISE
+        if method == "jacobian" and not (sharper and margin < SHARP_MARGIN * value):
+            value, margin = _from_maps(space, fits, value)
+        if value <= margin:
             raise Unsupported("the exponent cannot be told from 0")
     except Unsupported as reason:
         return replace(result, reason=str(reason))
-    return replace(
-        result, value=value / dt, interval=(low / dt, high / dt), fit_range=(line.low * step, line.high * step)
-    )
+    return result._with_value(value / dt, margin / dt, (line.low * step, line.high * step))
 
 
 def _log_distances(apart: Separations) -> Array:
@@ -98,9 +108,9 @@ def _steady_growth(growth: Array, ceiling: float, dimension: int) -> ScalingRang
             np.where(usable, growth, np.nan),
             tolerance=TOLERANCE,
             relative=True,
-            min_span=max(chord * 0.75, 2),
+            min_span=max(chord * SHORTEST_RANGE, 2),
             min_points=3,
-            resolution=chord / 2,
+            resolution=chord * SHORTEST_CHORD,
         )
         line = max(found.ranges, key=lambda one: one.slope * one.span, default=None)
         if line is not None and line.slope * line.span >= LEAST_RISE:
@@ -108,7 +118,8 @@ def _steady_growth(growth: Array, ceiling: float, dimension: int) -> ScalingRang
     raise Unsupported("neighbouring states do not part at a steady exponential rate")
 
 
-def _from_maps(space: Reconstruction, fits: Fits, seen: float) -> tuple[float, Interval]:
+def _from_maps(space: Reconstruction, fits: Fits, seen: float) -> tuple[float, float]:
+    """The rate and its 95% margin. `seen` is the rate at which neighbours part."""
     values, margins = np.array(
         [mean_and_margin(FittedMap(space, m, fits.jitter).stretches(1)[:, 0]) for m in fits.finalists]
     ).T
@@ -119,17 +130,18 @@ def _from_maps(space: Reconstruction, fits: Fits, seen: float) -> tuple[float, I
         raise Unsupported("the fitted maps do not stretch at the rate at which neighbours part")
     if np.count_nonzero(agreeing) < min(2, len(values)):
         raise Unsupported("the exponent changes with the embedding dimension")
-    # Noise flattens a fitted map, and smoothing rounds its corners. The neighbours' own rate shows the second.
-    bias = max(min(2 * fits.best, 0.15) * value, min(abs(value - seen), 0.05 * value))
+    bias = max(
+        min(BIAS_PER_ERROR * fits.best, MOST_NOISE_BIAS) * value, min(abs(value - seen), MOST_CORNER_BIAS * value)
+    )
     margin = math.hypot(margins[agreeing].mean(), np.abs(values[agreeing] - value).max(), bias)
-    return value, (value - margin, value + margin)
+    return value, margin
 
 
-def _from_curve(logs: Array, growth: Array, line: ScalingRange, delay: int) -> tuple[float, Interval]:
-    """The interval covers the scatter between references, and the change of slope along the range."""
+def _from_curve(logs: Array, growth: Array, line: ScalingRange, delay: int) -> tuple[float, float]:
+    """The rate and its 95% margin, from the scatter between references and the change of slope along the range."""
     first, last = line.start, line.stop - 1
     rates = (logs[:, last] - logs[:, first]) / line.span
     rates, middle = rates[~np.isnan(rates)], (first + last) // 2
     bend = (growth[last] - growth[middle]) / (last - middle) - (growth[middle] - growth[first]) / (middle - first)
     margin = math.hypot(mean_and_margin(rates)[1], np.nan_to_num(bend))
-    return line.slope / delay, ((line.slope - margin) / delay, (line.slope + margin) / delay)
+    return line.slope / delay, margin / delay

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cx_ext.dynamics.orbits import stretching
+from cxkit._core.data.series import as_columns
 from cxkit._core.options import real, whole
 from cxkit._core.parallel.jobs import progress
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.dynamics import _plot
 from cxkit.dynamics._lyapunov.tangent import FittedMap, compare_dimensions, mean_and_margin, tangent_frame
 from cxkit.dynamics._reconstruction import Unsupported, reconstruct
-from cxkit.dynamics._signal import as_signal
 from cxkit.dynamics._systems import as_state, finite, integrate
 
 if TYPE_CHECKING:
@@ -27,6 +28,13 @@ MAX_JACOBIANS = 1 << 28
 NUDGE = 1e-5
 #: A flow's tangent vectors part by about this many nats, at most, before they are set straight again.
 MOST_SPREAD = 8.0
+#: An orbit has at least this many steps, and runs for one part in this many more to settle first.
+LEAST_STEPS, SETTLING = 100, 10
+#: A whole spectrum needs a better map than the largest exponent does: one with this fraction of a linear model's error.
+NONLINEAR_ERROR = 0.5
+#: Each spare dimension adds a false exponent. So a lower one is taken if its error is within this factor of the best,
+#: and its largest exponent agrees to this fraction.
+TOLERABLE_ERROR, AGREEMENT = 4, 0.15
 
 Rule = Callable[[Array], Any]
 
@@ -54,7 +62,7 @@ class LyapunovSpectrum:
         return j + float(sums[j - 1] / -self.exponents[j]) if 0 < j < len(sums) else float(j)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return _plot.spectrum(self, ax)
+        return _plot.spectrum(self.exponents, self.intervals, self.reason, ax)
 
 
 def lyapunov_spectrum(
@@ -63,6 +71,7 @@ def lyapunov_spectrum(
     dt: float = 1.0,
     dimension: int | None = None,
     delay: int | None = None,
+    confidence_level: float = 0.95,
     nan_policy: NanPolicy = "raise",
 ) -> LyapunovSpectrum:
     """The exponents of a smooth map fitted to the delay vectors of `x` (Eckmann et al. 1986; Brown et al. 1991).
@@ -74,26 +83,28 @@ def lyapunov_spectrum(
     >>> lyapunov_spectrum(henon(5000, rng=0)[:, 0]).exponents.round(1).tolist()
     [0.4, -1.6]
     """
-    dt, signal = real(dt, "dt", above=0), as_signal(x, nan_policy)
+    confidence_level = as_confidence_level(confidence_level)
+    dt, signal = real(dt, "dt", above=0), as_columns(x, "x", nan_policy)
     try:
         space = reconstruct(signal, dimension, delay, None)
         fits = compare_dimensions(space)
         fits.check_determinism()
-        fits.check_nonlinear(0.5)
+        fits.check_nonlinear(NONLINEAR_ERROR)
         rates = {
             m: FittedMap(space, m, fits.jitter).stretches(m * space.signal.width) / dt
             for m, error in fits.errors.items()
-            if m == fits.sufficient or (m < fits.sufficient and error <= 4 * fits.best)
+            if m == fits.sufficient or (m < fits.sufficient and error <= TOLERABLE_ERROR * fits.best)
         }
         largest = {m: float(one[:, 0].mean()) for m, one in rates.items()}
-        return _averaged(
-            rates[min(m for m in rates if math.isclose(largest[m], largest[fits.sufficient], rel_tol=0.15))]
-        )
+        lowest = min(m for m in rates if math.isclose(largest[m], largest[fits.sufficient], rel_tol=AGREEMENT))
+        return _averaged(rates[lowest], confidence_level)
     except Unsupported as reason:
         return LyapunovSpectrum(None, reason=str(reason))
 
 
-def map_spectrum(step: Rule, start: Any, n: int = 10_000, *, jacobian: Rule | None = None) -> LyapunovSpectrum:
+def map_spectrum(
+    step: Rule, start: Any, n: int = 10_000, *, jacobian: Rule | None = None, confidence_level: float = 0.95
+) -> LyapunovSpectrum:
     """The exponents of the map state -> ``step(state)``, over `n` steps after n / 10 to settle.
 
     Without a `jacobian`, a function of the state too, derivatives are central differences.
@@ -101,21 +112,25 @@ def map_spectrum(step: Rule, start: Any, n: int = 10_000, *, jacobian: Rule | No
     >>> map_spectrum(lambda x: 4 * x * (1 - x), 0.3).exponents.round(2).tolist()
     [0.69]
     """
-    state, n = as_state(start), whole(n, "n", 100)
+    confidence_level = as_confidence_level(confidence_level)
+    state, n = as_state(start), whole(n, "n", LEAST_STEPS)
     step, derivative = _checked(step, "step", jacobian, state)
-    jacobians = _room(n + n // 10, len(state))
+    jacobians = _room(n + n // SETTLING, len(state))
     with np.errstate(all="ignore"):
         for i in progress(range(len(jacobians)), "steps"):
             jacobians[i], state = derivative(state), finite(step(state))
-    return _averaged(stretching(finite(jacobians), tangent_frame(len(state), len(state)))[-n:])
+    return _averaged(stretching(finite(jacobians), tangent_frame(len(state), len(state)))[-n:], confidence_level)
 
 
-def flow_spectrum(velocity: Rule, start: Any, duration: float, *, jacobian: Rule | None = None) -> LyapunovSpectrum:
+def flow_spectrum(
+    velocity: Rule, start: Any, duration: float, *, jacobian: Rule | None = None, confidence_level: float = 0.95
+) -> LyapunovSpectrum:
     """The exponents of d state / dt = ``velocity(state)``, over `duration` after a tenth as long to settle.
 
     >>> flow_spectrum(lambda v: [-v[0] + v[1], -3 * v[1]], [1, 1], 50).exponents.round(2).tolist()
     [-1.0, -3.0]
     """
+    confidence_level = as_confidence_level(confidence_level)
     state, duration = as_state(start), real(duration, "duration", above=0)
     velocity, derivative = _checked(velocity, "velocity", jacobian, state)
     d = len(state)
@@ -124,14 +139,15 @@ def flow_spectrum(velocity: Rule, start: Any, duration: float, *, jacobian: Rule
         return np.concatenate([velocity(joined[:d]), (derivative(joined[:d]) @ joined[d:].reshape(d, d)).ravel()])
 
     with np.errstate(all="ignore"):
-        orbit = integrate(lambda y, _: velocity(y), state, np.linspace(0, duration / 10, 50))
+        orbit = integrate(lambda y, _: velocity(y), state, np.linspace(0, duration / SETTLING, 50))
         rates = np.linalg.eigvals(finite(np.array([derivative(one) for one in orbit[25:]]))).real
-        n = max(math.ceil(duration * np.mean(np.maximum(rates.max(axis=1), 0) - rates.min(axis=1)) / MOST_SPREAD), 100)
-        state, times, jacobians = orbit[-1], np.array([0, duration / n]), _room(n + n // 10, d)
+        spread = duration * np.mean(np.maximum(rates.max(axis=1), 0) - rates.min(axis=1))
+        n = max(math.ceil(min(spread / MOST_SPREAD, MAX_JACOBIANS)), LEAST_STEPS)
+        state, times, jacobians = orbit[-1], np.array([0, duration / n]), _room(n + n // SETTLING, d)
         for i in progress(range(len(jacobians)), "steps"):
             end = integrate(both, np.append(state, np.eye(d)), times, tolerance=1e-8)[-1]
             state, jacobians[i] = end[:d], end[d:].reshape(d, d)
-    return _averaged(stretching(jacobians, tangent_frame(d, d))[-n:] / times[1])
+    return _averaged(stretching(jacobians, tangent_frame(d, d))[-n:] / times[1], confidence_level)
 
 
 def _checked(rule: Rule, name: str, jacobian: Rule | None, start: Array) -> tuple[Rule, Rule]:
@@ -163,8 +179,8 @@ def _room(steps: int, d: int) -> Array:
     return np.empty((steps, d, d))
 
 
-def _averaged(rates: Array) -> LyapunovSpectrum:
+def _averaged(rates: Array, confidence_level: float) -> LyapunovSpectrum:
     with np.errstate(invalid="ignore"):  # a singular Jacobian gives minus infinity
-        means, margins = mean_and_margin(rates)
+        means, margins = mean_and_margin(rates, confidence_level)
     order, margins = np.argsort(-means), np.nan_to_num(margins)
     return LyapunovSpectrum(means[order], np.stack([means - margins, means + margins], axis=1)[order], len(rates))

@@ -5,18 +5,35 @@ from dataclasses import dataclass
 import numpy as np
 
 from cx_ext.dynamics.orbits import stretching
+from cxkit._core.embedding.vectors import (
+    spread_out,
+)
+from cxkit._core.results.intervals import critical_value, error_of_mean
 from cxkit._core.types import Array
 from cxkit.dynamics._reconstruction import Reconstruction, Unsupported
-from cxkit.dynamics._signal import spread_out
 
-#: The most vectors that a map is fitted to, its most basis functions, and the most steps along which it is followed.
-TRAINING, CENTERS, STEPS = 4000, 300, 20_000
+#: The most vectors that a map is fitted to, and the most steps along which it is followed.
+TRAINING, STEPS = 4000, 20_000
 LEAST_VECTORS = 100
+#: A map has a basis function for each time scale of the series, within these bounds, and some vectors to fit each.
+FEWEST_CENTERS, MOST_CENTERS, VECTORS_PER_CENTER = 20, 300, 6
+#: h, as a fraction of the squared distance between centres. It smooths each basis function over its own patch.
+SOFTENING = 0.3
 RIDGES = 10.0 ** np.arange(-11, -1)
-#: The best map may leave this share of the standard deviation unexplained.
+#: The best map may leave this fraction of the standard deviation unexplained. Noise leaves nearly all.
 MOST_ERROR = 0.6
 #: The most noise that is added to the training vectors.
 MOST_JITTER = 0.01
+#: A dimension is sufficient if its error is within this factor of the best, or is this small in standard deviations.
+NEARLY_BEST, NEGLIGIBLE_ERROR = 1.25, 1e-3
+#: Under this error a map is clean, and the search for a dimension may end one sooner.
+CLEAN_ERROR = 0.01
+#: Where a map cuts the linear model's error to this fraction, the error may pause for a few dimensions and then fall
+#: again. So the search goes on until the error is WORSE than before, and otherwise until it is NO_BETTER.
+PROMISING, WORSE, NO_BETTER = 0.8, 1.1, 0.98
+#: Steps, beyond a vector's length, that tangent vectors are given to turn into the directions of growth.
+TURNING_STEPS = 4
+#: Batches, for the error of a mean along the orbit.
 BLOCKS = 20
 
 
@@ -34,8 +51,9 @@ class FittedMap:
             raise Unsupported(f"the series has fewer than {LEAST_VECTORS} delay vectors that no gap breaks")
         rows = spread_out(self.rows, TRAINING)
         inputs, targets = space.vectors(rows, dimension), space.signal.values[rows + space.delay]
-        self.centers, reach = _covering(inputs, min(CENTERS, len(rows) // 6, max(len(self.rows) // space.scale, 20)))
-        self.softening = 0.3 * reach + 1e-12
+        n_centers = min(max(len(self.rows) // space.scale, FEWEST_CENTERS), MOST_CENTERS)
+        self.centers, reach = _covering(inputs, min(n_centers, len(rows) // VECTORS_PER_CENTER))
+        self.softening = SOFTENING * reach + 1e-12
         self.linear_error = _ridge(inputs.copy(), targets)[1]
         inputs += jitter * np.random.default_rng(0).standard_normal(inputs.shape)
         radii = self._radii(inputs)
@@ -66,7 +84,7 @@ class FittedMap:
         logs = stretching(np.insert(jacobians, breaks, np.nan, axis=0), tangent_frame(count, jacobians.shape[2]))
         steps = np.arange(len(logs))
         age = steps - np.maximum.accumulate(np.where(np.isnan(logs[:, 0]), steps, -1))
-        settled = logs[age > self.dimension + 4]
+        settled = logs[age > self.dimension + TURNING_STEPS]
         if len(settled) < 2 * BLOCKS:
             raise Unsupported("the stretches between gaps are too short to follow a small separation")
         return np.asarray(np.maximum(settled, np.log(np.finfo(float).eps)) / delay)
@@ -90,15 +108,14 @@ class Fits:
     @property
     def sufficient(self) -> int:
         """The lowest dimension that predicts nearly as well as the best."""
-        return min(m for m, error in self.errors.items() if error <= max(1.25 * self.best, 1e-3))
+        return min(m for m, error in self.errors.items() if error <= max(NEARLY_BEST * self.best, NEGLIGIBLE_ERROR))
 
     @property
     def jitter(self) -> float:
         return min(self.best / 2, MOST_JITTER)
 
-    def check_nonlinear(self, share: float) -> None:
-        """Linear dynamics cannot be chaotic, so a map must cut the linear model's error to this `share` of it."""
-        if self.best > share * self.linear:
+    def check_nonlinear(self, fraction: float) -> None:
+        if self.best > fraction * self.linear:
             raise Unsupported("a linear model predicts the series about as well as a nonlinear map")
 
     def check_determinism(self) -> None:
@@ -119,9 +136,8 @@ def compare_dimensions(space: Reconstruction) -> Fits:
             raise
         errors[dimension], linear = fitted.error, min(linear, fitted.linear_error)
         seen = list(errors.values())
-        # Where a map beats the linear model, the error may pause for a few dimensions and then fall again.
-        worse = 1.1 if min(seen) < 0.8 * linear else 0.98
-        if len(seen) > (2 if min(seen) < 0.01 else 3) and min(seen[-2:]) > worse * min(seen[:-2]):
+        worse = WORSE if min(seen) < PROMISING * linear else NO_BETTER
+        if len(seen) > (2 if min(seen) < CLEAN_ERROR else 3) and min(seen[-2:]) > worse * min(seen[:-2]):
             break
     return Fits(dict(sorted(errors.items(), key=lambda item: item[1])), linear)
 
@@ -131,13 +147,11 @@ def tangent_frame(count: int, d: int) -> Array:
     return np.ascontiguousarray(np.linalg.qr(np.random.default_rng(0).normal(size=(d, count)))[0].T)
 
 
-def mean_and_margin(samples: Array) -> tuple[Array, Array]:
-    """The mean along axis 0, and the half width of its 95% interval from the means of blocks."""
-    from scipy.special import stdtrit
-
+def mean_and_margin(samples: Array, confidence_level: float = 0.95) -> tuple[Array, Array]:
+    """The mean along axis 0, and the half width of its interval by batch means."""
     blocks = min(BLOCKS, len(samples))
     means = np.array([block.mean(axis=0) for block in np.array_split(samples, blocks)])
-    return samples.mean(axis=0), stdtrit(blocks - 1, 0.975) * means.std(axis=0, ddof=1) / np.sqrt(blocks)
+    return samples.mean(axis=0), critical_value(confidence_level, blocks - 1) * error_of_mean(means)
 
 
 def _covering(points: Array, count: int) -> tuple[Array, float]:

@@ -5,23 +5,24 @@ from typing import Any
 import numpy as np
 
 from cxkit import persistence
+from cxkit._core.data.series import as_columns
 from cxkit._core.data.trials import recordings_of
+from cxkit._core.embedding.analogues import Library
+from cxkit._core.embedding.search import neighbors_among
+from cxkit._core.embedding.vectors import required_rows
 from cxkit._core.types import Series
-from cxkit.dynamics._embedding.analogues import _Forecaster
-from cxkit.dynamics._embedding.search import neighbors_among
-from cxkit.dynamics._signal import as_signal
 
 
 class Analogues:
     def __init__(self, x: Series) -> None:
-        chosen = _Forecaster(as_signal(x, "raise"), "simplex", None, None, None, 1)
+        chosen = Library(as_columns(x, "x", "raise"), "simplex", None, None, None, 1)
         self.dimension, self.delay, self._k = chosen.dimension, chosen.delay, chosen.k(chosen.dimension)
         self._signal, self._mean, self._spread, self._weigh = chosen.signal, chosen.mean, chosen.spread, chosen.weigh
 
     def predict(self, data: Series, *, horizon: int = 1) -> Any:
         """Where the state has a gap, persistence stands in."""
         shape, k = (self.dimension, self.delay), self._k
-        library, signal = self._signal.required_rows(*shape, horizon, k), as_signal(data, "raise")
+        library, signal = required_rows(self._signal, *shape, horizon, k), as_columns(data, "x", "raise")
         forecasts = np.concatenate(recordings_of(persistence.forecast(data, horizon=horizon)))
         if len(rows := signal.rows(*shape, horizon)):
             points, now = self._signal.vectors(library, *shape), signal.vectors(rows, *shape)
@@ -30,7 +31,7 @@ class Analogues:
             futures = self._signal.values[library[partners] + horizon, 0]
             means = (self._weigh(points[partners] - now[:, None]) * futures).sum(axis=1)
             forecasts[rows + horizon] = means * self._spread + self._mean
-        return signal.restore(forecasts[:, None])
+        return signal.restore(forecasts)
 
     def __repr__(self) -> str:
         return f"<analogues of dimension {self.dimension} and delay {self.delay}>"

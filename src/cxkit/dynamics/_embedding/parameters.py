@@ -1,4 +1,4 @@
-"""The delay and the dimension of an embedding."""
+"""Delay embedding, and the choice of its delay and dimension."""
 
 import math
 from dataclasses import dataclass, field
@@ -6,25 +6,44 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cxkit._core.data.series import Measured, as_columns
+from cxkit._core.embedding.search import available, neighbors_within
+from cxkit._core.embedding.vectors import (
+    MAX_DIMENSION,
+    MAX_LAG,
+    as_one_column,
+    optional,
+    required_rows,
+    spread_out,
+    time_scale,
+)
 from cxkit._core.options import choice, real, whole
 from cxkit._core.results.style import readable
+from cxkit._core.spectral.autocovariance import correlations
 from cxkit._core.types import Array, NanPolicy, Series, Workers
 from cxkit.dynamics import _plot
-from cxkit.dynamics._embedding.search import available, neighbors_within
-from cxkit.dynamics._reconstruction import MAX_DIMENSION, automatic_theiler, dithered, falling_lag
-from cxkit.dynamics._results import Curve
-from cxkit.dynamics._signal import Signal, as_signal, optional, spread_out
-from cxkit.series import autocorrelation
+from cxkit.dynamics._reconstruction import automatic_theiler, dithered
+from cxkit.dynamics._results import Curve, no_curve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 #: The most pairs behind one value of the mutual information, and the most lags at which it is found.
 PAIRS, LAGS = 100_000, 120
-#: The most vectors that are searched in each dimension.
-VECTORS = 10_000
-#: Under this share of false neighbours, a dimension is enough.
-FEW = 0.01
+#: The curve runs to this many e-folding lags, and for a map to LEAST_REACH. A minimum past LATEST_MINIMUM is noise.
+REACH, LEAST_REACH, LATEST_MINIMUM = 4, 10, 3
+#: The histogram has this many pairs to a cell, and at most this many bins to a side.
+PAIRS_PER_CELL, MOST_BINS = 8, 32
+#: The bins span these quantiles, so that outliers do not widen them.
+BINNED = (0.005, 0.995)
+#: Unblurred, a smooth orbit's way of meeting the bins' edges would give minima of its own. In bins.
+BLUR = 0.5
+#: For n independent pairs, the information scatters by about bins / n bits. A rise must be this many times that.
+NULL_SCATTERS = 5
+#: The most vectors that are searched in each dimension, and the fewest neighbours that each must have to choose from.
+VECTORS, LEAST_CANDIDATES = 10_000, 10
+#: Under this fraction of false neighbours, a dimension is enough (Kennel et al. 1992).
+FEW_FALSE = 0.01
 
 
 @readable
@@ -38,7 +57,7 @@ class Delay:
     curve: Curve = field(repr=False)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return _plot.choice(self.curve, self.delay, "lag", self.measure, ax)
+        return _plot.choice(*self.curve, self.delay, "lag", self.measure, ax)
 
 
 @readable
@@ -53,7 +72,20 @@ class Embedding:
     curve: Curve = field(repr=False)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return _plot.choice(self.curve, self.dimension, "embedding dimension", self.measure, ax)
+        return _plot.choice(*self.curve, self.dimension, "embedding dimension", self.measure, ax)
+
+
+def embed(x: Series, dimension: int, delay: int = 1, *, nan_policy: NanPolicy = "raise") -> Array:
+    """The delay vectors (x[i], x[i + delay], ...) of Takens (1981), one to a row.
+
+    Those that would span two trials, or need a value in a gap, are left out.
+
+    >>> embed([1, 2, 3, 4, 5], 2, 2).tolist()
+    [[1.0, 3.0], [2.0, 4.0], [3.0, 5.0]]
+    """
+    dimension, delay = whole(dimension, "dimension", 1), whole(delay, "delay", 1, MAX_LAG)
+    signal = as_columns(x, "x", nan_policy)
+    return signal.vectors(required_rows(signal, dimension, delay), dimension, delay)
 
 
 def choose_delay(
@@ -69,39 +101,46 @@ def choose_delay(
     12
     """
     choice(method, "method", ("information", "autocorrelation"))
-    signal = as_signal(x, nan_policy, single=True)
-    max_lag = optional(max_lag, "max_lag", 1, max(signal.lengths) - 1)
-    signal.required_rows(2, 1, least=3)
+    signal = as_one_column(x, "x", nan_policy)
+    max_lag = optional(max_lag, "max_lag", 1, signal.longest - 1)
+    required_rows(signal, 2, 1, least=3)
     if signal.known.min() == signal.known.max():
-        return Delay(1, "the series is constant", "autocorrelation", Curve(np.zeros(0), np.zeros(0)))
-    fall = falling_lag(signal, 1 / math.e)
-    reach = max_lag or min(max(4 * fall, 10), max(signal.lengths) // 2) or 1
+        return Delay(1, "the series is constant", "autocorrelation", no_curve())
+    fall = time_scale(signal, 1 / math.e)
+    reach = max_lag or min(max(REACH * fall, LEAST_REACH), signal.longest // 2) or 1
     fallback = min(fall, reach), "the autocorrelation falls to 1/e" if fall <= reach else "max_lag is reached"
     if method == "autocorrelation":
-        values = autocorrelation(signal.column(0), reach, nan_policy="omit")
+        column = signal.column(0).standardized()[0]
+        values = correlations(column, column, reach)
         return Delay(*fallback, "autocorrelation", Curve(np.arange(reach + 1), values))
     lags = np.arange(1, reach + 1, -(-reach // LAGS))
     bits, noise = _information(signal, lags)
     curve = Curve(lags, bits)
     for i, lag in enumerate(lags[:-1]):
-        # A minimum counts if nothing lower follows soon, and the curve then climbs by more than it would by chance.
+        # A minimum counts if nothing is lower up to 1.5 times its lag, and the curve climbs clear of its noise
+        # within 3 times its lag.
         soon, later = bits[i + 1 : i + 2 + (i + 1) // 2], bits[i + 1 : 3 * i + 3]
-        if lag <= 3 * fall and bits[i] <= min(bits[: i + 1].min(), soon.min()) and later.max() > bits[i] + noise[i]:
+        if (
+            lag <= LATEST_MINIMUM * fall
+            and bits[i] <= min(bits[: i + 1].min(), soon.min())
+            and later.max() > bits[i] + noise[i]
+        ):
             return Delay(int(lag), "the mutual information has its first minimum", "mutual information (bits)", curve)
     return Delay(*fallback, "mutual information (bits)", curve)
 
 
-def _information(signal: Signal, lags: Array) -> tuple[Array, Array]:
-    """From bins of equal width, with a rise that chance could give. Lags without pairs repeat the one before."""
+def _information(signal: Measured, lags: Array) -> tuple[Array, Array]:
+    """From bins of equal width, with the rise that noise could give. Lags without pairs repeat the one before."""
     from cxkit.info import mutual_information
 
-    bins, signal = int(np.clip(math.sqrt(signal.count / 8), 2, 32)), signal.standardized()[0]
-    low, high = np.quantile(signal.known[spread_out(np.arange(signal.count), PAIRS)], [0.005, 0.995])
-    # Unblurred, a smooth orbit's way of meeting the bins' edges would give minima of its own.
-    blur = np.random.default_rng(0).normal(0, 0.5, len(signal))
-    codes = np.clip(np.nan_to_num(signal.values[:, 0] - low) / (high - low or 1) * bins + blur, 0, bins - 1).astype(
-        "i1"
+    bins, signal = (
+        int(np.clip(math.sqrt(signal.count / PAIRS_PER_CELL), 2, MOST_BINS)),
+        signal.standardized_columns()[0],
     )
+    low, high = np.quantile(signal.known[spread_out(np.arange(signal.count), PAIRS)], BINNED)
+    blur = np.random.default_rng(0).normal(0, BLUR, len(signal))
+    places = np.nan_to_num(signal.values[:, 0] - low) / (high - low or 1) * bins
+    codes = np.clip(places + blur, 0, bins - 1).astype(np.int8)
     starts = spread_out(np.flatnonzero(signal.present), PAIRS)
     bits = np.zeros(len(lags))
     for i, lag in enumerate(lags):
@@ -109,7 +148,7 @@ def _information(signal: Signal, lags: Array) -> tuple[Array, Array]:
         if signal.count < len(signal) or len(signal.lengths) > 1:
             rows = rows[signal.present[rows + lag] & (signal.trial[rows] == signal.trial[rows + lag])]
         bits[i] = mutual_information(codes[rows], codes[rows + lag], method="plugin") if len(rows) else bits[i - 1]
-    return bits, np.sqrt(bits / len(starts) + (5 * bins / len(starts)) ** 2)
+    return bits, np.sqrt(bits / len(starts) + (NULL_SCATTERS * bins / len(starts)) ** 2)
 
 
 def false_neighbors(
@@ -135,23 +174,23 @@ def false_neighbors(
     ratio, size = real(ratio, "ratio", above=0), real(size, "size", above=0)
     top, theiler = whole(max_dimension, "max_dimension", 1, MAX_DIMENSION), optional(theiler, "theiler", 0)
     signal, scale, delay = _prepared(x, delay, nan_policy)
-    shares: list[float] = []
+    fractions: list[float] = []
     dimension, used = None, 0
     for m in range(1, top + 1):
         rows = spread_out(signal.rows(m, delay, delay), VECTORS)
         window = signal.window(rows, automatic_theiler(signal, scale, m, delay) if theiler is None else theiler)
-        if available(len(rows), window) < 10:
+        if available(len(rows), window) < LEAST_CANDIDATES:
             break
         distances, partners = neighbors_within(signal.vectors(rows, m, delay), 1, window, workers)
         near = np.maximum(distances[:, 0], 1e-10)
         gaps = np.abs(signal.values[rows + delay, 0] - signal.values[rows[partners[:, 0]] + delay, 0])
-        shares.append(float(np.mean((gaps > ratio * near) | (np.hypot(gaps, near) > size))))
+        fractions.append(float(np.mean((gaps > ratio * near) | (np.hypot(gaps, near) > size))))
         used = max(used, len(rows))
         if dimension is not None:
             break
-        if shares[-1] < FEW:
+        if fractions[-1] < FEW_FALSE:
             dimension = m
-    return Embedding(dimension, delay, used, "share of false neighbours", _by_dimension(shares, 1))
+    return Embedding(dimension, delay, used, "fraction of false neighbours", _by_dimension(fractions, 1))
 
 
 def description_length(
@@ -171,7 +210,7 @@ def description_length(
     signal, scale, delay = _prepared(x, delay, nan_policy)
     while top > 1 and len(signal.rows(top, delay, delay)) < signal.count / 2:
         top -= 1
-    rows = spread_out(signal.required_rows(top, delay, delay), VECTORS)
+    rows = spread_out(required_rows(signal, top, delay, delay), VECTORS)
     window = signal.window(rows, automatic_theiler(signal, scale, top, delay) if theiler is None else theiler)
     targets, n = signal.values[rows + delay, 0], len(rows)
     errors = [targets.var()]
@@ -183,12 +222,12 @@ def description_length(
     return Embedding(int(bits.argmin()) or None, delay, n, "bits per sample", _by_dimension(bits - bits[0], 0))
 
 
-def _prepared(x: Series, delay: int | None, nan_policy: NanPolicy) -> tuple[Signal, int, int]:
+def _prepared(x: Series, delay: int | None, nan_policy: NanPolicy) -> tuple[Measured, int, int]:
     delay = optional(delay, "delay", 1)
-    signal = as_signal(x, nan_policy, single=True).standardized()[0]
+    signal = as_one_column(x, "x", nan_policy).standardized_columns()[0]
     if not signal.known.any():
         raise ValueError("x is constant, so it has no embedding")
-    scale = falling_lag(signal)
+    scale = time_scale(signal)
     return dithered(signal)[0], scale, delay or scale
 
 

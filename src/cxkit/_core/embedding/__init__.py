@@ -1,0 +1,1 @@
+"""Delay vectors, the search for their neighbours, and forecasts from those."""
