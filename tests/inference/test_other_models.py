@@ -22,7 +22,7 @@ def test_a_power_law_is_checked_with_the_body_below_it(discrete):
     low, high = bootstrap(x, lambda model: model.alpha, fit=cx.powerlaw.fit, n_resamples=199, rng=0).interval
     assert low < 2.5 < high
     assert high - low > 0.25
-    with pytest.raises(ValueError, match="judged on different data"):
+    with pytest.raises(ValueError, match="scored on different data"):
         select(x + 1, {"tail": cx.powerlaw.fit, "exponential": stats.expon})
 
 

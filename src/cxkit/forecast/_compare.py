@@ -14,6 +14,7 @@ from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.extras import MissingExtraError
 from cxkit._core.options import choice, real, whole
 from cxkit._core.parallel.jobs import run_jobs
+from cxkit._core.results.intervals import as_confidence_level, critical_value, error_of_mean
 from cxkit._core.types import Array, NanPolicy, Series, Workers
 from cxkit.forecast._adaptive import adaptive
 from cxkit.forecast._linear.ar import ar
@@ -27,6 +28,7 @@ from cxkit.forecast._nonlinear.gamma import delay_line, gamma_network
 from cxkit.forecast._nonlinear.kernel import kernel_autoregression
 from cxkit.forecast._nonlinear.nnarmax import nnarmax
 from cxkit.forecast._nonlinear.reservoir import reservoir
+from cxkit.forecast._plot import plot_comparison
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,7 +49,7 @@ TESTED, BATCHES = 2000, 12
 class Comparison:
     """`table` ranks the models by error. `forecasts` has a column for each, and a row for each sample tested.
 
-    `skill` is 1 less the mean square error over that of persistence, with a 95% interval from `low` to `high`.
+    `skill` is 1 less the mean square error over that of persistence, with a confidence interval from `low` to `high`.
     `log_score` is the mean log density one step ahead. `skipped` says why any baseline was left out.
     """
 
@@ -63,9 +65,7 @@ class Comparison:
         return str(self.table.index[0])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        from cxkit.forecast._plot import plot_comparison
-
-        return plot_comparison(self, ax)
+        return plot_comparison(dict(self.table["rmse"].items()), self.horizon, ax)
 
     def __repr__(self) -> str:
         table = self.table.dropna(axis=1, how="all").to_string(float_format="{:.3g}".format, na_rep="")
@@ -81,17 +81,19 @@ def compare(
     test: int | float | None = None,
     max_train: int | None = 5000,
     column: Any = 0,
+    confidence_level: float = 0.95,
     nan_policy: NanPolicy = "raise",
     workers: Workers = 1,
 ) -> Comparison:
     """Fit each baseline to the earlier part of `x`, and forecast each later sample from `horizon` steps before it.
 
-    `test` is a number or a share of the samples, by default a quarter up to 2,000. Training takes up to `max_train`
+    `test` is a number or a fraction of the samples, by default a quarter up to 2,000. Training takes up to `max_train`
     samples, and ends where the first forecast is made. `models` names baselines, or maps names to fitting functions.
     Of a table, `column` is forecast, and "var" may use the others too.
     """
     import pandas as pd
 
+    level = as_confidence_level(confidence_level)
     data, horizon = as_observations(x, "x", nan_policy), whole(horizon, "horizon", 1)
     column = _column(x, column, data.values.shape[1])
     fits, present = _chosen(models, data), np.flatnonzero(~np.isnan(data.values[:, column]))
@@ -115,7 +117,7 @@ def compare(
     done = {name: outcome for name, outcome in outcomes.items() if not isinstance(outcome, str)}
     forecasts = {"persistence": naive[rows]} | {name: outcome[1] for name, outcome in done.items()}
     observed = span.values[rows, column]
-    scores = {name: _scores(values - observed, naive[rows] - observed) for name, values in forecasts.items()}
+    scores = {name: _scores(values - observed, naive[rows] - observed, level) for name, values in forecasts.items()}
     table = pd.DataFrame.from_dict(scores, orient="index", columns=["rmse", "mae", "skill", "low", "high"])
     table["log_score"] = [np.nan, *(outcome[2] for outcome in done.values())]
     fitted, frame = {name: outcome[0] for name, outcome in done.items()}, pd.DataFrame(forecasts, index=rows + start)
@@ -182,16 +184,14 @@ def _attempt(
     return (model, forecasts, score) if np.isfinite(forecasts).all() else "some of its forecasts are not finite"
 
 
-def _scores(errors: Array, naive: Array) -> list[float]:
+def _scores(errors: Array, naive: Array, level: float) -> list[float]:
     """The interval is Student's, for the logarithm of a ratio of batch means."""
-    from scipy.special import stdtrit
-
     reach, unit = np.abs(errors).max() or 1, np.abs(naive).max()
     sizes = [reach * np.sqrt(np.mean((errors / reach) ** 2)), np.abs(errors).mean()]
     if not unit or not sizes[0]:
         return [*sizes, *[1.0 if unit else np.nan] * 3]
     k = min(BATCHES, len(errors))
     ours, theirs = (np.array([part @ part for part in np.array_split(e, k)]) for e in (errors / reach, naive / unit))
-    margin = stdtrit(k - 1, 0.975) * np.std(ours / ours.mean() - theirs / theirs.mean(), ddof=1) / k**0.5
+    margin = critical_value(level, k - 1) * error_of_mean(ours / ours.mean() - theirs / theirs.mean())
     with np.errstate(over="ignore"):
         return [*sizes, *1 - (reach / unit) ** 2 * ours.sum() / theirs.sum() * np.exp([0, margin, -margin])]

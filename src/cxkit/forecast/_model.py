@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from cxkit._core.data.series import Measured, as_observations
+from cxkit._core.data.table import has_rows
 from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.options import whole
-from cxkit._core.surrogates.table import has_rows
 from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit.forecast._plot import plot_forecast
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_STEPS = 10**8
-#: The least noise of a fitted model, as a share of the data's variance. It keeps exact fits' likelihoods finite.
+#: The least noise of a fitted model, as a fraction of the data's variance. It keeps exact fits' likelihoods finite.
 LEAST_VARIANCE = 1e-20
 
 
@@ -42,18 +43,10 @@ def training(x: Series, nan_policy: NanPolicy, *, table: bool = False, name: str
         if not units.scale[j]:
             raise ValueError(f"{f'column {j} of ' * (width > 1)}{name} is constant, but must vary")
         column[:] = scaled.values
-        steps = differences(data.having(scaled.values))
+        steps = scaled.values - data.delayed(scaled.values, 1)
         steps = steps[~np.isnan(steps)]
         units.memory[j] = min(max(1 - steps @ steps / (2 * len(steps)), -0.999), 1 - 1e-12) if len(steps) else 0
     return data, units
-
-
-def differences(z: Measured) -> Array:
-    """Each sample less the one before it, and NaN at the start of a trial."""
-    steps = np.empty_like(z.values)
-    np.subtract(z.values[1:], z.values[:-1], out=steps[1:])
-    steps[z.starts[z.lengths > 0] if len(z.lengths) > 1 else 0] = np.nan
-    return steps
 
 
 def unbroken(z: Measured) -> Array:
@@ -62,15 +55,6 @@ def unbroken(z: Measured) -> Array:
     first = rows - z.positions
     first[1:] = np.where(np.isnan(z.values[:-1]).any(axis=1), rows[1:], first[1:])
     return np.asarray(rows - np.maximum.accumulate(first))
-
-
-def delayed(z: Measured, values: Array, steps: int, fill: float = math.nan) -> Array:
-    """`values` moved `steps` later within each trial."""
-    if not steps:
-        return values
-    moved = np.roll(values, steps, axis=0)
-    moved[z.positions < steps] = fill
-    return moved
 
 
 def log_normal(errors: Array, variances: Array | float) -> Array:
@@ -121,7 +105,7 @@ class Forecaster(ABC):
         if np.isnan(means).any():
             last, weight = self._stand_in(z)
             means = np.where(np.isnan(means), last * weight * self._units.memory ** (horizon - 1), means)
-        means = self._restored(delayed(z, means, horizon - 1, 0.0))
+        means = self._restored(z.delayed(means, horizon - 1, 0.0))
         return z.restore(means[:, None] if means.ndim == 1 and has_rows(recordings_of(data)[0]) else means)
 
     def forecast(self, history: Series, steps: int = 1, *, nan_policy: NanPolicy = "raise") -> Any:
@@ -146,9 +130,10 @@ class Forecaster(ABC):
         self, history: Series, steps: int = 20, ax: "Axes | None" = None, *, nan_policy: NanPolicy = "raise"
     ) -> "Axes":
         """The end of `history`, its one-step forecasts, and the forecast of what follows."""
-        from cxkit.forecast._plot import plot_forecast
-
-        return plot_forecast(self, recordings_of(history)[-1], steps, ax, nan_policy)
+        last = recordings_of(history)[-1]
+        past = as_observations(last, "history", nan_policy).values
+        fitted = self.predict(last, nan_policy=nan_policy).reshape(past.shape)
+        return plot_forecast(past, fitted, self.forecast(last, steps, nan_policy=nan_policy).reshape(steps, -1), ax)
 
     def _read(self, data: Series, name: str, nan_policy: NanPolicy) -> Measured:
         width = len(self._units.center)

@@ -1,9 +1,10 @@
-"""Calls a user's function in the way that its signature asks for, and checks what comes back."""
+"""Calls a user's function with the arguments that it takes."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -11,40 +12,30 @@ import numpy as np
 from cxkit._core.options import real
 from cxkit._core.types import Array, Seed
 
-SEED_NAMES = ("rng", "random_state", "seed")
-LENGTH_NAMES = ("n", "size", "length", "steps")
-
 
 class Call:
-    """`needs` names the arguments that `function` requires, apart from its seed; `seeded` says if it takes one."""
+    """A user's function. It is `seeded` if it has an argument ``rng``; `needs` names the others that it requires."""
 
     def __init__(self, function: Any, name: str) -> None:
         if not callable(function):
             raise TypeError(f"{name} must be a function, not {type(function).__name__}")
         try:
-            arguments = list(inspect.signature(function).parameters.values())
-        except (TypeError, ValueError):
-            arguments = []
-        self.function, self.name = function, name
-        self.seed_name = next((each.name for each in arguments if each.name in SEED_NAMES), None)
-        self.seeded = self.seed_name is not None
-        self.starred = any(each.kind is each.VAR_POSITIONAL for each in arguments)
-        self.places = [each.name for each in arguments if each.kind <= each.POSITIONAL_OR_KEYWORD]
-        required = [each.name for each in arguments if each.default is each.empty]
-        self.needs = [name for name in self.places if name in required and name != self.seed_name]
-        self.sized = bool(self.places) and self.places[0] in LENGTH_NAMES
-        # A fitting function may take a seed too, but as an option, after the data.
-        self.simulates = self.seeded and (self.seed_name in required or self.sized or not self.needs)
+            arguments = inspect.signature(function).parameters
+        except (TypeError, ValueError):  # some built-in functions show none
+            arguments = MappingProxyType({})
+        self.function, self.name, self.seeded = function, name, "rng" in arguments
+        self.starred = any(each.kind is each.VAR_POSITIONAL for each in arguments.values())
+        self.required = [key for key, each in arguments.items() if each.default is each.empty]
+        self.places = [key for key, each in arguments.items() if each.kind <= each.POSITIONAL_OR_KEYWORD]
+        self.needs = [key for key in self.places if key in self.required and key != "rng"]
 
     def __call__(self, seed: Seed, /, *args: Any, **keywords: Any) -> Any:
-        if self.seed_name is None:
-            return self.function(*args, **keywords)
-        rng = np.random.default_rng(seed)
-        value = rng if self.seed_name == "rng" else int(rng.integers(1 << 31))
-        if self.seed_name in self.places[: len(args)]:
-            place = self.places.index(self.seed_name)
-            return self.function(*args[:place], value, *args[place:], **keywords)
-        return self.function(*args, **(keywords | {self.seed_name: value}))
+        if "rng" in self.places[: len(args)]:
+            place = self.places.index("rng")
+            args = (*args[:place], np.random.default_rng(seed), *args[place:])
+        elif self.seeded:
+            keywords["rng"] = np.random.default_rng(seed)
+        return self.function(*args, **keywords)
 
 
 class Parameters:
@@ -62,9 +53,8 @@ class Parameters:
     def apply(self, call: Call, values: Array, seed: Seed = None) -> Any:
         if self.named:
             return call(seed, **dict(zip(self.names, values.tolist(), strict=True)))
-        return (
-            call(seed, *values.tolist()) if self.single or call.starred or len(call.needs) > 1 else call(seed, values)
-        )
+        one_by_one = self.single or call.starred or len(call.needs) > 1
+        return call(seed, *values.tolist()) if one_by_one else call(seed, values)
 
 
 def is_range(given: Any) -> bool:
@@ -76,25 +66,6 @@ def as_range(given: Any, name: Any) -> tuple[float, float]:
         raise TypeError(f"the range of {name!r} must be (low, high), not {given!r}")
     low = real(given[0], f"the low end of {name!r}")
     return low, real(given[1], f"the high end of {name!r}", above=low)
-
-
-def numbers(value: Any, name: str) -> Array:
-    """What the function `name` returned, as floats, with NaN where it is masked."""
-    try:
-        if value is None or isinstance(value, str) or np.iscomplexobj(value):
-            raise TypeError
-        if isinstance(value, np.ma.MaskedArray):
-            return np.asarray(np.where(np.ma.getmaskarray(value), np.nan, value.data), float)
-        return np.asarray(list(value.values()) if isinstance(value, Mapping) else value, float)
-    except (TypeError, ValueError):
-        raise TypeError(f"{name} must return real numbers, but returned a {type(value).__name__}") from None
-
-
-def number(value: Any, name: str) -> float:
-    """A test's result stands for its statistic."""
-    if (array := numbers(getattr(value, "statistic", value), name)).size != 1:
-        raise TypeError(f"{name} must return one number, but returned {array.size}; take them one at a time")
-    return float(array.item())
 
 
 def named(items: Any, name: str) -> dict[Any, Any]:

@@ -1,6 +1,5 @@
 """Data of any kind, from which rows can be taken in the form that the user gave."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 from numbers import Real
 from typing import Any, TypeGuard
@@ -8,8 +7,8 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from cxkit._core.data.arrays import as_samples
+from cxkit._core.data.table import Table
 from cxkit._core.data.trials import Trials, recordings_of
-from cxkit._core.surrogates.table import Table
 from cxkit._core.types import Array, NanPolicy, Series
 
 
@@ -48,13 +47,8 @@ class Dataset:
         self.starts = np.unique(np.searchsorted(self.rows, self.bounds))
 
     def _read_series(self, data: Series, nan_policy: NanPolicy, keep: bool) -> None:
-        if isinstance(data, Iterator):
-            data = list(data)
-        missing = as_samples(data, "data", nan_policy).missing  # so that errors use the argument's name
-        if missing is not None and missing.all():
-            raise ValueError("data holds nothing but gaps")
-        table = Table(data, nan_policy)
-        self.present, self.bounds = table.present, table.bounds
+        table = Table(data, "data", nan_policy)
+        self.present, self.bounds = table.present, np.append(table.starts, len(table))
         self.columns = [column[self.present] for column in table.columns]
         values = table.values[:, 0] if table.flat else table.values
         if (frame := _pandas(data)) is not None and (keep or self.present.all()):

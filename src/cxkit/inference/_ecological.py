@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cxkit._core.data.series import as_measured
+from cxkit._core.results.intervals import as_confidence_level, symmetric_interval
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Interval, NanPolicy, Series
 from cxkit.inference._plot import plot_tomography
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 class Ecological:
     """The rate of the outcome. Each field is a pair: in the group, and among the rest.
 
-    `bounds` are Duncan and Davis's, which are certain. `goodman` is the regression's estimate, with 95% `intervals`;
-    it assumes that the rates do not vary with the group's share, and is None if the shares are too few or all alike.
+    `bounds` are Duncan and Davis's, which are certain. `goodman` is the regression's estimate, with its `intervals`;
+    it assumes that the rates do not vary with the group's fraction, and is None if the units are few or all alike.
     `unit_bounds` is (units, 2, 2), with the bounds of each unit.
     """
 
@@ -43,38 +44,44 @@ class Ecological:
 
 
 def ecological_inference(
-    group: Series, outcome: Series, sizes: Series | None = None, *, nan_policy: NanPolicy = "raise"
+    group: Series,
+    outcome: Series,
+    sizes: Series | None = None,
+    *,
+    confidence_level: float = 0.95,
+    nan_policy: NanPolicy = "raise",
 ) -> Ecological:
-    """From each unit's share in a `group` and its share with an `outcome`, the outcome's rate in and outside the group.
+    """From the fractions of each unit in a `group` and with an `outcome`, the outcome's rate in and outside the group.
 
     `sizes` weight the units in the bounds; by default they are equal.
 
     >>> np.round(ecological_inference([0.8], [0.9]).bounds, 3).tolist()
     [[0.875, 1.0], [0.5, 1.0]]
     """
+    level = as_confidence_level(confidence_level)
     given = {"group": group, "outcome": outcome} | ({} if sizes is None else {"sizes": sizes})
     columns = [as_measured(values, name, nan_policy).values for name, values in given.items()]
     for name, values in zip(given, columns, strict=True):
         if len(values) != len(columns[0]):
             raise ValueError(f"{name} has {len(values)} units, but group has {len(columns[0])}")
         if (bad := (values <= 0) if name == "sizes" else (values < 0) | (values > 1)).any():
-            rule = "positive" if name == "sizes" else "shares from 0 to 1 (divide counts by the sizes)"
+            rule = "positive" if name == "sizes" else "fractions from 0 to 1 (divide counts by the sizes)"
             raise ValueError(f"{name} must be {rule}, but has {values[bad][0]:g} at position {bad.argmax()}")
     kept = np.isfinite(columns).all(axis=0)
     if not kept.any():
         raise ValueError("every unit has a gap")
-    shares, t = np.stack([columns[0], 1 - columns[0]], axis=1), columns[1][:, None]
+    fractions, t = np.stack([columns[0], 1 - columns[0]], axis=1), columns[1][:, None]
     # The least and the most of a unit that can be both in a group and have the outcome
-    both = np.stack([np.maximum(t - shares[:, ::-1], 0), np.minimum(t, shares)], axis=2)
+    both = np.stack([np.maximum(t - fractions[:, ::-1], 0), np.minimum(t, fractions)], axis=2)
     weights = np.ones(kept.sum()) if sizes is None else columns[2][kept]
-    overall = _rates(np.tensordot(weights, both[kept], 1), weights @ shares[kept])
-    return Ecological(_pairs(overall), *_goodman(shares[kept], t[kept, 0]), _rates(both, shares))
+    overall = _rates(np.tensordot(weights, both[kept], 1), weights @ fractions[kept])
+    return Ecological(_pairs(overall), *_goodman(fractions[kept], t[kept, 0], level), _rates(both, fractions))
 
 
-def _rates(both: Array, shares: Array) -> Array:
+def _rates(both: Array, fractions: Array) -> Array:
     """Of an empty group, any rate is possible."""
     anything = np.zeros(both.shape) + np.array([0, 1])
-    return np.asarray(np.divide(both, shares[..., None], out=anything, where=shares[..., None] != 0)).clip(0, 1)
+    return np.asarray(np.divide(both, fractions[..., None], out=anything, where=fractions[..., None] != 0)).clip(0, 1)
 
 
 def _pairs(ends: Array) -> tuple[Interval, Interval]:
@@ -82,14 +89,14 @@ def _pairs(ends: Array) -> tuple[Interval, Interval]:
     return (a, b), (c, d)
 
 
-def _goodman(shares: Array, t: Array) -> tuple[tuple[float, float] | None, tuple[Interval, Interval] | None]:
+def _goodman(
+    fractions: Array, t: Array, level: float
+) -> tuple[tuple[float, float] | None, tuple[Interval, Interval] | None]:
     """Least squares, with errors that allow each unit its own variance (MacKinnon and White's HC3)."""
-    from scipy.special import stdtrit
-
-    if len(t) < 3 or np.ptp(shares[:, 0]) < 1e-9:
+    if len(t) < 3 or np.ptp(fractions[:, 0]) < 1e-9:
         return None, None
-    solver = np.linalg.pinv(shares)
-    rates, free = solver @ t, 1 - (shares * solver.T).sum(axis=1)
-    errors = np.sqrt(solver**2 @ ((t - shares @ rates) / free) ** 2) if free.min() > 1e-9 else np.full(2, np.inf)
-    half = stdtrit(len(t) - 2, 0.975) * errors
-    return (float(rates[0]), float(rates[1])), _pairs(np.stack([rates - half, rates + half], axis=1))
+    solver = np.linalg.pinv(fractions)
+    rates, free = solver @ t, 1 - (fractions * solver.T).sum(axis=1)
+    errors = np.sqrt(solver**2 @ ((t - fractions @ rates) / free) ** 2) if free.min() > 1e-9 else np.full(2, np.inf)
+    ends = symmetric_interval(rates, errors, level, len(t) - 2)
+    return (float(rates[0]), float(rates[1])), _pairs(np.stack(ends, axis=1))

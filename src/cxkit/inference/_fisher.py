@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cxkit._core.options import real, whole
+from cxkit._core.results.returned import number
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
 from cxkit.inference._adapters.distributions import Distribution
 from cxkit.inference._adapters.fitting import adapted, is_model
-from cxkit.inference._calling import Call, Parameters, number
+from cxkit.inference._calling import Call, Parameters
 from cxkit.inference._dataset import Dataset
 from cxkit.inference._plot import plot_rows
 from cxkit.inference._resampling.parametric import drawing, replicate

@@ -35,14 +35,14 @@ def plot_rows(
         ax.axvline(line, color=style.GREY, linestyle=":")
     if log and 0 < 20 * values[finite].min() < values[finite].max():
         ax.set(xscale="log", xlim=(values[finite].min() / 3, values[finite].max() * 3))
-    ax.set_xlabel(label)
+    ax.set_xlabel(style.literal(label, 80))
     return ax
 
 
 def _rows(names: list[Any], ax: "Axes | None") -> "Axes":
     ax = style.axes(ax, (6.4, min(1.2 + 0.35 * len(names), 9)))
     every = len(names) // 40 + 1
-    labels = [style.shorten(name, 36).replace("$", r"\$") for name in names[::every]]
+    labels = [style.literal(name) for name in names[::every]]
     ax.set_yticks(range(0, len(names), every), labels)
     ax.set_ylim(len(names) - 0.5, -0.5)
     return ax
@@ -52,7 +52,7 @@ def plot_folds(losses: Array, mean: float, metric: str, ax: "Axes | None") -> "A
     ax = style.axes(ax)
     ax.plot(losses, "o" if len(losses) <= 50 else ".", color=style.BLUE, label="folds")
     ax.axhline(mean, color=style.RED, label="mean")
-    ax.set(xlabel="fold", ylabel=f"{metric} loss")
+    ax.set(xlabel="fold", ylabel=f"{style.literal(metric)} loss")
     ax.locator_params(axis="x", integer=True)
     ax.legend(frameon=False)
     return ax
@@ -60,11 +60,11 @@ def plot_folds(losses: Array, mean: float, metric: str, ax: "Axes | None") -> "A
 
 def plot_power(pvalues: Array, alpha: float, power: float, ax: "Axes | None") -> "Axes":
     ax = style.axes(ax)
-    shares = np.arange(len(pvalues) + 1) / len(pvalues)
-    ax.step([0, *np.sort(pvalues), 1], [*shares, 1], where="post", color=style.BLUE, label="this test")
-    ax.plot([0, 1], [0, 1], ":", color=style.GREY, label="chance")
+    fractions = np.arange(len(pvalues) + 1) / len(pvalues)
+    ax.step([0, *np.sort(pvalues), 1], [*fractions, 1], where="post", color=style.BLUE, label="this test")
+    ax.plot([0, 1], [0, 1], ":", color=style.GREY, label="an exact test of a true null")
     ax.plot(alpha, power, "o", color=style.RED, label=f"{power:.0%} at level {alpha:g}")
-    ax.set(xlabel="level", ylabel="share rejected")
+    ax.set(xlabel="level", ylabel="fraction rejected")
     ax.legend(frameon=False, loc="lower right")
     return ax
 
@@ -77,7 +77,7 @@ def plot_indices(table: "DataFrame", ax: "Axes | None") -> "Axes":
     ):
         errors = table[f"{column}_high"] - table[column]
         ax.barh(np.arange(len(table)) + shift, table[column], 0.38, xerr=errors, color=colour, label=label)
-    ax.set_xlabel("share of the variance")
+    ax.set_xlabel("fraction of the variance")
     ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
@@ -87,7 +87,7 @@ def plot_overlap(runs: Array, name: str, ax: "Axes | None") -> "Axes":
     edges = np.histogram_bin_edges(runs, 40).tolist()
     for values, label, colour in zip(runs, ("first", "second"), style.PALETTE, strict=False):
         ax.hist(values, edges, color=colour, alpha=0.6, label=label)
-    ax.set(xlabel=name, ylabel="runs")
+    ax.set(xlabel=style.literal(name), ylabel="runs")
     ax.legend(frameon=False)
     return ax
 

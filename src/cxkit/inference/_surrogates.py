@@ -52,6 +52,6 @@ def surrogates(
             f"limit of {MAX_SURROGATE_BYTES >> 30} GiB; draw them in several calls that share one Generator as rng"
         )
     drawn = run_jobs(draw, spawn(rng, n), workers, job_size=draw.values.size, label="drawing surrogates")
-    if draw.table.as_trials:
+    if draw.table.from_trials:
         return drawn
     return np.stack(drawn) if draw.table.masks[0] is None else np.ma.stack(drawn)

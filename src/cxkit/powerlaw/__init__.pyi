@@ -1,6 +1,6 @@
+from ._distribution import PowerLaw as PowerLaw
 from ._fit import Fit as Fit
 from ._fit import fit as fit
-from ._law import PowerLaw as PowerLaw
 from ._mechanisms import reed_hughes as reed_hughes
 from ._mechanisms import simon as simon
 from ._resampling import Intervals as Intervals

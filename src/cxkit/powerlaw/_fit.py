@@ -4,78 +4,40 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cxkit._core.limits import MAX_ENTRIES
 from cxkit._core.options import real, whole
-from cxkit._core.results.style import counted, readable
+from cxkit._core.results.intervals import as_confidence_level, least_replicates
+from cxkit._core.results.significance import Significance
+from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
-from cxkit.inference import Significance
 from cxkit.powerlaw._input import as_sizes, flag
-from cxkit.powerlaw._law import PowerLaw
 from cxkit.powerlaw._plot import plot_tail
 from cxkit.powerlaw._resampling import Intervals, fit_test, intervals
 from cxkit.powerlaw._rivals import RIVALS, Comparison, compare
-from cxkit.powerlaw._scan import MIN_TAIL, Tally, all_whole, best_tail, negligible_step
-from cxkit.powerlaw._verdict import ENOUGH, Verdict
+from cxkit.powerlaw._scan import ENOUGH, MIN_TAIL, FittedTail, Tally, all_whole, best_tail, negligible_step
+from cxkit.powerlaw._verdict import NAMES, Verdict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@readable
-@dataclass(frozen=True, eq=False)
-class Fit:
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(FittedTail):
     """A power law for the `n_tail` values from `xmin` up, out of `n`. As a model, it describes that tail alone.
 
+    As an `Estimate`, its value is the exponent `alpha`, and its `interval` comes from `bootstrap` on first use.
     `n` counts zeros and negatives, but not gaps. `values` are the distinct positive data, and `counts` say how often
     each occurs. `scanned` is false if xmin was given.
     """
 
-    alpha: float
-    xmin: float
-    n_tail: int
-    ks_distance: float
-    discrete: bool
-    n: int
-    n_zeros: int
-    n_negative: int
-    n_gaps: int
-    scanned: bool = field(repr=False)
-    values: Array = field(repr=False)
-    counts: Array = field(repr=False)
+    def _bootstrap_interval(self) -> Interval | None:
+        return self.bootstrap(_enough_resamples(self.confidence_level)).alpha.interval
 
-    @property
-    def law(self) -> PowerLaw:
-        return PowerLaw(self.alpha, self.xmin, discrete=self.discrete)
-
-    @property
-    def tail(self) -> tuple[Array, Array]:
-        """The part of `values` and `counts` from xmin up."""
-        start = self.values.searchsorted(self.xmin)
-        return self.values[start:], self.counts[start:]
-
-    @cached_property
-    def interval(self) -> Interval:
-        """The 95% interval for `alpha`, from `bootstrap` on first use."""
-        return self.bootstrap().alpha.interval
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """Sentences on what was left out, and on what limits the result."""
-        left = ((self.n_zeros, "zero"), (self.n_negative, "negative value"), (self.n_gaps, "gap"))
-        notes = [f"Left out {counted(n, noun)}." for n, noun in left if n]
-        if self.n_tail < ENOUGH:
-            notes.append(f"The tail has only {self.n_tail} values; the exponent is unreliable with under {ENOUGH}.")
-        # A run of ties adds half its share to the distance, which is about 0.5 / sqrt(n) for a true power law.
-        if not self.discrete and (ties := int(self.tail[1].max())) > math.sqrt(self.n_tail):
-            notes.append(
-                f"One value occurs {ties:,} times in the tail, and such ties count against a continuous law; "
-                "if the values are multiples of a unit, divide by it and fit them as discrete."
-            )
-        return tuple(notes)
+    interval: Any = field(init=False, default=cached_property(_bootstrap_interval))
 
     @property
     def n_parameters(self) -> int:
@@ -96,16 +58,16 @@ class Fit:
         return self.xmin
 
     def sample_like_data(self, n: int, *, rng: Seed = None) -> Array:
-        """`n` draws that follow the data below xmin, with 0 for any that are not positive, and the law above it."""
+        """`n` draws that follow the data below xmin, with 0 for any that are not positive, and the fit above it."""
         generator, start = np.random.default_rng(rng), self.values.searchsorted(self.xmin)
-        shares = np.r_[self.n_zeros + self.n_negative, self.counts[:start], self.n_tail] / self.n
-        drawn = generator.choice(np.r_[0, self.values[:start], self.xmin], whole(n, "n", 0, MAX_ENTRIES), p=shares)
+        fractions = np.r_[self.n_zeros + self.n_negative, self.counts[:start], self.n_tail] / self.n
+        drawn = generator.choice(np.r_[0, self.values[:start], self.xmin], whole(n, "n", 0, MAX_ENTRIES), p=fractions)
         if count := np.count_nonzero(tail := drawn == self.xmin):
             drawn[tail] = self.sample(int(count), rng=generator)
         return drawn
 
     def discrepancy(self, data: Series) -> float:
-        """The Kolmogorov-Smirnov distance between the law and those `data` that reach xmin."""
+        """The Kolmogorov-Smirnov distance between the fit and those `data` that reach xmin."""
         sizes = as_sizes(data, "data", "omit")[0]
         tail = np.sort(sizes[sizes >= self.xmin])
         if not len(tail):
@@ -115,15 +77,20 @@ class Fit:
         edges = np.union1d(tail, tail + 1)
         return float(np.abs(1 - tail.searchsorted(edges) / len(tail) - self.law.survival(edges)).max())
 
-    def bootstrap(self, n_resamples: int = 999, *, rng: Seed = 0, workers: Workers = None) -> Intervals:
-        """Percentile intervals for alpha, xmin and n_tail, from fitting resamples of the data afresh."""
-        return intervals(self, n_resamples, rng, workers)
+    def bootstrap(
+        self, n_resamples: int = 999, *, confidence_level: float | None = None, rng: Seed = 0, workers: Workers = None
+    ) -> Intervals:
+        """Percentile intervals for alpha, xmin and n_tail, from fitting resamples of the data afresh.
+
+        The `confidence_level` is by default that of the fit.
+        """
+        return intervals(self, n_resamples, self._level(confidence_level), rng, workers)
 
     def test(self, n_resamples: int = 2500, *, rng: Seed = 0, workers: Workers = None) -> Significance:
         """Test the power law: a small p-value says that the data are further from their fit than its samples are.
 
-        Each replicate follows the data below xmin and the law above it, or one law throughout if that fits all the
-        data. It gets its own alpha and, unless that was given, its own xmin.
+        Each replicate follows the data below xmin and the fit above it, or one power law throughout if that fits all
+        the data. It gets its own alpha and, unless that was given, its own xmin.
         """
         return fit_test(self, n_resamples, rng, workers)
 
@@ -131,17 +98,36 @@ class Fit:
         """The likelihood-ratio test against one of `RIVALS`, fitted to the same tail."""
         return compare(self, rival)
 
-    def verdict(self, n_resamples: int = 2500, *, rng: Seed = 0, workers: Workers = None) -> Verdict:
+    def verdict(
+        self, n_resamples: int = 2500, *, confidence_level: float | None = None, rng: Seed = 0, workers: Workers = None
+    ) -> Verdict:
         """Run `test`, `bootstrap` and every comparison, and sum them up in one sentence."""
-        test, found = self.test(n_resamples, rng=rng, workers=workers), self.bootstrap(rng=rng, workers=workers)
+        level = self._level(confidence_level)
+        test = self.test(n_resamples, rng=rng, workers=workers)
+        found = intervals(self, _enough_resamples(level), level, rng, workers)
         return Verdict(self, found, test, {rival: self.compare(rival) for rival in RIVALS})
 
     def plot(self, ax: "Axes | None" = None, *, rivals: str | Iterable[str] = ("lognormal",)) -> "Axes":
-        """The share of the positive data that reach each size, with the fit and `rivals`, on log-log axes."""
-        return plot_tail(self, [self.compare(name) for name in ([rivals] if isinstance(rivals, str) else rivals)], ax)
+        """The fraction of the positive data that reach each size, with the fit and `rivals`, on log-log axes."""
+        fits = map(self.compare, [rivals] if isinstance(rivals, str) else rivals)
+        return plot_tail(self.values, self.counts, self.law, {NAMES[one.rival]: one.curve for one in fits}, ax)
+
+    def _level(self, confidence_level: float | None) -> float:
+        return self.confidence_level if confidence_level is None else as_confidence_level(confidence_level)
 
 
-def fit(x: Series, *, discrete: bool | None = None, xmin: float | None = None, nan_policy: NanPolicy = "raise") -> Fit:
+def _enough_resamples(level: float) -> int:
+    return max(999, least_replicates(level))
+
+
+def fit(
+    x: Series,
+    *,
+    discrete: bool | None = None,
+    xmin: float | None = None,
+    confidence_level: float = 0.95,
+    nan_policy: NanPolicy = "raise",
+) -> Fit:
     """Fit p(x) ~ x^-alpha to the values from xmin up, by maximum likelihood.
 
     Parameters
@@ -153,6 +139,8 @@ def fit(x: Series, *, discrete: bool | None = None, xmin: float | None = None, n
     xmin : float, optional
         By default every value that leaves a tail of 10 is tried, and the one is kept whose fit has the least
         Kolmogorov-Smirnov distance.
+    confidence_level : float, default 0.95
+        Of the result's intervals.
 
     Examples
     --------
@@ -162,6 +150,7 @@ def fit(x: Series, *, discrete: bool | None = None, xmin: float | None = None, n
     """
     discrete = None if discrete is None else flag(discrete, "discrete")
     xmin = None if xmin is None else real(xmin, "xmin", above=0)
+    level = as_confidence_level(confidence_level)
     sizes, n_gaps = as_sizes(x, "x", nan_policy)
     ordered = np.sort(sizes)
     n_negative, n_left = int(ordered.searchsorted(0)), int(ordered.searchsorted(0, "right"))
@@ -171,23 +160,41 @@ def fit(x: Series, *, discrete: bool | None = None, xmin: float | None = None, n
     integral = discrete is not False and all_whole(values[start:])
     if discrete and not integral:
         odd = values[start:][values[start:] % 1 > 0][0]
-        raise ValueError(f"x has {odd}, but a discrete law is for whole numbers; round x, or fit it as continuous")
+        raise ValueError(
+            f"x has {odd}, but a discrete power law is for whole numbers; round x, or fit it as continuous"
+        )
 
-    fits = []
-    for stepped in ([True, False] if integral else [False]) if discrete is None else [discrete]:
+    fits, left_out = [], (n_left - n_negative, n_negative, n_gaps)
+    for as_discrete in ([True, False] if integral else [False]) if discrete is None else [discrete]:
         points, weights = values, counts
         if xmin is not None:
-            points = np.append(np.ceil(xmin) if stepped else xmin, values[start:])
+            points = np.append(np.ceil(xmin) if as_discrete else xmin, values[start:])
             weights = np.append(0, counts[start:])
             points, weights = (points[1:], weights[1:]) if points[0] == points[1] else (points, weights)
-        tail = best_tail(Tally.of(points, weights, stepped), xmin is not None)
+        tail = best_tail(Tally.of(points, weights, as_discrete), xmin is not None)
         assert tail is not None
-        left = (len(sizes), n_left - n_negative, n_negative, n_gaps)
-        found = (1 + tail.slope, float(points[tail.start]), tail.size, tail.distance, stepped)
-        fits.append(Fit(*found, *left, xmin is None, values, counts))
+        found = (1 + tail.slope, float(points[tail.start]), tail.size, tail.distance, as_discrete)
+        notes = _notes(*left_out, weights[tail.start :], as_discrete)
+        fits.append(
+            Fit(*found, len(sizes), *left_out, xmin is None, values, counts, confidence_level=level, notes=notes)
+        )
         if not negligible_step(points, tail):
             return fits[0]
     return fits[-1]
+
+
+def _notes(n_zeros: int, n_negative: int, n_gaps: int, tail_counts: Array, discrete: bool) -> tuple[str, ...]:
+    left_out = {"zero": n_zeros, "negative value": n_negative, "gap": n_gaps}
+    notes = [f"Left out {counted(n, noun)}." for noun, n in left_out.items() if n]
+    if (n_tail := int(tail_counts.sum())) < ENOUGH:
+        notes.append(f"The tail has only {n_tail} values; the exponent is unreliable with under {ENOUGH}.")
+    # A run of ties adds half its fraction of the tail to the distance, which is about 0.5 / sqrt(n) for a power law.
+    if not discrete and (ties := int(tail_counts.max())) > math.sqrt(n_tail):
+        notes.append(
+            f"One value occurs {ties:,} times in the tail, and such ties count against a continuous distribution; "
+            "if the values are multiples of a unit, divide by it and fit them as discrete."
+        )
+    return tuple(notes)
 
 
 def _distinct(ordered: Array) -> tuple[Array, Array]:

@@ -12,8 +12,8 @@ from cxkit.powerlaw._input import MAX_VALUES
 def simon(n: int, innovation: float, *, rng: Seed = None) -> Array:
     """The sizes of the groups, oldest first, after `n` items have arrived in Simon's (1955) process.
 
-    An item starts a new group with the chance `innovation`, and otherwise joins one in proportion to its size. The
-    sizes approach Yule's law, whose tail has the exponent 1 + 1 / (1 - innovation).
+    An item starts a new group with probability `innovation`, and otherwise joins one in proportion to its size. The
+    sizes approach Yule's distribution, whose tail has the exponent 1 + 1 / (1 - innovation).
 
     >>> int(simon(1000, 0.1, rng=0).sum())
     1000

@@ -1,11 +1,11 @@
-"""Nodes on which any smooth law that resembles a tail can be summed or integrated."""
+"""Nodes on which any smooth density that resembles a tail can be summed or integrated."""
 
 import math
 
 import numpy as np
 
 from cxkit._core.types import Array
-from cxkit.powerlaw._law import PowerLaw
+from cxkit.powerlaw._distribution import PowerLaw
 
 #: Whole numbers summed one by one. Past them a sum is an integral, to about one part in 10^6 of what remains.
 _SUMMED = 1000

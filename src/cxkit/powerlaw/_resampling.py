@@ -3,76 +3,82 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cx_ext.powerlaw import sampling
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import whole
-from cxkit._core.results.intervals import standard_deviation
+from cxkit._core.results.intervals import least_replicates, percentile_interval, standard_deviation
 from cxkit._core.results.style import readable
 from cxkit._core.types import Seed, Workers
 from cxkit.inference import Bootstrap, Significance, simulate
+from cxkit.powerlaw._distribution import PowerLaw, draw
 from cxkit.powerlaw._input import log_ratio
-from cxkit.powerlaw._law import PowerLaw, draw
-from cxkit.powerlaw._scan import Tally, best_tail
+from cxkit.powerlaw._scan import FittedTail, Tally, best_tail
 
-if TYPE_CHECKING:
-    from cxkit.powerlaw._fit import Fit
-
-#: With fewer replicates than this, the extremes do not make a 95% interval.
-MIN_BOOTSTRAP = 39
+#: Replicates come from one power law for all the data, unless a test with so many resamples rejects it at this level.
+WHOLE_RESAMPLES, WHOLE_LEVEL = 199, 0.02
+#: A KS distance times √n that needs no test: the 2% point is at most 1.3.
+CLEARLY_REJECTED = 2
+#: One binomial draw for a value costs as much as about so many single draws.
+BINOMIAL_COST = 30
 
 
 @readable
 @dataclass(frozen=True)
 class Intervals:
-    """Each estimate of a fit, with its 95% interval and its replicates."""
+    """Each estimate of a fit, with its interval and its replicates."""
 
     alpha: Bootstrap
     xmin: Bootstrap
     n_tail: Bootstrap
 
 
-def intervals(fit: "Fit", n_resamples: int, rng: Seed, workers: Workers) -> Intervals:
+def intervals(fit: FittedTail, n_resamples: int, level: float, rng: Seed, workers: Workers) -> Intervals:
     values, counts = fit.values, fit.counts
     if not fit.scanned:
         values, counts = fit.tail
         values, counts = np.append(fit.xmin, values), np.append(0, counts)
-    urn = _Urn(Tally.of(values, counts, fit.discrete))
-    n_resamples, refit = whole(n_resamples, "n_resamples", MIN_BOOTSTRAP), partial(_estimates, not fit.scanned)
-    alphas, starts, sizes = simulate(urn, refit, int(counts.sum()), n_resamples=n_resamples, rng=rng, workers=workers).T
-    outer = (n_resamples + 1) // 40 - 1
+    empirical = _Empirical(Tally.of(values, counts, fit.discrete))
+    n_resamples, refit = (
+        whole(n_resamples, "n_resamples", least_replicates(level)),
+        partial(_estimates, not fit.scanned),
+    )
+    alphas, starts, sizes = simulate(
+        empirical, refit, int(counts.sum()), n_resamples=n_resamples, rng=rng, workers=workers
+    ).T
     results = []
     columns = (alphas, values[starts.astype(int)], sizes.astype(int))
     for value, column in zip((fit.alpha, fit.xmin, fit.n_tail), columns, strict=True):
-        low, high = np.sort(column)[[outer, -1 - outer]].tolist()
-        results.append(Bootstrap(value, (min(low, value), max(high, value)), column, standard_deviation(column)))
+        low, high = percentile_interval(column, level, interpolate=False)
+        interval = min(low, value), max(high, value)
+        results.append(Bootstrap(value, interval, column, standard_deviation(column), confidence_level=level))
     return Intervals(*results)
 
 
-def fit_test(fit: "Fit", n_resamples: int, rng: Seed, workers: Workers) -> Significance:
+def fit_test(fit: FittedTail, n_resamples: int, rng: Seed, workers: Workers) -> Significance:
     n_resamples, generator = whole(n_resamples, "n_resamples", 1, MAX_RESAMPLES), np.random.default_rng(rng)
     n = int(fit.counts.sum()) if fit.scanned else fit.n_tail
-    model = _Tail(fit.law, n) if n == fit.n_tail else _whole_law(fit, generator, workers) or _Spliced(fit)
+    model = _Tail(fit.law, n) if n == fit.n_tail else _for_all_data(fit, generator, workers) or _Spliced(fit)
     refit = partial(_distance, not fit.scanned)
     null = simulate(model, refit, n, n_resamples=n_resamples, rng=generator, workers=workers)
     return Significance(fit.ks_distance, null)
 
 
-def _whole_law(fit: "Fit", rng: np.random.Generator, workers: Workers) -> "_Tail | None":
-    """One law for all the data, unless they reject it at the 2% level.
+def _for_all_data(fit: FittedTail, rng: np.random.Generator, workers: Workers) -> "_Tail | None":
+    """One power law for all the data, unless they reject it.
 
     On a true power law, the scan leaves out the values that happen to fit worst. Replicates that resample them have
     fewer good tails to choose from than the data had, which would push the p-value up.
     """
     tail = best_tail(Tally.of(fit.values, fit.counts, fit.discrete), True)
-    if tail is None or tail.distance * math.sqrt(tail.size) > 2:  # far past the 2% point, which is at most 1.3
+    if tail is None or tail.distance * math.sqrt(tail.size) > CLEARLY_REJECTED:
         return None
     model = _Tail(PowerLaw(1 + tail.slope, fit.values[0], discrete=fit.discrete), tail.size)
-    null = simulate(model, partial(_distance, True), tail.size, n_resamples=199, rng=rng, workers=workers)
-    return model if Significance(tail.distance, null).pvalue > 0.02 else None
+    null = simulate(model, partial(_distance, True), tail.size, n_resamples=WHOLE_RESAMPLES, rng=rng, workers=workers)
+    return model if Significance(tail.distance, null).pvalue > WHOLE_LEVEL else None
 
 
 # A replicate whose values are all the same is fitted exactly by an infinite exponent.
@@ -86,13 +92,12 @@ def _distance(fixed: bool, tally: Tally) -> float:
     return tail.distance if tail else 0.0
 
 
-class _Urn:
+class _Empirical:
     """Draws from the data, with replacement."""
 
     def __init__(self, tally: Tally) -> None:
         self.tally, size, total = tally, len(tally.counts), tally.counts.sum()
-        # One binomial draw for a value costs as much as about 30 single draws.
-        self.singly = total < 30 * size and size > 0
+        self.singly = total < BINOMIAL_COST * size and size > 0
         self.table = np.repeat(np.arange(size, dtype=np.int32), tally.counts) if self.singly else tally.counts / total
 
     def sample(self, n: int, *, rng: Seed = None) -> Tally:
@@ -105,7 +110,7 @@ class _Urn:
 
 
 class _Tail:
-    """Draws from the law. The first entry is xmin, and the logarithms are those of x / xmin."""
+    """Draws from the power law. The first entry is xmin, and the logarithms are those of x / xmin."""
 
     def __init__(self, law: PowerLaw, n: int) -> None:
         self.law = law
@@ -115,8 +120,8 @@ class _Tail:
             self.common = law.xmin + np.arange(max(int(law.xmin * reach), 0) + 1)
             self.rare = PowerLaw(law.alpha, law.xmin + len(self.common), discrete=True)
             self.logs = log_ratio(np.append(self.common, self.rare.xmin), law.xmin)
-            self.chances = np.append(np.exp(law.log_density(self.common)), 0)  # the last takes what is left
-            self.chances /= max(self.chances.sum(), 1)
+            self.probabilities = np.append(np.exp(law.log_density(self.common)), 0)  # the last takes what is left
+            self.probabilities /= max(self.probabilities.sum(), 1)
 
     def sample(self, n: int, *, rng: Seed = None) -> Tally:
         generator = np.random.default_rng(rng)
@@ -126,7 +131,7 @@ class _Tail:
             logs[0] = counts[0] = 0
             logs[1:] /= np.arange(n, 0, -1.0) * (self.law.alpha - 1)
             return Tally(logs.cumsum(), counts, None)
-        counts = generator.multinomial(n, self.chances)
+        counts = generator.multinomial(n, self.probabilities)
         values, logs = draw(self.rare, int(counts[-1]), generator)
         values.sort()
         logs.sort()
@@ -140,17 +145,17 @@ class _Tail:
 
 
 class _Spliced:
-    """Draws from the data below xmin, and from the law above it."""
+    """Draws from the data below xmin, and from the power law above it."""
 
-    def __init__(self, fit: "Fit") -> None:
+    def __init__(self, fit: FittedTail) -> None:
         below = fit.values < fit.xmin
         values = fit.values[below]
-        self.body = _Urn(Tally(-log_ratio(fit.xmin, values), fit.counts[below], values if fit.discrete else None))
-        self.tail, self.share = _Tail(fit.law, fit.n_tail), fit.n_tail / fit.counts.sum()
+        self.body = _Empirical(Tally(-log_ratio(fit.xmin, values), fit.counts[below], values if fit.discrete else None))
+        self.tail, self.in_tail = _Tail(fit.law, fit.n_tail), fit.n_tail / fit.counts.sum()
 
     def sample(self, n: int, *, rng: Seed = None) -> Tally:
         generator = np.random.default_rng(rng)
-        n_tail = generator.binomial(n, self.share)
+        n_tail = generator.binomial(n, self.in_tail)
         tail = self.tail.sample(n_tail, rng=generator)
         if n_tail == n:
             return tail

@@ -1,15 +1,15 @@
-"""Other laws for the same tail, and likelihood-ratio tests against them (Vuong 1989).
+"""Other distributions for the same tail, and likelihood-ratio tests against them (Vuong 1989).
 
 Each is written for y = ln(x / xmin), where the power law is exponential and nothing overflows. Its density is
 proportional to exp(base(y) - rate * statistic(y)), in which both functions may depend on a `shape`. The best rate is
 the one at which the statistic has the data's mean, which leaves a search over the shape alone. As the shape goes to 0,
-the law becomes the power law. On whole numbers, probabilities are proportional to the density of x.
+it becomes the power law. On whole numbers, probabilities are proportional to the density of x.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,21 +18,19 @@ from cxkit._core.results.style import readable
 from cxkit._core.types import Array
 from cxkit.powerlaw._input import log_ratio
 from cxkit.powerlaw._quadrature import nodes
+from cxkit.powerlaw._scan import FittedTail
 
-if TYPE_CHECKING:
-    from cxkit.powerlaw._fit import Fit
-
-#: The p-value under which Clauset, Shalizi and Newman reject a law, or trust the sign of a ratio.
+#: The p-value under which Clauset, Shalizi and Newman reject a fit, or trust the sign of a ratio.
 LEVEL = 0.1
 
 
 @readable
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The power law against a rival. A positive ratio favours the power law; a large p-value says its sign is chance.
+    """The power law against a rival. A positive ratio favours the power law; with a large p-value its sign is noise.
 
     `parameters` are the rival's, and empty if its best fit is the power law itself. `curve` holds ln(x / xmin), and the
-    rival's share of the tail from there up.
+    rival's survival function there.
     """
 
     rival: str
@@ -50,12 +48,12 @@ class Comparison:
 
 class _Data(NamedTuple):
     y: Array
-    shares: Array
+    fractions: Array
     mean: float
     log_xmin: float
 
     def log_mean(self, logs: Array) -> float:
-        return _normalized(logs, self.shares)[0]
+        return _normalized(logs, self.fractions)[0]
 
 
 class _Member(NamedTuple):
@@ -115,14 +113,14 @@ _FAMILIES: dict[str, Callable[[_Data, float], _Member]] = {
 RIVALS = tuple(_FAMILIES)
 
 
-def compare(fit: "Fit", rival: str) -> Comparison:
+def compare(fit: FittedTail, rival: str) -> Comparison:
     from scipy.optimize import minimize_scalar
 
     choice(rival, "rival", RIVALS)
     values, counts = fit.tail
-    y, shares = log_ratio(values, fit.xmin), counts / fit.n_tail
-    data = _Data(y, shares, float(shares @ y), math.log(fit.xmin))
-    deviation = max(math.sqrt(shares @ (y - data.mean) ** 2), 1e-9 * data.mean)
+    y, fractions = log_ratio(values, fit.xmin), counts / fit.n_tail
+    data = _Data(y, fractions, float(fractions @ y), math.log(fit.xmin))
+    deviation = max(math.sqrt(fractions @ (y - data.mean) ** 2), 1e-9 * data.mean)
     grid, log_weights = nodes(fit.law, data.mean, deviation, y[-1])
 
     def fitted(log_shape: float) -> tuple[Array, Array, dict[str, float]]:
@@ -137,19 +135,19 @@ def compare(fit: "Fit", rival: str) -> Comparison:
         log_shape = 0.0
         if rival != "exponential":
             bounds = (-30, 3 + 2 * math.log1p(data.mean / deviation))
-            log_shape = minimize_scalar(lambda at: -float(shares @ fitted(at)[0]), bounds=bounds, method="bounded").x
+            log_shape = minimize_scalar(lambda at: -float(fractions @ fitted(at)[0]), bounds=bounds, method="bounded").x
         theirs, masses, parameters = fitted(log_shape)
     # Summing the power law on the same nodes cancels their error.
     log_total, our_masses = _normalized(log_weights - (fit.alpha - 1) * grid)
     ratios = (1 - fit.alpha) * y - log_total - theirs
-    mean = float(shares @ ratios)
+    mean = float(fractions @ ratios)
     if rival == "exponential":
         del parameters["beta"]
     elif mean > -1e-12:
         return Comparison(rival, 0.0, 1.0, 0.0, {}, _curve(fit, grid, our_masses))
-    spread = math.sqrt(shares @ (ratios - mean) ** 2 / fit.n_tail)
+    spread = math.sqrt(fractions @ (ratios - mean) ** 2 / fit.n_tail)
     score = mean / spread if spread else math.copysign(math.inf, mean)
-    # The cut-off law contains the power law, so twice the ratio is referred to chi-squared with one degree of freedom.
+    # The power law is nested in the cut-off one, so twice the ratio is chi-squared with one degree of freedom.
     # That is also a floor under Vuong's p-value, which is too small where two fits nearly coincide.
     pvalue = math.erfc(math.sqrt(abs(mean) * fit.n_tail))
     if rival != "cutoff":
@@ -163,7 +161,7 @@ def _best_rate(base: Array, statistic: Array) -> float:
     def surplus(stretched: float) -> float:
         return float(np.log(_normalized(base - math.sinh(stretched) * statistic)[1] @ statistic + 1e-300))
 
-    # The rate is near 1 unless the law is narrow, when it can be of any size and sign.
+    # The rate is near 1 unless the rival is narrow, when it can be of any size and sign.
     for low, high in ((0.5, 1.3), (-60, 60)):
         if surplus(low) > 0 > surplus(high):
             return math.sinh(brentq(surplus, low, high, xtol=1e-10, disp=False))
@@ -171,7 +169,7 @@ def _best_rate(base: Array, statistic: Array) -> float:
 
 
 def _normalized(logs: Array, weights: Array | float = 1.0) -> tuple[float, Array]:
-    """The logarithm of the sum of weights * exp(logs), and each term's share of it."""
+    """The logarithm of the sum of weights * exp(logs), and each term's fraction of it."""
     top = logs.max()
     terms = weights * np.exp(np.maximum(logs - top, -700))  # underflow is slow
     total = terms.sum()
@@ -183,6 +181,6 @@ def _capped_exp(logs: Array) -> Array:
     return capped
 
 
-def _curve(fit: "Fit", grid: Array, masses: Array) -> tuple[Array, Array]:
+def _curve(fit: FittedTail, grid: Array, masses: Array) -> tuple[Array, Array]:
     above = masses[::-1].cumsum()[::-1]
     return (grid, above) if fit.discrete else (np.append(0, grid), np.append(1, above - masses / 2))

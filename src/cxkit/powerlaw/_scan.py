@@ -1,16 +1,60 @@
 """Chooses xmin, and whether whole numbers need the discrete likelihood."""
 
 import math
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from cx_ext.powerlaw import xmin_scan
+from cxkit._core.results.estimate import Estimate
 from cxkit._core.types import Array
+from cxkit.powerlaw._distribution import PowerLaw
 from cxkit.powerlaw._input import log_ratio
 
 #: The fewest values to which an exponent is fitted.
 MIN_TAIL = 10
+#: With a shorter tail than this, the exponent is biased and the tests have little power.
+ENOUGH = 50
+#: Whole numbers count as continuous from this xmin up, if that moves the exponent by under so many standard errors.
+CONTINUOUS_FROM, NEGLIGIBLE_SHIFT = 100, 0.1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedTail(Estimate):
+    """The numbers of a `Fit`, from which its tests, intervals and comparisons are worked out."""
+
+    value: float
+    xmin: float
+    n_tail: int
+    ks_distance: float
+    discrete: bool
+    n: int
+    n_zeros: int
+    n_negative: int
+    n_gaps: int
+    scanned: bool
+    values: Array
+    counts: Array
+    confidence_level: float = field(default=0.95, kw_only=True)
+
+    @property
+    def alpha(self) -> float:
+        return self.value
+
+    @property
+    def law(self) -> PowerLaw:
+        return PowerLaw(self.alpha, self.xmin, discrete=self.discrete)
+
+    @property
+    def tail(self) -> tuple[Array, Array]:
+        """The part of `values` and `counts` from xmin up."""
+        start = self.values.searchsorted(self.xmin)
+        return self.values[start:], self.counts[start:]
+
+    def _details(self) -> list[str]:
+        kind = "discrete" if self.discrete else "continuous"
+        return [f"the exponent of {self.n_tail:,} of {self.n:,} values from {self.xmin:,.6g} up", kind]
 
 
 class Tally(NamedTuple):
@@ -40,9 +84,8 @@ def best_tail(tally: Tally, fixed: bool) -> Tail | None:
 
 
 def negligible_step(values: Array, tail: Tail) -> bool:
-    """Whether a step of 1 is at most 1% of xmin, and ignoring it moves the exponent by under 0.1 standard errors."""
     xmin = float(values[tail.start])
-    return xmin >= 100 and tail.slope / xmin / 2 * math.sqrt(tail.size) < 0.1
+    return xmin >= CONTINUOUS_FROM and tail.slope / xmin / 2 * math.sqrt(tail.size) < NEGLIGIBLE_SHIFT
 
 
 def all_whole(values: Array) -> bool:

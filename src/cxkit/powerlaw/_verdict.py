@@ -2,17 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cxkit.inference import Bootstrap, Significance
 from cxkit.powerlaw._resampling import Intervals
 from cxkit.powerlaw._rivals import LEVEL, Comparison
+from cxkit.powerlaw._scan import ENOUGH, FittedTail
 
-if TYPE_CHECKING:
-    from cxkit.powerlaw._fit import Fit
-
-#: With a shorter tail than this, the exponent is biased and the tests have little power.
-ENOUGH = 50
 NAMES = {
     "lognormal": "lognormal",
     "exponential": "exponential",
@@ -25,7 +21,7 @@ NAMES = {
 class Verdict:
     """A fit with all its evidence. As a string it is one sentence."""
 
-    fit: "Fit"
+    fit: FittedTail
     intervals: Intervals
     test: Significance
     comparisons: dict[str, Comparison]
@@ -45,16 +41,16 @@ class Verdict:
     def __str__(self) -> str:
         fit, p = self.fit, f"p = {self.test.pvalue:.2g}"
         tail = f"the {fit.n_tail:,} values from {_number(fit.xmin)} up"
-        law = f"A power law with exponent {fit.alpha:.2f}"
+        claim = f"A power law with exponent {fit.alpha:.2f}"
         better = _listed([name for name, one in self.comparisons.items() if one.favors == name])
-        level = _listed([name for name, one in self.comparisons.items() if one.favors is None])
+        tied = _listed([name for name, one in self.comparisons.items() if one.favors is None])
         return {
             "rejected": f"A power law is rejected for {tail} ({p})" + f", and {better} fits better" * bool(better),
             "too few": f"There are too few data to tell: the tail is only {tail}, and a verdict takes {ENOUGH}",
-            "outdone": f"{law} is not rejected for {tail} ({p}), but {better} fits better",
-            "inconclusive": f"{law} is not rejected for {tail} ({p}), but the data cannot tell it from {level}, "
+            "outdone": f"{claim} is not rejected for {tail} ({p}), but {better} fits better",
+            "inconclusive": f"{claim} is not rejected for {tail} ({p}), but the data cannot tell it from {tied}, "
             "so they do not even establish a heavy tail",
-            "plausible": f"{law} is plausible for {tail} ({p}), but the data cannot tell it from {level}",
+            "plausible": f"{claim} is plausible for {tail} ({p}), but the data cannot tell it from {tied}",
         }[self.conclusion] + "."
 
     def __repr__(self) -> str:
@@ -63,12 +59,13 @@ class Verdict:
     def summary(self) -> str:
         """The sentence, then the estimates, the comparisons and the notes."""
         fit, found = self.fit, self.intervals
+        percent = 100 * (found.alpha.confidence_level or 0)
         rows = {
             "values": f"{fit.n:,}, fitted as {'discrete' if fit.discrete else 'continuous'}",
-            "alpha": "{:.4f} (95% interval {:.4f} to {:.4f})".format(fit.alpha, *found.alpha.interval),
+            "alpha": "{:.4f} ({:g}% interval {:.4f} to {:.4f})".format(fit.alpha, percent, *found.alpha.interval or ()),
         }
         for name, size in (("xmin", found.xmin), ("n_tail", found.n_tail)):
-            rows[name] = _number(size.value) + " ({} to {})".format(*map(_number, size.interval)) * fit.scanned
+            rows[name] = _number(float(size)) + " ({} to {})".format(*map(_number, size.interval or ())) * fit.scanned
         rows["KS distance"] = f"{fit.ks_distance:.4g} (p = {self.test.pvalue:.2g}, {len(self.test.null):,} replicates)"
         lines = [str(self), "", *(f"{name:<13}{text}" for name, text in rows.items())]
         lines += ["", f"{'against':<22}{'log-likelihood ratio':>21}{'p':>10}  better fit"]
@@ -100,12 +97,12 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if 1e5 <= value < 1e15 else f"{value:,.6g}"
 
 
-def _finite(numbers: dict[str, float]) -> dict[str, Any]:
+def _finite(numbers: dict[str, Any]) -> dict[str, Any]:
     return {name: value if math.isfinite(value) else None for name, value in numbers.items()}
 
 
 def _estimate(found: Bootstrap) -> dict[str, Any]:
-    return _finite({"value": found.value, "low": found.interval[0], "high": found.interval[1]})
+    return _finite(dict(zip(("value", "low", "high"), (found.value, *(found.interval or ())), strict=True)))
 
 
 def _comparison(one: Comparison) -> dict[str, Any]:

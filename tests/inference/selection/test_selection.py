@@ -34,7 +34,7 @@ SERIES = judged.autoregression([0.6], 300, 0)
 def test_agrees_with_scikit_learn_in_any_order_of_arguments(options, splitter):
     expected = -cross_val_score(Ridge(), X, Y, cv=splitter, scoring="neg_mean_squared_error")
     assert cross_validate((X, Y), Ridge(), **options).losses == pytest.approx(expected)
-    assert cross_validate(Ridge(), X, Y, **options).loss == pytest.approx(expected.mean())
+    assert cross_validate(X, Ridge(), Y, **options).loss == pytest.approx(expected.mean())
 
 
 def test_leave_one_out_and_generalised_match_their_closed_forms():
@@ -86,7 +86,7 @@ def test_a_fit_may_return_a_frozen_distribution_or_a_fitted_estimator():
 def test_criteria_have_their_closed_forms():
     fit = stats.norm(Y.mean(), Y.std()).logpdf(Y).sum()
     assert aic(stats.norm, Y) == pytest.approx(4 - 2 * fit)
-    assert bic(Y, stats.norm) == pytest.approx(2 * math.log(60) - 2 * fit)
+    assert bic(stats.norm, Y) == pytest.approx(2 * math.log(60) - 2 * fit)
     assert description_length(processes.coin(), "0110" * 4) == pytest.approx(16 + 2 + 1 + math.log2(2.865064))
     assert vc_bound(0.1, 1000, 5) == pytest.approx(0.2 + 0.004 * (5 * math.log2(400 * math.e) + math.log2(80)))
     assert vc_bound(0.1, 1000, 5, method="additive") == pytest.approx(
@@ -123,7 +123,7 @@ def test_selection_has_weights_averages_pickles_and_plots(ax):
 
 def test_cross_validated_selection_ignores_workers_and_shares_ties():
     candidates = {"a": Ridge(), "b": Ridge(), "tree": DecisionTreeRegressor(splitter="random", max_depth=1)}
-    one, two = (select(candidates, X, Y, workers=workers) for workers in (1, 2))
+    one, two = (select(X, candidates, Y, workers=workers) for workers in (1, 2))
     assert one.table.equals(two.table)
     assert one.weights == {"a": 0.5, "b": 0.5, "tree": 0}
 

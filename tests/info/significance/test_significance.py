@@ -150,5 +150,5 @@ def test_either_tail():
         0.01,
         0.02,
     ]
-    with pytest.raises(TypeError, match="must give one number"):
+    with pytest.raises(TypeError, match="must return one number"):
         significance(info.partial_information, np.c_[a, b], a ^ b)

@@ -14,6 +14,7 @@ from cxkit._core.data.frames import check_width, names_of
 from cxkit._core.data.kinds import is_fractional, is_measured, is_plainly_measured
 from cxkit._core.data.labels import label
 from cxkit._core.data.rounding import merged
+from cxkit._core.data.series import rows_with_lags
 from cxkit._core.data.trials import Trials
 from cxkit._core.entropies.settings import COUNTING, Settings
 from cxkit._core.entropies.tallies import Source, tally
@@ -81,15 +82,9 @@ class Signals(NamedTuple):
         if back + ahead and n * (width := sum(len(self.columns[name]) for name, _ in wanted)) > MAX_ENTRIES:
             raise ValueError(f"{width:,} lagged copies of {n:,} samples are past the limit of {MAX_ENTRIES:,} in all")
         gaps = [(missing, lag) for name, lag in wanted if (missing := self.missing[name]) is not None]
-        kept: Array | slice = slice(back, n - ahead)
-        if gaps or (back + ahead and len(self.lengths) > 1):
-            trial = np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
-            good = trial[: n - ahead - back] == trial[back + ahead :]
-            for missing, lag in gaps:
-                good &= ~missing[back - lag : n - ahead - lag]
-            if not good.any():
-                raise ValueError(f"every sample of {' and '.join(dict(wanted))} is a gap, or needs one")
-            kept = np.flatnonzero(good) + back
+        kept = rows_with_lags(self.lengths, back, ahead, gaps)
+        if not isinstance(kept, slice) and not len(kept):
+            raise ValueError(f"every sample of {' and '.join(dict(wanted))} is a gap, or needs one")
 
         def at(name: str, lag: int) -> Variable:
             if not back + ahead and not gaps:

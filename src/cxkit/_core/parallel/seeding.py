@@ -1,6 +1,7 @@
 """Random streams."""
 
 from copy import copy
+from typing import Any
 
 import numpy as np
 
@@ -33,3 +34,9 @@ def spawnable(rng: Seed) -> "np.random.Generator":
     if isinstance(sequence, np.random.SeedSequence) and np.random.PCG64(sequence).state == state:
         return generator
     return np.random.default_rng(kernel_seed(generator))
+
+
+def seed_estimator(estimator: Any, seed: int) -> None:
+    """Set each `random_state` of a scikit-learn estimator or pipeline that was left at None."""
+    names = [name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None]
+    estimator.set_params(**dict.fromkeys(names, seed))

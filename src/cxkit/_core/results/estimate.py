@@ -27,7 +27,7 @@ class Estimate:
     notes : tuple of str
         Sentences on what limits the result.
     reason : str or None
-        Why `value` is None, or why it is only a bound.
+        Why `value` or `interval` is None, or why the value is only a bound.
 
     Examples
     --------
@@ -53,12 +53,15 @@ class Estimate:
     def __repr__(self) -> str:
         if self.value is None:
             return f"<{type(self).__name__}: none, because {self.reason}>"
-        digits = _digits(self.value, self.interval)
+        interval = vars(self).get("interval")  # printing does not set off one that is computed on first use
+        digits = _digits(self.value, interval)
         summary = f"{_text(self.value, digits)} {self._unit()}".rstrip()
-        if self.interval is not None:
-            low, high = (_text(end, digits) for end in self.interval)
+        if interval is not None:
+            low, high = (_text(end, digits) for end in interval)
             kind = "bounds" if self.confidence_level is None else f"{100 * self.confidence_level:g}% interval"
             summary += f" ({kind} {low} to {high})" if low != high else ""
+        elif self.reason is not None:
+            summary += f" (no interval, because {self.reason})"
         return f"<{type(self).__name__}: {', '.join([summary, *self._details()])}>"
 
     def _unit(self) -> str:

@@ -50,9 +50,21 @@ def error_of_mean(replicates: Array) -> Any:
     return np.std(replicates, axis=0, ddof=1) / math.sqrt(len(replicates))
 
 
-def percentile_interval(replicates: Any, confidence_level: float) -> tuple[Any, Any]:
-    """The central range of `replicates` along axis 0: two floats, or two arrays."""
-    return quantiles(replicates, tails(confidence_level))
+def percentile_interval(replicates: Any, confidence_level: float, *, interpolate: bool = True) -> tuple[Any, Any]:
+    """The central range of `replicates` along axis 0: two floats, or two arrays.
+
+    Unless it may `interpolate`, the ends move out to the next replicates, as a discrete quantity needs.
+    """
+    if interpolate:
+        return quantiles(replicates, tails(confidence_level))
+    beyond = max(math.floor(round(tails(confidence_level)[0] * (len(replicates) + 1), 9)) - 1, 0)
+    low, high = np.sort(replicates, axis=0)[[beyond, -1 - beyond]]
+    return (low, high) if low.ndim else (low.item(), high.item())
+
+
+def least_replicates(confidence_level: float) -> int:
+    """With fewer, even the extremes make a narrower interval than is asked for: 39 for 95%."""
+    return math.ceil(1 / tails(confidence_level)[0]) - 1
 
 
 def quantiles(replicates: Any, probabilities: tuple[float, float]) -> tuple[Any, Any]:

@@ -17,11 +17,15 @@ ALTERNATIVES = ("greater", "less", "two-sided")
 @style.readable
 @dataclass(frozen=True, eq=False)
 class Significance:
-    """A statistic, and the values it takes under the null hypothesis. `alternative` says which count against it."""
+    """A statistic, and the values it takes under the null hypothesis. `alternative` says which count against it.
+
+    `n_without_value` further replicates gave an `Estimate` with no value. They count as less extreme than the data.
+    """
 
     statistic: float
     null: Array = field(repr=False)
     alternative: str = field(default="greater", repr=False)
+    n_without_value: int = field(default=0, repr=False)
     pvalue: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -33,20 +37,26 @@ class Significance:
             int((side | tied).sum()) + 1 for side in (self.null > self.statistic, self.null < self.statistic)
         )
         reached = (above, below, 2 * min(above, below))[ALTERNATIVES.index(self.alternative)]
-        object.__setattr__(self, "pvalue", min(reached / (len(self.null) + 1), 1.0))
+        object.__setattr__(self, "pvalue", min(reached / (len(self.null) + self.n_without_value + 1), 1.0))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         return plot_replicates(self.null, self.statistic, f"data (p = {self.pvalue:.3g})", ax)
 
 
+def significance_of(statistic: float, replicates: list[float | None], alternative: str) -> Significance:
+    values = [value for value in replicates if value is not None]
+    return Significance(statistic, np.array(values), alternative, len(replicates) - len(values))
+
+
 def plot_replicates(
-    replicates: Array, observed: float, label: str, ax: "Axes | None", interval: Interval | None = None
+    replicates: Array, observed: float | None, label: str, ax: "Axes | None", interval: Interval | None = None
 ) -> "Axes":
     ax = style.axes(ax)
     ax.hist(replicates[np.isfinite(replicates)], bins=30, color=style.BLUE, alpha=0.7, label="replicates")
-    ax.axvline(observed, color=style.RED, label=label)
+    if observed is not None:
+        ax.axvline(observed, color=style.RED, label=label)
     if interval is not None:
-        ax.axvspan(*interval, color=style.RED, alpha=0.12, linewidth=0, label="95% interval")
+        ax.axvspan(*interval, color=style.RED, alpha=0.12, linewidth=0, label="confidence interval")
     ax.set(xlabel="statistic", ylabel="count")
     ax.legend(frameon=False)
     return ax

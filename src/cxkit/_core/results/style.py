@@ -33,6 +33,11 @@ def shorten(symbol: object, width: int = 16) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def literal(name: object, width: int = 36) -> str:
+    """A user's name, shortened, as a label that matplotlib will not read as a formula."""
+    return shorten(name, width).replace("$", r"\$")
+
+
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 

@@ -4,12 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.data.table import Table
 from cxkit._core.options import choice, whole
 from cxkit._core.surrogates.bridging import Bridged, Draw
 from cxkit._core.surrogates.fourier import SPECTRAL
 from cxkit._core.surrogates.rearranging import REARRANGING, block_length, rearrangement
-from cxkit._core.surrogates.table import Table
 from cxkit._core.types import Array, NanPolicy, Seed, Series
+
+#: A spectrum is taken across gaps of up to this many samples.
+SHORT_GAP = 16
 
 
 class Surrogates:
@@ -19,7 +22,7 @@ class Surrogates:
         choice(method, "method", (*REARRANGING, *SPECTRAL))
         if block is not None and method != "block":
             raise ValueError(f'block applies only to method="block", not to "{method}"; leave it out')
-        self.method, self.table = method, Table(x, nan_policy)
+        self.method, self.table = method, Table(x, "x", nan_policy)
         if method in SPECTRAL:
             self._prepare_stretches()
         else:
@@ -41,7 +44,8 @@ class Surrogates:
         return self.table.restore(values)
 
     def _prepare_trials(self, block: int | None) -> None:
-        trials = [rows for rows in self.table.trials() if len(rows) > 1]
+        trials = [rows[self.table.present[rows]] for rows in self.table.split(np.arange(len(self.table)))]
+        trials = [rows for rows in trials if len(rows) > 1]
         if not trials:
             raise ValueError("x has only one sample in each trial, so there is nothing to rearrange; it needs two")
         if block is not None and (block := whole(block, "block", 1)) >= (longest := max(map(len, trials))):
@@ -53,7 +57,7 @@ class Surrogates:
         return block_length([column[rows] for column in self.table.columns]) if self.method == "block" else 1
 
     def _prepare_stretches(self) -> None:
-        numbers, stretches = self.table.numbers(self.method), self.table.stretches()
+        numbers, stretches = self.table.numbers(self.method), _stretches(self.table)
         if (longest := stretches[-1].shape[1]) < 3:
             raise ValueError(
                 f'the longest stretch of x has length {longest}, but method="{self.method}" needs 3 samples in a row; '
@@ -65,3 +69,12 @@ class Surrogates:
     def _drawing(self, rows: Array) -> Draw:
         values, present = np.ascontiguousarray(self.values[rows].swapaxes(1, 2)), self.table.present[rows]
         return SPECTRAL[self.method](values) if present.all() else Bridged(self.method, values, present)
+
+
+def _stretches(table: Table) -> list[Array]:
+    """The rows between long gaps and the ends of trials: one (stretches, length) array for each length."""
+    rows = np.flatnonzero(table.present)
+    cuts = (np.diff(rows) > SHORT_GAP + 1) | (np.diff(table.trial[rows]) > 0)
+    starts = rows[np.append(True, cuts)]
+    lengths = rows[np.append(cuts, True)] + 1 - starts
+    return [starts[lengths == length, None] + np.arange(length) for length in np.unique(lengths)]

@@ -6,6 +6,7 @@ stretch turn by the same angle at each frequency, which keeps their cross-spectr
 
 import numpy as np
 
+from cxkit._core.data.ranks import mid_ranks
 from cxkit._core.types import Array
 
 MAX_ITERATIONS = 1000
@@ -125,6 +126,6 @@ def _normal_scores(values: Array) -> Array:
     ascending = np.take_along_axis(values, order, -1)
     opens = np.ones(values.shape, bool)
     opens[..., 1:] = ascending[..., 1:] != ascending[..., :-1]
-    starts = np.flatnonzero(opens)
-    ties = np.diff(starts, append=values.size)
-    return _arrange(np.repeat(ndtri((starts % length + ties / 2) / length), ties).reshape(values.shape), order)
+    ties = np.diff(np.flatnonzero(opens), append=values.size)
+    scores = ndtri((mid_ranks(ties) - 0.5) % length / length)  # the ranks run on from one row into the next
+    return _arrange(np.repeat(scores, ties).reshape(values.shape), order)

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from cxkit._core.data.labels import label
+from cxkit._core.data.ranks import mid_ranks
 from cxkit._core.options import choice
+from cxkit._core.spectral.autocovariance import lagged_sums
 from cxkit._core.types import Array
 
 REARRANGING = ("shuffle", "shift", "block")
@@ -17,6 +19,8 @@ TIMES = 4
 PREFIX = 1 << 18
 #: Symbols are pooled into this many classes, which bounds the number of transforms.
 CLASSES = 8
+#: Correlations are noise if their mean square is within this factor of what sampling error gives.
+QUIET = 3
 
 
 def rearrangement(method: str, length: int, block: int, rng: "np.random.Generator") -> Array:
@@ -49,7 +53,7 @@ def signals_of(column: Array) -> Iterator[Array]:
     codes, alphabet = label(column, "x")
     counts = np.bincount(codes)
     # Ranks, so that neither outliers nor the labels of symbols matter.
-    ranks = (np.cumsum(counts) - (counts + len(codes)) / 2)[codes]
+    ranks = (mid_ranks(counts) - (len(codes) + 1) / 2)[codes]
     yield ranks
     if len(alphabet) > 2:
         yield np.abs(ranks)
@@ -63,13 +67,12 @@ def _correlation_time(signal: Array) -> float:
     n = len(signal)
     if signal.min() == signal.max():
         return 1.0
-    size = 1 << (2 * n - 1).bit_length()
-    covariance = np.fft.irfft(np.abs(np.fft.rfft(signal - signal.mean(), size)) ** 2, size)[:n]
+    covariance = lagged_sums(signal - signal.mean(), n)
     correlation = covariance[1:] / covariance[0]
     squares = np.append(0, np.cumsum(correlation**2))
     lags = np.arange(n // 2)
     ends = np.minimum(2 * lags + 10, n - 1)
     # Bartlett's formula gives the variance of the correlations that are truly 0.
-    quiet = (squares[ends] - squares[lags]) / (ends - lags) < 3 * (1 + 2 * squares[lags]) / n
+    quiet = (squares[ends] - squares[lags]) / (ends - lags) < QUIET * (1 + 2 * squares[lags]) / n
     last = quiet.argmax() if quiet.any() else n // 2
     return 1 + 2 * float(np.abs(correlation[:last]).sum())

@@ -12,7 +12,7 @@ from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.forecast._linear.arima import ARIMA, MAX_DIFFERENCES
 from cxkit.forecast._linear.search import Candidate, orders, search
-from cxkit.forecast._model import LEAST_VARIANCE, Units, differences, training
+from cxkit.forecast._model import LEAST_VARIANCE, Units, training
 
 #: Above this many samples least squares is as good as the exact likelihood, and far quicker.
 MAX_EXACT = 20_000
@@ -45,7 +45,7 @@ def arima(
     p, given, q = orders(order, 3)
     most, d, steps = 2 if given is None else whole(given, "d", 0, MAX_DIFFERENCES), 0, z
     while d < most and (given is not None or _wanders(steps)):
-        d, steps = d + 1, steps.having(differences(steps))
+        d, steps = d + 1, steps.having(steps.values - steps.delayed(steps.values, 1))
     values = steps.values[~np.isnan(steps.values)]
     mean, spread = (float(values.mean()), float(values.std())) if len(values) else (0.0, 0.0)
     if len(values) >= 4 and spread**2 < LEAST_VARIANCE:  # an exact polynomial

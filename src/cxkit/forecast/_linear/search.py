@@ -11,7 +11,7 @@ from cxkit._core.data.series import Measured
 from cxkit._core.options import whole
 from cxkit._core.types import Array
 from cxkit.forecast._linear.fractional import convolve, difference_weights
-from cxkit.forecast._model import LEAST_VARIANCE, delayed
+from cxkit.forecast._model import LEAST_VARIANCE
 
 #: The most terms on each side of a model, and the most that a search tries.
 MAX_TERMS, SEARCHED = 50, 5
@@ -95,7 +95,7 @@ def _partials(z: Measured, order: int) -> Array:
     forward = backward = z.values[:, 0]
     partials = np.zeros(order)
     for k in range(order):
-        backward = delayed(z, backward, 1)
+        backward = z.delayed(backward, 1)
         power = np.nansum(forward**2 + backward**2)
         partials[k] = 2 * np.nansum(forward * backward) / power if power else 0
         forward, backward = forward - partials[k] * backward, backward - partials[k] * forward

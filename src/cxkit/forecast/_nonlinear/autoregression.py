@@ -11,7 +11,7 @@ from cx_ext.forecast.innovations import gamma_taps
 from cxkit._core.data.series import Measured
 from cxkit._core.kalman import check_room
 from cxkit._core.types import Array
-from cxkit.forecast._model import Forecaster, Units, delayed, log_normal, unbroken
+from cxkit.forecast._model import Forecaster, Units, log_normal, unbroken
 from cxkit.forecast._nonlinear.readouts import Readout, Regressor
 
 #: Rows that a readout gets at once, so that Ctrl-C gets through.
@@ -48,7 +48,7 @@ def held(z: Measured) -> Array:
     """The sample before each, or the last one seen. A trial opens at its first value, which no forecast is made for."""
     x, rows = z.values[:, 0], np.arange(len(z.values))
     filled = np.nan_to_num(x[np.maximum.accumulate(np.where(np.isnan(x), rows - z.positions, rows))])
-    return np.where(z.positions == 0, filled, delayed(z, filled, 1))
+    return np.where(z.positions == 0, filled, z.delayed(filled, 1))
 
 
 @dataclass(frozen=True)

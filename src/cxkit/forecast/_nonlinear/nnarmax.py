@@ -10,7 +10,7 @@ from cxkit._core.data.series import Measured, as_observations
 from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.forecast._linear.search import MAX_TERMS, orders
-from cxkit.forecast._model import Units, delayed, training, unbroken
+from cxkit.forecast._model import Units, training, unbroken
 from cxkit.forecast._nonlinear.autoregression import Memory, NonlinearAR, Taps, read_out
 from cxkit.forecast._nonlinear.gamma import usual_order
 from cxkit.forecast._nonlinear.readouts import Regressor, fit_readout, least_squares, mean_square
@@ -39,7 +39,7 @@ class ValuesAndErrors(Memory):
 
     def record(self, z: Measured, features: Array, errors: Array) -> None:
         for lag in range(self.q):
-            features[:, self.p + lag] = delayed(z, errors, lag + 1, 0.0)
+            features[:, self.p + lag] = z.delayed(errors, lag + 1, 0.0)
 
     def settle(self, z: Measured, features: Array, regressor: Regressor) -> None:
         """Writes into `features` the errors that `regressor` makes on them."""
@@ -91,7 +91,7 @@ class NNARMAX(NonlinearAR):
 
 
 def _lagged(u: Measured, order: int) -> Array:
-    return np.hstack([delayed(u, u.values, lag + 1, 0.0) for lag in range(order)])
+    return np.hstack([u.delayed(u.values, lag + 1, 0.0) for lag in range(order)])
 
 
 def nnarmax(

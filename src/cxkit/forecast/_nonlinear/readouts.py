@@ -10,9 +10,9 @@ import numpy as np
 
 from cxkit._core.extras import needs
 from cxkit._core.factors import triangular_factor
+from cxkit._core.parallel.seeding import seed_estimator
 from cxkit._core.types import Array
 from cxkit.forecast._model import LEAST_VARIANCE
-from cxkit.inference._adapters.learners import set_seeds
 
 #: The most rows that the default perceptron is trained on.
 PERCEPTRON_ROWS = 3000
@@ -112,7 +112,7 @@ def _perceptron(seed: int, features: Array, targets: Array) -> Layers:
 def _fit_copy(regressor: Any, seed: int, features: Array, targets: Array) -> Any:
     own = copy.deepcopy(regressor)
     if hasattr(own, "get_params"):
-        set_seeds(own, seed)
+        seed_estimator(own, seed)
     own.fit(features, targets)
     return own
 

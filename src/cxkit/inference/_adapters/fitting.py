@@ -1,6 +1,6 @@
 """Tells models, fitting functions and data apart, and adapts those of SciPy and scikit-learn."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -22,23 +22,6 @@ def is_model(thing: Any) -> bool:
     if isinstance(thing, type) or hasattr(thing, "iloc") or is_estimator(thing):
         return False
     return any(hasattr(thing, name) for name in ("sample", "log_likelihood", "predict"))
-
-
-def data_first(first: Any, second: Any) -> tuple[Any, Any]:
-    """The data and then the rest, in whichever order they were given."""
-    return (second, first) if _is_method(first) and second is not None and not _is_method(second) else (first, second)
-
-
-def _is_method(thing: Any) -> bool:
-    if isinstance(thing, list | tuple) and thing:
-        thing = thing[0]
-    return (
-        isinstance(thing, Mapping)
-        or callable(thing)
-        or is_estimator(thing)
-        or is_distribution(thing)
-        or is_model(thing)
-    )
 
 
 def as_fit(fit: Any, name: str = "fit") -> Fit:

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.extras import needs
 from cxkit._core.limits import MAX_POINTS
 from cxkit._core.options import real, whole
+from cxkit._core.parallel.seeding import seed_estimator
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.inference._adapters.freedom import by_formula, by_perturbation
 from cxkit.inference._calling import method_of
@@ -16,6 +18,7 @@ from cxkit.inference._dataset import Dataset
 
 #: A classifier's probabilities are raised to this, so that one confident mistake is not infinitely bad.
 LEAST_PROBABILITY = 1e-15
+#: Folds of the held-out residuals that give a flexible regressor's noise.
 NOISE_FOLDS = 5
 
 
@@ -32,22 +35,14 @@ def from_sklearn(estimator: Any, *, n_parameters: float | None = None) -> "Learn
     >>> from_sklearn(LinearRegression())(([0, 1, 2, 3], [1.0, 3.1, 4.9, 7.0])).predict([4]).round(2).tolist()
     [8.95]
     """
-    try:
+    with needs("scikit-learn", "from_sklearn"):
         from sklearn.base import clone  # type: ignore[import-untyped,unused-ignore]
-    except ImportError:
-        raise ImportError('this needs scikit-learn: pip install "cxkit[stats]"') from None
     if not is_estimator(estimator):
         raise TypeError(f"estimator must be one from scikit-learn, such as Ridge(), not {estimator!r}")
     estimator = estimator() if isinstance(estimator, type) else clone(estimator)
-    set_seeds(estimator, 0)
+    seed_estimator(estimator, 0)
     count = None if n_parameters is None else real(n_parameters, "n_parameters", above=0)
     return Learner(estimator, count)
-
-
-def set_seeds(estimator: Any, seed: int) -> None:
-    """Set each `random_state` that was left at None, those of a pipeline's steps too."""
-    names = [name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None]
-    estimator.set_params(**dict.fromkeys(names, seed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +137,7 @@ class Density(Fitted):
 
 
 class Supervised(Fitted):
-    """The law of y given X."""
+    """The distribution of y given X."""
 
     def predict(self, x: Any) -> Array:
         return np.asarray(self.estimator.predict(_matrix(x)))
@@ -213,8 +208,8 @@ class Classifier(Supervised):
 
     def _parts(self, *columns: Any) -> Array:
         x, y = columns
-        chances = (self.predict_proba(x) * (y[:, None] == self.classes)).sum(axis=1)
-        return np.asarray(np.log(np.maximum(chances, LEAST_PROBABILITY)))
+        probabilities = (self.predict_proba(x) * (y[:, None] == self.classes)).sum(axis=1)
+        return np.asarray(np.log(np.maximum(probabilities, LEAST_PROBABILITY)))
 
     def _draw(self, x: Any, rng: "np.random.Generator") -> Array:
         below = self.predict_proba(x).cumsum(axis=1)[:, :-1]

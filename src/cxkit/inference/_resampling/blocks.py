@@ -1,12 +1,16 @@
-"""Resamples that keep the dependence within blocks."""
+"""Resamples that keep the dependence within blocks or trials."""
 
 import math
+from typing import Any
 
 import numpy as np
 
+from cxkit._core.data.trials import Trials
 from cxkit._core.options import whole
+from cxkit._core.results.returned import number_or_none
 from cxkit._core.surrogates.rearranging import PREFIX, TIMES, block_length, signals_of
-from cxkit._core.types import Array
+from cxkit._core.types import Array, NanPolicy, Series
+from cxkit.inference._calling import Call, noting
 from cxkit.inference._dataset import Dataset
 
 #: With this many trials, whole trials are the units, which allows for differences between them.
@@ -15,14 +19,32 @@ MANY_TRIALS = 8
 COLUMNS = 16
 
 
+class Statistic:
+    """A user's function of the `rows` of the data. One of two arguments gets the X and y of a pair."""
+
+    def __init__(self, data: Series, function: Any, nan_policy: NanPolicy) -> None:
+        self.call, self.rows = Call(function, "statistic"), Dataset(data, nan_policy, keep=True)
+        if self.rows.n < 2:
+            raise ValueError("data has one sample, but resampling needs two or more")
+
+    def __call__(self, data: Any) -> Any:
+        apart = self.rows.paired and len(self.call.needs) == 2
+        with noting(f"The statistic was given {type(data).__name__}."):
+            return self.call.function(*data) if apart else self.call.function(data)
+
+    def value(self, data: Any) -> float | None:
+        return number_or_none(self(data), "statistic")
+
+
 def memory(rows: Dataset) -> int:
     """A few correlation times, at most a quarter of the data; 1 if the samples show no dependence."""
     columns = rows.columns[:COLUMNS]
     length = block_length(columns)
-    return length if length > TIMES or any(_follows_itself(column[:PREFIX]) for column in columns) else 1
+    return length if length > TIMES or any(_is_autocorrelated(column[:PREFIX]) for column in columns) else 1
 
 
-def _follows_itself(column: Array) -> bool:
+def _is_autocorrelated(column: Array) -> bool:
+    """Whether the rank correlation at lag 1 is beyond two standard errors."""
     ranks = next(signals_of(column))
     return bool(abs(ranks[1:] @ ranks[:-1]) * math.sqrt(len(ranks)) > 2 * (ranks @ ranks))
 
@@ -32,6 +54,15 @@ def block_size(rows: Dataset, block: int | None) -> int:
     if block is not None:
         return whole(block, "block", 1, max(rows.n // 2, 1))
     return max(min(max(memory(rows), math.ceil(math.sqrt(rows.n) / 2)), rows.n // 4), 1)
+
+
+def draw_trials(rows: Dataset, rng: "np.random.Generator") -> Any:
+    """As many trials as the data have, drawn with replacement."""
+    drawn = rng.integers(len(rows.starts) - 1, size=len(rows.starts) - 1)
+    spans = zip(rows.starts[drawn], rows.starts[drawn + 1], strict=True)
+    if rows.paired:
+        return rows.joined(np.concatenate([np.arange(*span) for span in spans]))
+    return Trials(tuple(rows.stretch(start, stop - 1) for start, stop in spans))
 
 
 def draw_blocks(rows: Dataset, block: int, geometric: bool, rng: "np.random.Generator") -> Array:

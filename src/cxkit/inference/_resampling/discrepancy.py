@@ -7,9 +7,9 @@ import numpy as np
 
 from cxkit._core.data.labels import label
 from cxkit._core.data.trials import recordings_of
+from cxkit._core.results.returned import numbers
 from cxkit._core.types import Array, Series
 from cxkit.inference._adapters.distributions import observed
-from cxkit.inference._calling import numbers
 from cxkit.inference._dataset import Dataset, is_pair
 
 LAGS = 8

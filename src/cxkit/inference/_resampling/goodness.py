@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from cxkit._core.options import choice
-from cxkit._core.results.significance import ALTERNATIVES, Significance
+from cxkit._core.results.returned import number
+from cxkit._core.results.significance import ALTERNATIVES, Significance, significance_of
 from cxkit._core.types import NanPolicy, Seed, Series, Workers
-from cxkit.inference._adapters.fitting import data_first
+from cxkit.inference._adapters.fitting import adapted, is_model
 from cxkit.inference._resampling.discrepancy import discrepancy
 from cxkit.inference._resampling.parametric import Experiment
 
@@ -35,10 +36,11 @@ def goodness_of_fit(
     0.01
     """
     choice(alternative, "alternative", ALTERNATIVES)
-    data, statistic = data_first(data, statistic)
     if model is None and fit is None:
         if statistic is None:
             raise TypeError("goodness_of_fit needs fit, a function that fits a model to data, or a ready model")
-        model, statistic = statistic, None
+        model, fit = (statistic, None) if is_model(adapted(statistic)) else (None, statistic)
+        statistic = None
     experiment = Experiment(data, discrepancy if statistic is None else statistic, model, fit, nan_policy)
-    return Significance(experiment.value, experiment.replicates(n_resamples, rng, workers), alternative)
+    observed = number(experiment.observed, "statistic")
+    return significance_of(observed, experiment.replicates(n_resamples, rng, workers), alternative)

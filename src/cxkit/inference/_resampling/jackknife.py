@@ -2,101 +2,101 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.parallel.jobs import connected, run_jobs
-from cxkit._core.results.significance import plot_replicates
-from cxkit._core.results.style import readable
-from cxkit._core.types import Array, Interval, NanPolicy, Series, Workers
-from cxkit.inference._adapters.fitting import data_first
-from cxkit.inference._resampling.blocks import MANY_TRIALS, block_size, memory
-from cxkit.inference._resampling.bootstrap import Measure
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit._core.results.intervals import as_confidence_level, jackknife_bias_and_error, symmetric_interval
+from cxkit._core.results.returned import has_no_value, number
+from cxkit._core.types import Array, NanPolicy, Series, Workers
+from cxkit.inference._dataset import Dataset
+from cxkit.inference._resampling.blocks import MANY_TRIALS, Statistic, block_size, memory
+from cxkit.inference._resampling.results import Bootstrap
 
 #: By default, longer data are left out in this many parts.
 MOST_PARTS = 2000
+#: Random halves that are left out for a statistic that moves in jumps. They fix its error to within 4%.
 HALVES = 400
+#: A statistic moves in jumps if its replicates take less than this fraction of the values that they could.
+FEW_VALUES = 0.25
 
 
-@readable
-@dataclass(frozen=True, eq=False)
-class Jackknife:
-    """An estimate, and the `replicates` that leave out parts of about `block` samples."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Jackknife(Bootstrap):
+    """An `Estimate` with its `bias`, and the `replicates` that leave out parts of about `block` samples."""
 
-    value: float
-    bias: float
-    standard_error: float
-    interval: Interval
-    block: int
-    replicates: Array = field(repr=False)
+    bias: float | None = None
+    block: int = 1
 
     @property
-    def corrected(self) -> float:
-        return self.value - self.bias
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return plot_replicates(self.replicates, self.value, "data", ax, self.interval)
+    def corrected(self) -> float | None:
+        return None if self.value is None or self.bias is None else self.value - self.bias
 
 
 def jackknife(
     data: Series,
-    statistic: Callable[..., float],
+    statistic: Callable[..., SupportsFloat],
     *,
     block: int | None = None,
+    confidence_level: float = 0.95,
     nan_policy: NanPolicy = "raise",
     workers: Workers = None,
 ) -> Jackknife:
-    """`statistic` of `data`, with its bias, standard error and 95% interval.
+    """`statistic` of `data`, with its bias, standard error and confidence interval.
 
     By default it leaves out single samples if they show no dependence, else blocks (Künsch 1989), and of eight or
     more trials each trial. For a statistic that moves in jumps, such as a median, it leaves out random halves
     (Shao and Wu 1989). ``block=1`` is always the classical jackknife.
 
+    The statistic returns a number or an `Estimate`. If leaving out any part takes its value away, there is no interval.
+
     >>> round(jackknife([2.0, 9.0, 4.0, 1.0], np.var).corrected, 4)  # the unbiased variance
     12.6667
     """
-    from scipy.special import stdtrit
-
-    measure = Measure(*data_first(data, statistic), nan_policy)
-    rows = measure.rows
-    by_trial = block is None and len(rows.starts) > MANY_TRIALS
-    size = 1 if by_trial or (block is None and memory(rows) == 1) else block_size(rows, block)
-    parts = min(rows.n // size, MOST_PARTS if block is None else MAX_RESAMPLES)
-    sizes = np.diff(rows.starts if by_trial else np.arange(parts + 1) * rows.n // parts)
-    value, parts, workers = measure(rows.whole), len(sizes), connected(workers)
+    level, measure = as_confidence_level(confidence_level), Statistic(data, statistic, nan_policy)
+    rows, workers = measure.rows, connected(workers)
+    sizes = _sizes_of_parts(rows, block)
+    parts, observed = len(sizes), measure(rows.whole)
+    result = partial(Jackknife, block=rows.n // parts, confidence_level=level)
+    if has_no_value(observed):
+        return result(None, None, reason=observed.reason)
+    value = number(observed, "statistic")
 
     def leave_out(choices: Any) -> Array:
+        """NaN marks a replicate without a value."""
         found = run_jobs(partial(_without, measure, sizes), choices, workers, job_size=rows.n, label="leaving out")
-        if not np.isfinite([value, *found]).all():
+        if not all(each is None or math.isfinite(each) for each in (value, *found)):
             raise ValueError("the statistic is NaN or infinite for the data or for a part, so there is no interval")
-        return np.array(found)
+        return np.array(found, float)
 
     replicates = leave_out(range(parts))
+    bias, error = map(float, jackknife_bias_and_error(value, replicates, sizes))
     # A quantile takes the same few values whichever small part is left out, and they do not show its error.
-    if block is None and len(np.unique(replicates)) < min(len(set(rows.columns[0].tolist())), parts) / 4:
+    jumps = block is None and len(np.unique(replicates)) < FEW_VALUES * min(len(set(rows.columns[0].tolist())), parts)
+    if jumps and not np.isnan(replicates).any():
         rng = np.random.default_rng(0)
         replicates = leave_out([rng.permutation(parts)[: parts // 2] for _ in range(HALVES)])
         kept = (parts - parts // 2) / (parts // 2)
         bias, error = kept * float(replicates.mean() - value), math.sqrt(kept * replicates.var())
-    else:
-        # Parts of unequal size are weighted as by Busing, Meijer and van der Leeden (1999).
-        others = rows.n / sizes - 1
-        pseudo = others * (value - replicates)
-        bias = 0.0 - float(pseudo @ sizes) / rows.n
-        error = math.sqrt(np.mean((pseudo + bias) ** 2 / others))
-    half = float(stdtrit(parts - 1, 0.975)) * error
-    return Jackknife(value, bias, error, (value - half, value + half), rows.n // parts, replicates)
+    if lost := np.isnan(replicates).sum():
+        return result(value, None, replicates, reason=f"{lost:,} of the {len(replicates):,} replicates have no value")
+    return result(value, symmetric_interval(value, error, level, parts - 1), replicates, error, bias)
 
 
-def _without(measure: Measure, sizes: Array, parts: int | Array) -> float:
+def _sizes_of_parts(rows: Dataset, block: int | None) -> Array:
+    if block is None and len(rows.starts) > MANY_TRIALS:
+        return np.diff(rows.starts)
+    size = 1 if block is None and memory(rows) == 1 else block_size(rows, block)
+    parts = min(rows.n // size, MOST_PARTS if block is None else MAX_RESAMPLES)
+    return np.diff(np.arange(parts + 1) * rows.n // parts)
+
+
+def _without(measure: Statistic, sizes: Array, parts: int | Array) -> float | None:
     rows, keep = measure.rows, np.ones(len(sizes), bool)
     keep[parts] = False
     kept = np.flatnonzero(np.repeat(keep, sizes))
-    return measure(rows.apart(kept) if rows.as_trials else rows.joined(kept))
+    return measure.value(rows.apart(kept) if rows.as_trials else rows.joined(kept))

@@ -8,13 +8,14 @@ import numpy as np
 
 from cxkit._core.data.arrays import is_frame
 from cxkit._core.data.trials import Trials, recordings_of
-from cxkit._core.limits import MAX_RESAMPLES
-from cxkit._core.options import whole
+from cxkit._core.limits import MAX_RESAMPLES, MAX_SAMPLE
+from cxkit._core.options import whole, wholes
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
+from cxkit._core.results.returned import number_or_none, numbers
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
 from cxkit.inference._adapters.fitting import adapted, as_fit, is_model
-from cxkit.inference._calling import Call, method_of, noting, number
+from cxkit.inference._calling import Call, method_of, noting
 from cxkit.inference._dataset import Dataset, is_pair, masked
 
 Draw = Callable[[Seed], Any]
@@ -31,10 +32,11 @@ def simulate(
 ) -> Array:
     """`statistic` of each of `n_resamples` samples from `model`, of length `n`, or as trials of the lengths `n`.
 
-    In place of a model, a simulator ``f(n, rng)`` works, or ``f(rng)`` without `n`.
+    In place of a model, a simulator ``f(n, rng)`` works, or ``f(rng)`` without `n`. An `Estimate` stands for its
+    value, and is NaN if it has none.
     """
-    job = partial(_of_draw, statistic, drawing(model, n))
-    return np.array(replicate(job, n_resamples, rng, workers, n), float)
+    job = partial(_of_draw, Call(statistic, "statistic").function, drawing(model, n))
+    return np.array(replicate(job, n_resamples, rng, workers, n))
 
 
 def replicate(job: Draw, count: int, rng: Seed, workers: Workers, n: int | Sequence[int] | None) -> list[Any]:
@@ -46,27 +48,31 @@ def replicate(job: Draw, count: int, rng: Seed, workers: Workers, n: int | Seque
 def drawing(source: Any, n: int | Sequence[int] | None, name: str = "model") -> Draw:
     """A function from a seed to a sample of a model or a simulator."""
     source = adapted(source)
-    call = Call(method_of(source, "sample", "simulation") if is_model(source) else source, name)
-    if not is_model(source) and not call.seeded:
+    if is_model(source):
+        method_of(source, "sample", "simulation")
+    elif not (source := Call(source, name)).seeded:
         raise TypeError(f"{name} must be a fitted model, or a function with an argument rng from which it draws")
-    if (is_model(source) or call.needs) and n is None:
+    elif not source.needs and (n is None or "n" not in source.places[:1]):
+        return partial(_draw, source, None)
+    if n is None:
         raise TypeError(f"n is missing; {name} needs the length of a sample")
-    return (
-        partial(_draw, source, n) if is_model(source) else partial(_draw, call, n if call.needs or call.sized else None)
-    )
+    lengths = wholes(n, "n", 0) if isinstance(n, Sequence) else whole(n, "n", 0)
+    whole(sum(lengths) if isinstance(lengths, list) else lengths, "n", 1, MAX_SAMPLE)
+    return partial(_draw, source, lengths)
 
 
-def _draw(source: Any, n: int | Sequence[int] | None, seed: Seed) -> Any:
+def _draw(source: Any, n: int | list[int] | None, seed: Seed) -> Any:
     rng = np.random.default_rng(seed)
-    if isinstance(n, Sequence):
+    if isinstance(n, list):
         return Trials(tuple(_draw(source, length, rng) for length in n))
     if isinstance(source, Call):
         return source(rng) if n is None else source(rng, n)
     return getattr(source, "sample_like_data", source.sample)(n, rng=rng)
 
 
-def _of_draw(statistic: Callable[[Any], Any], draw: Draw, seed: Seed) -> Any:
-    return statistic(draw(seed))
+def _of_draw(statistic: Callable[[Any], Any], draw: Draw, seed: Seed) -> Array:
+    returned = statistic(draw(seed))
+    return numbers(np.nan if returned is None else returned, "statistic")
 
 
 class Experiment:
@@ -75,9 +81,7 @@ class Experiment:
     def __init__(self, data: Any, statistic: Any, model: Any, fit: Any, nan_policy: NanPolicy) -> None:
         if model is not None and fit is not None:
             raise ValueError("pass either model or fit, not both; fit makes the model from the data")
-        given = adapted(model if fit is None else fit)
-        simulator = fit is None and not is_model(given) and Call(given, "model").simulates
-        self.fit = None if simulator or (fit is None and is_model(given)) else as_fit(given)
+        self.fit = None if fit is None else as_fit(fit)
         self.statistic = Call(statistic, "statistic")
         self.takes_model = len(self.statistic.needs) > 1 or self.statistic.needs == ["model"]
         self.present: list[Array] | None = None
@@ -92,20 +96,23 @@ class Experiment:
             self.n = np.diff(rows.bounds).tolist() if rows.as_trials else len(rows.present)
             self.present = None if rows.present.all() else np.split(rows.present, rows.bounds[1:-1])
         self.first = recordings_of(data)[0]
-        self.model = given if self.fit is None else self.fit(data)
+        self.model = adapted(model) if self.fit is None else self.fit(data)
+        if not is_model(self.model) and not Call(self.model, "model").seeded:
+            raise TypeError("model must be fitted already, or a simulator f(n, rng); a fitting function goes to fit=")
         self.draw = drawing(self.model, self.n)
-        self.value = self._measure(data, self.model)
+        self.observed = self._measure(data, self.model)
 
-    def replicates(self, count: int, rng: Seed, workers: Workers) -> Array:
-        return np.array(replicate(self, count, rng, workers, self.n))
+    def replicates(self, count: int, rng: Seed, workers: Workers) -> list[float | None]:
+        return replicate(self, count, rng, workers, self.n)
 
-    def __call__(self, seed: Seed) -> float:
+    def __call__(self, seed: Seed) -> float | None:
         data = self.draw(seed)
-        parts = [self._dressed(one, i) for i, one in enumerate(recordings_of(data))]
+        parts = [self._like_the_data(one, i) for i, one in enumerate(recordings_of(data))]
         data = Trials(tuple(parts)) if isinstance(data, Trials) else parts[0]
-        return self._measure(data, self.fit(data) if self.fit and self.takes_model else self.model)
+        model = self.fit(data) if self.fit and self.takes_model else self.model
+        return number_or_none(self._measure(data, model), "statistic")
 
-    def _dressed(self, sample: Any, trial: int) -> Any:
+    def _like_the_data(self, sample: Any, trial: int) -> Any:
         """With the gaps of the data, or the form that a fit or a statistic may look for."""
         if self.present is not None:
             return masked(sample, self.present[trial])
@@ -115,7 +122,7 @@ class Experiment:
             return sample
         return type(self.first)(sample, **({"columns": self.first.columns} if is_frame(self.first) else {}))
 
-    def _measure(self, data: Series, model: Any) -> float:
+    def _measure(self, data: Series, model: Any) -> Any:
         arguments = (data, model)[-len(self.statistic.needs) :] if self.takes_model else (data,)
         with noting("A statistic takes (data), (data, model), or one argument that is named model."):
-            return number(self.statistic.function(*arguments), "statistic")
+            return self.statistic.function(*arguments)

@@ -1,16 +1,18 @@
 """The power of a test, by simulation."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cxkit._core.options import real
-from cxkit._core.results.style import readable
+from cxkit._core.results.estimate import Estimate
+from cxkit._core.results.intervals import as_confidence_level
+from cxkit._core.results.returned import number
 from cxkit._core.types import Array, Interval, Seed, Workers
-from cxkit.inference._calling import Call, number
+from cxkit.inference._calling import Call
 from cxkit.inference._plot import plot_power
 from cxkit.inference._resampling.parametric import Draw, drawing, replicate
 
@@ -18,15 +20,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@readable
-@dataclass(frozen=True, eq=False)
-class Power:
-    """The share of `pvalues` at or below `alpha`, with its exact 95% interval."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Power(Estimate):
+    """The fraction of `pvalues` at or below `alpha`, with Clopper and Pearson's exact interval."""
 
     value: float
     interval: Interval
     alpha: float
-    pvalues: Array = field(repr=False)
+    pvalues: Array
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         return plot_power(self.pvalues, self.alpha, self.value, ax)
@@ -39,6 +40,7 @@ def power(
     *,
     alpha: float = 0.05,
     n_resamples: int = 999,
+    confidence_level: float = 0.95,
     rng: Seed = None,
     workers: Workers = None,
 ) -> Power:
@@ -52,11 +54,12 @@ def power(
     """
     from scipy.stats import binomtest
 
-    alpha, job = real(alpha, "alpha", 0, 1), partial(_pvalue, Call(test, "test"), drawing(model, n))
+    alpha, level = real(alpha, "alpha", 0, 1), as_confidence_level(confidence_level)
+    job = partial(_pvalue, Call(test, "test"), drawing(model, n))
     pvalues = np.array(replicate(job, n_resamples, rng, workers, n))
     rejected = int((pvalues <= alpha).sum())
-    low, high = binomtest(rejected, len(pvalues)).proportion_ci()
-    return Power(rejected / len(pvalues), (float(low), float(high)), alpha, pvalues)
+    low, high = binomtest(rejected, len(pvalues)).proportion_ci(level)
+    return Power(rejected / len(pvalues), (float(low), float(high)), alpha, pvalues, confidence_level=level)
 
 
 def _pvalue(test: Call, draw: Draw, seed: Seed) -> float:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.trials import Trials
+from cxkit._core.results.returned import numbers
 from cxkit._core.types import Array, Seed, Series
 from cxkit.inference._adapters.fitting import adapted, is_model
-from cxkit.inference._calling import method_of, numbers
+from cxkit.inference._calling import method_of
 from cxkit.inference._selection.criteria import count_of
 
 

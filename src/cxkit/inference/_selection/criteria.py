@@ -5,7 +5,7 @@ from typing import Any
 
 from cxkit._core.options import choice, nats_per_unit, probability, real, whole
 from cxkit._core.types import NanPolicy, Series
-from cxkit.inference._adapters.fitting import adapted, as_fit, data_first, is_model
+from cxkit.inference._adapters.fitting import adapted, as_fit, is_model
 from cxkit.inference._dataset import Dataset
 from cxkit.inference._selection.losses import log_likelihood
 
@@ -32,7 +32,6 @@ def description_length(model: Any, data: Series, *, base: float = 2, nan_policy:
 
 
 def _criterion(name: str, model: Any, data: Series, nan_policy: NanPolicy) -> float:
-    data, model = data_first(data, model)
     rows, model = Dataset(data, nan_policy), adapted(model)
     return criteria(model if is_model(model) else as_fit(model, "model")(rows.whole), rows)[name]
 

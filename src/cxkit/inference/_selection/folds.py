@@ -51,10 +51,10 @@ class Folds:
         else:
             self.edges = np.arange(self.count + 1) * n // self.count
         default = min(memory(rows), n // (4 * self.count)) if method == "blocked" and gap is None else 0
-        self.gap = default if gap is None else whole(gap, "gap", 0)
-        self.window = n if window is None else whole(window, "window", 1)
+        self.gap = default if gap is None else min(whole(gap, "gap", 0), n)
+        self.window = n if window is None else min(whole(window, "window", 1), n)
         if self.gap and not all(len(self[i][0]) for i in (0, self.count // 2, self.count - 1)):
-            raise ValueError(f"gap is {self.gap}, which leaves a fold nothing to train on; use a smaller one")
+            raise ValueError(f"gap is {gap}, which leaves a fold nothing to train on; use a smaller one")
 
     def __getitem__(self, i: int) -> tuple[Array, Array]:
         if self.listed is not None:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.options import choice
+from cxkit._core.results.returned import number, numbers
 from cxkit._core.types import Array
-from cxkit.inference._calling import method_of, number, numbers
+from cxkit.inference._calling import method_of
 from cxkit.inference._dataset import Dataset
 
 LOSSES: dict[str, Any] = {

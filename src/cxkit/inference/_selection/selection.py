@@ -12,17 +12,17 @@ import numpy as np
 from cxkit._core.options import choice
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
-from cxkit.inference._adapters.fitting import Fit, adapted, as_fit, data_first, is_model, unchanged
+from cxkit.inference._adapters.fitting import Fit, adapted, as_fit, is_model, unchanged
 from cxkit.inference._adapters.learners import Learner
 from cxkit.inference._calling import named, noting
 from cxkit.inference._dataset import Dataset
 from cxkit.inference._plot import plot_rows
-from cxkit.inference._resampling.results import Tabled, table_of
 from cxkit.inference._selection.averaging import Average
 from cxkit.inference._selection.criteria import criteria, vc_bound
-from cxkit.inference._selection.folds import METHODS, Folds
+from cxkit.inference._selection.folds import Folds
 from cxkit.inference._selection.losses import mean_loss
 from cxkit.inference._selection.validation import CrossValidation, validate
+from cxkit.inference._tables import Tabled, table_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,6 +35,8 @@ PENALISED = {
     "mdl": ("description_length", math.log(2)),
 }
 MAX_CANDIDATES = 10_000
+#: The probability that any of the VC bounds fails.
+RISK = 0.05
 #: The weights of cross-validation come from this many reweightings of at most this many groups of folds.
 REWEIGHTINGS, GROUPS = 2000, 50
 
@@ -100,12 +102,7 @@ def select(
     >>> select(stats.expon.rvs(size=500, random_state=0), [stats.norm, stats.expon, stats.gamma]).best
     'expon'
     """
-    data, candidates = data_first(data, candidates)
     rows, given = Dataset(data if y is None else (data, y), nan_policy), _candidates(candidates, grid)
-    if criterion in METHODS and method is None:
-        criterion, method = "cv", criterion
-    elif criterion is None and method in (*PENALISED, "cv", "srm"):
-        criterion, method = method, None
     held_out = shuffle or any(option is not None for option in (method, folds, loss, gap, window))
     if criterion is None:
         learners = rows.paired or any(isinstance(getattr(one, "func", one), Learner) for one in given.values())
@@ -117,26 +114,26 @@ def select(
         name: partial(unchanged, one) if is_model(one) and criterion != "cv" else as_fit(one, f"candidate {name!r}")
         for name, one in given.items()
     }
-    judge: Any = criteria
+    score: Any = criteria
     if criterion == "cv":
         splits = Folds(rows, "rolling" if method is None else method, folds, gap, window, shuffle, rng)
-        judge = partial(validate, folds=splits, loss=loss, workers=1)
+        score = partial(validate, folds=splits, loss=loss, workers=1)
     elif criterion == "srm":
-        judge, dimensions = _training_error, _dimensions(dimensions, list(fits), rows)
-    job = partial(_judged, rows, judge, criterion == "cv")
+        score, dimensions = _training_error, _dimensions(dimensions, list(fits), rows)
+    job = partial(_fit_and_score, rows, score, criterion == "cv")
     models, found = zip(*run_jobs(job, list(fits.items()), workers, job_size=rows.n, label="fitting"), strict=True)
     floors = {getattr(model, "scored_from", -np.inf) for model in models}
     if len(floors) > 1 and max(floors) > rows.columns[0].min():
         raise ValueError(
-            f"a candidate scores only the values from {max(floors):g} up, so the candidates would be judged on "
+            f"a candidate scores only the values from {max(floors):g} up, so the candidates would be scored on "
             "different data; use the fit's own compare, or give them all the same tail"
         )
 
     if criterion == "cv":
         column, criterion, columns = "loss", f"{found[0].metric} loss ({found[0].method})", _held_out(found)
     elif criterion == "srm":
-        # The bounds must hold for all the classes at once, so they share the 5%.
-        bounds = [vc_bound(e, rows.n, d, delta=0.05 / len(fits)) for e, d in zip(found, dimensions, strict=True)]
+        # The bounds must hold for all the classes at once, so each gets a part of the risk.
+        bounds = [vc_bound(e, rows.n, d, delta=RISK / len(fits)) for e, d in zip(found, dimensions, strict=True)]
         column, columns = "bound", {"dimension": dimensions, "error": found, "bound": bounds}
     else:
         column, columns = PENALISED[criterion][0], {key: [row[key] for row in found] for key in found[0]}
@@ -145,7 +142,7 @@ def select(
         raise ValueError(f"no candidate has a finite {criterion}; they need more data, or give these no probability")
     delta = scores - scores.min()
     if column == "loss":
-        weights = _chances_of_winning(found)
+        weights = _probabilities_of_winning(found)
     else:
         weights = delta == 0 if column == "bound" else np.exp(-delta * PENALISED[criterion][1])
     table = table_of(list(fits), columns | {"delta": delta, "weight": weights / weights.sum()})
@@ -176,11 +173,11 @@ def _candidates(candidates: Any, grid: dict[str, Any]) -> dict[Any, Any]:
     return found
 
 
-def _judged(rows: Dataset, judge: Any, refits: bool, candidate: tuple[Any, Fit]) -> tuple[Any, Any]:
+def _fit_and_score(rows: Dataset, score: Any, refits: bool, candidate: tuple[Any, Fit]) -> tuple[Any, Any]:
     name, fit = candidate
     with noting(f"The candidate was {name!r}."):
         model = fit(rows.whole)
-        return model, judge(rows, fit) if refits else judge(model, rows)
+        return model, score(rows, fit) if refits else score(model, rows)
 
 
 def _dimensions(dimensions: Any, names: list[Any], rows: Dataset) -> list[float]:
@@ -203,12 +200,12 @@ def _held_out(results: tuple[CrossValidation, ...]) -> dict[str, Any]:
     return {key: [getattr(result, key) for result in results] for key in ("loss", "standard_error")}
 
 
-def _chances_of_winning(results: tuple[CrossValidation, ...]) -> Array:
+def _probabilities_of_winning(results: tuple[CrossValidation, ...]) -> Array:
     """How often each has the least loss when the folds get random weights, as in a Bayesian bootstrap."""
     folds = len(results[0].losses)
     edges = np.unique(np.arange(GROUPS) * folds // GROUPS)
     sums = np.array([np.add.reduceat(result.losses * result.sizes, edges) for result in results])
-    shares = np.random.default_rng(0).exponential(size=(len(edges), REWEIGHTINGS))
-    totals = np.array([(row[:, None] * shares).sum(axis=0) for row in sums])
+    weights = np.random.default_rng(0).exponential(size=(len(edges), REWEIGHTINGS))
+    totals = np.array([(row[:, None] * weights).sum(axis=0) for row in sums])
     wins = totals == totals.min(axis=0)
     return np.asarray((wins / wins.sum(axis=0)).mean(axis=1))

@@ -10,7 +10,7 @@ import numpy as np
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
-from cxkit.inference._adapters.fitting import Fit, as_fit, data_first
+from cxkit.inference._adapters.fitting import Fit, as_fit
 from cxkit.inference._calling import noting
 from cxkit.inference._dataset import Dataset
 from cxkit.inference._plot import plot_folds
@@ -75,7 +75,6 @@ def cross_validate(
     >>> round(cross_validate(stats.norm.rvs(size=5000, random_state=0), stats.norm).loss, 1)  # the entropy
     1.4
     """
-    data, fit = data_first(data, fit)
     fit, rows = as_fit(fit), Dataset(data if y is None else (data, y), nan_policy)
     return validate(rows, fit, Folds(rows, method, folds, gap, window, shuffle, rng), loss, workers)
 

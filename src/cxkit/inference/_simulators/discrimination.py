@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cxkit._core.results.intervals import percentile_interval
 from cxkit._core.types import Array, Seed, Workers
 from cxkit.inference._calling import named
 from cxkit.inference._plot import plot_overlap
-from cxkit.inference._resampling.results import Tabled, table_of
-from cxkit.inference._simulators.robustness import effect_size, run_each
+from cxkit.inference._simulators.robustness import LEVEL, effect_size, run_each
+from cxkit.inference._tables import Tabled, table_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,9 +45,9 @@ def discriminate(
 ) -> Discrimination:
     """Rank `statistics`, a dict or a list of functions, by how well they tell two models or simulators apart.
 
-    `separation` is the Kolmogorov-Smirnov distance between a statistic's two laws: the best threshold assigns one run
-    to its source with chance (1 + separation) / 2. Ties go to the larger `effect`, in standard deviations. `power`
-    is the share of the second's runs outside the middle 95% of the first's. `pvalue` allows for the search.
+    `separation` is the Kolmogorov-Smirnov distance between a statistic's two distributions: the best threshold assigns
+    a run to its source with probability (1 + separation) / 2. Ties go to the larger `effect`, in standard deviations.
+    `power` is the fraction of the second's runs outside the middle 95% of the first's. `pvalue` allows for the search.
 
     >>> from scipy import stats
     >>> discriminate(stats.norm(1), stats.expon(), [np.mean, np.std, stats.skew], 200).best
@@ -57,16 +58,16 @@ def discriminate(
     statistics = named(statistics, "statistics")
     a, b = run_each({"first": first, "second": second}, statistics, n, n_resamples, rng, workers).swapaxes(1, 2)
     test, effect = ks_2samp(a, b, axis=1, method="asymp"), effect_size(a, b)
-    low, high = np.quantile(a, [0.025, 0.975], axis=1, method="weibull", keepdims=True)
+    low, high = percentile_interval(a.T, 1 - LEVEL)
     columns = {
         "separation": test.statistic,
         "effect": effect,
-        "power": ((b < low) | (b > high)).mean(axis=1),
+        "power": ((low > b.T) | (high < b.T)).mean(axis=0),
         "pvalue": np.minimum(2 * np.exp(-n_resamples * test.statistic**2) * len(statistics), 1),  # Smirnov's limit
         "first": a.mean(axis=1),
         "second": b.mean(axis=1),
     }
     names, order = list(statistics), np.lexsort((-np.abs(effect), -test.statistic.round(12)))
-    best = names[order[0]] if columns["pvalue"][order[0]] <= 0.05 else None
+    best = names[order[0]] if columns["pvalue"][order[0]] <= LEVEL else None
     runs = dict(zip(names, np.stack([a, b], axis=1), strict=True))
     return Discrimination(table_of(names, columns).iloc[order], best, runs)

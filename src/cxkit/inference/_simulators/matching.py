@@ -8,12 +8,20 @@ import numpy as np
 
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import connected, run_jobs
+from cxkit._core.results.intervals import tails
+from cxkit._core.results.returned import numbers
 from cxkit._core.types import Array, Seed, Series, Workers
-from cxkit.inference._calling import Call, Parameters, as_range, is_range, noting, numbers
+from cxkit.inference._calling import Call, Parameters, as_range, is_range, noting
 from cxkit.inference._simulators.sensitivity import sobol_points
 
 MAX_MOMENTS, MAX_PARAMETERS = 500, 20
 NEWTON_STEPS = 8
+#: Newton's steps end once they are below this many standard errors, and so lost in the sampling error.
+SMALL_STEP = 0.5
+#: The search for an end of an interval takes up to so many steps, to bracket it within this ratio. It errs outwards.
+BRACKET_STEPS, BRACKET_RATIO = 12, 0.85
+#: A moment that varies less than this, relative to its variation over the bounds, gets no more weight for that.
+RIDGE = 1e-4
 
 
 class Problem:
@@ -74,26 +82,28 @@ class Problem:
             limits = np.maximum(-point, -reach), np.minimum(1 - point, reach)
             step = lsq_linear(slopes.T, (self.observed - runs.mean(axis=0)) @ whitening, limits, "bvls").x
             point = np.clip(point + step, 0, 1)
-            if np.linalg.norm(step @ slopes) < 0.5:  # standard errors
+            if np.linalg.norm(step @ slopes) < SMALL_STEP:
                 break
         return point, whitening, slopes
 
-    def reach(self, point: Array, direction: Array, axis: int, weights: Array, seeds: list[Any]) -> float:
-        """How far one parameter can go before the data's weighted sum of moments is in the outer 2.5% of the runs'.
+    def end_of_interval(
+        self, point: Array, direction: Array, axis: int, weights: Array, seeds: list[Any], level: float
+    ) -> float:
+        """How far one parameter can go before the data's weighted sum of moments is in a tail of the runs'.
 
-        `direction` is the guess from the normal law. Skewed or bimodal runs, as of an epidemic, can be far from it.
+        `direction` is the normal approximation. Skewed or bimodal runs, as of an epidemic, can be far from it.
         """
         inside, outside, step = 0.0, np.inf, 1.0
-        for _ in range(12):
+        for _ in range(BRACKET_STEPS):
             there = np.clip(point + step * direction, 0, 1)
             misses = (self.runs(there, seeds) - self.observed) @ weights
-            if min(np.mean(misses >= 0), np.mean(misses <= 0)) < 0.025:
+            if min(np.mean(misses >= 0), np.mean(misses <= 0)) < tails(level)[0]:
                 outside = step
             elif there[axis] in (0, 1):
                 return float(there[axis])
             else:
                 inside = step
-            if inside > 0.85 * outside:
+            if inside > BRACKET_RATIO * outside:
                 break
             step = 1.3 * step**1.5 if outside == np.inf else max((inside + outside) / 2, outside * 0.75 * (not inside))
         return float(np.clip(point[axis] + outside * direction[axis], 0, 1))
@@ -120,14 +130,14 @@ def _mirrored(point: Array) -> Array:
 
 def whitening_of(runs: Array, spread: Array) -> Array:
     """Gives the moments unit covariance, as far as they vary."""
-    scale = np.maximum(runs.std(axis=0), 1e-4 * spread)
+    scale = np.maximum(runs.std(axis=0), RIDGE * spread)
     scale = np.where(
         scale > 1e-12 * np.abs(runs).max(axis=0), scale, np.abs(runs).max(axis=0) + (runs == 0).all(axis=0)
     )
     covariance = np.atleast_2d(np.cov(runs / scale, rowvar=False))
-    np.fill_diagonal(covariance, 1 + 1e-4)
+    np.fill_diagonal(covariance, 1 + RIDGE)
     values, vectors = np.linalg.eigh(covariance)
-    return np.asarray(vectors / np.sqrt(np.maximum(values, 1e-4)) / scale[:, None])
+    return np.asarray(vectors / np.sqrt(np.maximum(values, RIDGE)) / scale[:, None])
 
 
 def _moments_of(moments: Callable[[Any], Any], data: Series) -> Array:

@@ -8,10 +8,10 @@ import numpy as np
 
 from cxkit._core.options import whole
 from cxkit._core.parallel.seeding import spawn
+from cxkit._core.results.intervals import as_confidence_level, critical_value, least_replicates, percentile_interval
 from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Interval, Seed, Series, Workers
-from cxkit.inference._adapters.fitting import data_first
 from cxkit.inference._fisher import inverse
 from cxkit.inference._plot import plot_rows
 from cxkit.inference._simulators.matching import Problem, whitening_of
@@ -19,7 +19,9 @@ from cxkit.inference._simulators.matching import Problem, whitening_of
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MAX_RUNS = 100_000
+MIN_RUNS, MAX_RUNS = 100, 100_000
+#: Fewer runs for each moment would leave the inverse of their covariance too noisy to weight them.
+RUNS_PER_MOMENT = 10
 #: Runs at each point of the two coarse searches.
 SURVEY_RUNS, SEARCH_RUNS = 4, 20
 
@@ -27,7 +29,7 @@ SURVEY_RUNS, SEARCH_RUNS = 4, 20
 @readable
 @dataclass(frozen=True, eq=False)
 class MomentFit:
-    """The fitted `parameters`, with 95% `intervals`. A small `pvalue` says that no parameters match all the moments.
+    """The fitted `parameters`, with their `intervals`. A small `pvalue` says that no parameters match the moments.
 
     It is None if there are only as many as parameters, and they match. `simulated` has the moments of runs at the fit.
     """
@@ -38,14 +40,15 @@ class MomentFit:
     pvalue: float | None
     observed: Array = field(repr=False)
     simulated: Array = field(repr=False)
+    confidence_level: float = field(repr=False)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Each observed moment against the middle 95% of the simulated ones."""
+        """Each observed moment against the central range of the simulated ones."""
         centre, spread = self.simulated.mean(axis=0), self.simulated.std(axis=0)
         spread[spread == 0] = 1
-        low, high = (np.quantile(self.simulated, [0.025, 0.975], axis=0) - centre) / spread
+        low, high = percentile_interval((self.simulated - centre) / spread, self.confidence_level)
         names = [f"moment {i}" for i in range(len(centre))]
-        label = "data, and 95% of runs at the fit, in standard deviations"
+        label = f"data, and {100 * self.confidence_level:g}% of runs at the fit, in standard deviations"
         return plot_rows(names, (self.observed - centre) / spread, (low, high), label, ax)
 
 
@@ -56,6 +59,7 @@ def simulated_moments(
     bounds: Any,
     *,
     n_resamples: int = 200,
+    confidence_level: float = 0.95,
     rng: Seed = 0,
     workers: Workers = None,
 ) -> MomentFit:
@@ -72,10 +76,10 @@ def simulated_moments(
     >>> round(fit.parameters["rate"])
     3
     """
-    data, simulator = data_first(data, simulator)
-    problem = Problem(data, simulator, moments, bounds, workers)
-    rng, count = np.random.default_rng(rng), whole(n_resamples, "n_resamples", 100, MAX_RUNS)
-    seeds, fresh = (spawn(rng, max(count, 10 * len(problem.observed))) for _ in range(2))
+    level = as_confidence_level(confidence_level)
+    count = whole(n_resamples, "n_resamples", max(MIN_RUNS, least_replicates(level)), MAX_RUNS)
+    problem, rng = Problem(data, simulator, moments, bounds, workers), np.random.default_rng(rng)
+    seeds, fresh = (spawn(rng, max(count, RUNS_PER_MOMENT * len(problem.observed))) for _ in range(2))
     point, spread = problem.survey(seeds[:SURVEY_RUNS], rng)
     point = problem.search(point, whitening_of(problem.runs(point, seeds), spread), seeds[:SEARCH_RUNS])
     point, whitening, slopes = problem.refine(point, spread, seeds)
@@ -93,8 +97,8 @@ def simulated_moments(
 
     ends = np.clip([point - errors, point + errors], 0, 1)
     for j in np.flatnonzero(np.isfinite(errors) & (errors > 1e-12)).tolist():
-        direction, weights = 1.96 * covariance[j] / errors[j], whitening @ projection[:, j]
-        ends[:, j] = [problem.reach(point, side * direction, j, weights, fresh) for side in (-1, 1)]
+        direction, weights = critical_value(level) * covariance[j] / errors[j], whitening @ projection[:, j]
+        ends[:, j] = [problem.end_of_interval(point, side * direction, j, weights, fresh, level) for side in (-1, 1)]
     values, low, high = (problem.low + problem.width * np.vstack([point, ends])).tolist()
     names = problem.given.names
     return MomentFit(
@@ -104,4 +108,5 @@ def simulated_moments(
         test.pvalue if len(miss) > len(names) or not inside else None,
         problem.observed,
         simulated,
+        level,
     )

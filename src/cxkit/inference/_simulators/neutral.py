@@ -10,6 +10,8 @@ from cxkit._core.limits import MAX_BINS, MAX_POINTS
 from cxkit._core.options import whole
 from cxkit._core.results.significance import Significance
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit.inference._adapters.fitting import adapted, is_model
+from cxkit.inference._calling import Call
 from cxkit.inference._dataset import Dataset
 from cxkit.inference._resampling.goodness import goodness_of_fit
 
@@ -89,17 +91,23 @@ def neutral_test(
     >>> neutral_test(rising, n_resamples=199, rng=0).pvalue < 0.05
     True
     """
-    side = alternative or ("greater" if statistic is None else "two-sided")
+    fits = not is_model(adapted(neutral)) and not _is_simulator(Call(adapted(neutral), "neutral"))
     return goodness_of_fit(
         data,
         statistic,
-        model=neutral,
-        alternative=side,
+        model=None if fits else neutral,
+        fit=neutral if fits else None,
+        alternative=alternative or ("greater" if statistic is None else "two-sided"),
         n_resamples=n_resamples,
         rng=rng,
         nan_policy=nan_policy,
         workers=workers,
     )
+
+
+def _is_simulator(call: Call) -> bool:
+    """Whether it is ``f(n, rng)`` or ``f(rng)``. A fitting function may take `rng` too, but only as an option."""
+    return call.seeded and ("rng" in call.required or call.needs in ([], ["n"]))
 
 
 def _shares(table: Array, name: str) -> Array:

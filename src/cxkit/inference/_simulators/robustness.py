@@ -3,19 +3,24 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 import numpy as np
 
 from cxkit._core.options import whole
+from cxkit._core.results.intervals import as_confidence_level, symmetric_interval
+from cxkit._core.results.returned import number
 from cxkit._core.types import Array, Seed, Workers
-from cxkit.inference._calling import Call, named, noting, number
+from cxkit.inference._calling import Call, named, noting
 from cxkit.inference._plot import plot_rows
 from cxkit.inference._resampling.parametric import simulate
-from cxkit.inference._resampling.results import Tabled, table_of
+from cxkit.inference._tables import Tabled, table_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+#: The significance level: the probability of naming any variant or statistic wrongly.
+LEVEL = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,24 +31,25 @@ class Robustness(Tabled):
 
     @property
     def changed(self) -> list[Any]:
-        """The variants whose mean differs from the baseline's, with a chance of 5% of naming any wrongly."""
-        return list(self.table.index[self.table["pvalue"] <= 0.05])
+        """The variants whose mean differs from the baseline's, with a probability of 5% of naming any wrongly."""
+        return list(self.table.index[self.table["pvalue"] <= LEVEL])
 
     def _title(self) -> str:
         return f"Changed by: {', '.join(map(str, self.changed)) or 'no variant'}"
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         means, ends = self.table["mean"], (self.table["low"], self.table["high"])
-        label = "mean of the statistic, with its 95% interval"
+        label = "mean of the statistic, with its confidence interval"
         return plot_rows(list(self.runs), means, ends, label, ax, line=means.iloc[0])
 
 
 def robustness(
     variants: Any,
-    statistic: Callable[[Any], float],
+    statistic: Callable[[Any], SupportsFloat],
     n: int | Sequence[int] | None = None,
     *,
     n_resamples: int = 200,
+    confidence_level: float = 0.95,
     rng: Seed = 0,
     workers: Workers = None,
 ) -> Robustness:
@@ -56,19 +62,19 @@ def robustness(
     >>> robustness({"normal": stats.norm(), "heavy tails": stats.t(3)}, np.max, 100).changed
     ['heavy tails']
     """
-    from scipy.special import stdtr, stdtrit
+    from scipy.special import stdtr
 
-    variants = named(variants, "variants")
+    variants, level = named(variants, "variants"), as_confidence_level(confidence_level)
     if len(variants) < 2:
         raise ValueError("variants must hold the baseline and at least one other")
     runs = run_each(variants, {"statistic": statistic}, n, n_resamples, rng, workers)[..., 0]
     means, variances = runs.mean(axis=1), runs.var(axis=1, ddof=1)
-    half = stdtrit(n_resamples - 1, 0.975) * np.sqrt(variances / n_resamples)
+    low, high = symmetric_interval(means, np.sqrt(variances / n_resamples), level, n_resamples - 1)
     effect = effect_size(runs[0], runs)
     weights = np.divide(variances, both := variances + variances[0], out=np.ones(len(runs)), where=both > 0)
     freedom = (n_resamples - 1) / (weights**2 + (1 - weights) ** 2)
     pvalues = np.minimum(2 * stdtr(freedom, -np.abs(effect) * np.sqrt(n_resamples / 2)) * (len(runs) - 1), 1)
-    columns = {"mean": means, "low": means - half, "high": means + half, "change": means - means[0]}
+    columns = {"mean": means, "low": low, "high": high, "change": means - means[0]}
     table = table_of(list(variants), columns | {"effect": effect, "pvalue": pvalues})
     return Robustness(table, dict(zip(variants, runs, strict=True)))
 

@@ -3,29 +3,34 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 import numpy as np
 
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import connected, run_jobs
+from cxkit._core.results.intervals import as_confidence_level, symmetric_interval
+from cxkit._core.results.returned import number
 from cxkit._core.types import Array, Seed, Workers
-from cxkit.inference._calling import Call, Parameters, as_range, is_range, number
+from cxkit.inference._calling import Call, Parameters, as_range, is_range
 from cxkit.inference._plot import plot_indices
-from cxkit.inference._resampling.results import Tabled, table_of
+from cxkit.inference._tables import Tabled, table_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_PARAMETERS = 100
 NOISE = "(noise)"
+#: Bootstrap resamples of the runs, which fix the errors of the indices to within 5%.
 RESAMPLES = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sensitivity(Tabled):
-    """Each parameter's share of the output's variance: on its own, and in `total` with its interactions."""
+    """Each parameter's fraction of the output's variance: on its own, and in `total` with its interactions."""
+
+    confidence_level: float
 
     @property
     def first_order(self) -> dict[Any, float]:
@@ -36,24 +41,31 @@ class Sensitivity(Tabled):
         return dict(self.table["total"].items())
 
     def _title(self) -> str:
-        return "Sobol indices, with 95% intervals"
+        return f"Sobol indices, with {100 * self.confidence_level:g}% intervals"
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         return plot_indices(self.table, ax)
 
 
 def sensitivity(
-    function: Callable[..., float], parameters: Any, *, n: int = 1024, rng: Seed = 0, workers: Workers = None
+    function: Callable[..., SupportsFloat],
+    parameters: Any,
+    *,
+    n: int = 1024,
+    confidence_level: float = 0.95,
+    rng: Seed = 0,
+    workers: Workers = None,
 ) -> Sensitivity:
-    """Sobol's indices of `function`, whose `parameters` each have a range (low, high) or a law from scipy.stats.
+    """Sobol's indices of `function`, whose `parameters` each have a range (low, high) or a SciPy distribution.
 
     It is called n (parameters + 2) times, with `n` rounded up to a power of 2. If it has an argument `rng`, its seed
-    is one more parameter, "(noise)", so that chance is not laid at the door of the others.
+    is one more parameter, "(noise)", so that its randomness is not attributed to the others.
 
     >>> result = sensitivity(lambda a, b: 2 * a + b, {"a": (0, 1), "b": (0, 1)})
     >>> round(result.first_order["a"], 2)
     0.8
     """
+    level = as_confidence_level(confidence_level)
     given, call = Parameters(parameters, "parameters", single=is_range(parameters)), Call(function, "function")
     names = [*given.names, *[NOISE] * call.seeded]
     d, n = whole(len(names), "the number of parameters", 1, MAX_PARAMETERS), 1 << (whole(n, "n", 8) - 1).bit_length()
@@ -61,9 +73,9 @@ def sensitivity(
         raise ValueError(f"n is {n:,}, which needs {n * (d + 2):,} runs, past the limit of {MAX_RESAMPLES:,}")
     rng = np.random.default_rng(rng)
     points = sobol_points(2 * d, n, rng).reshape(n, 2, d)
-    for j, (name, law) in enumerate(zip(given.names, given.entries, strict=True)):
+    for j, (name, prior) in enumerate(zip(given.names, given.entries, strict=True)):
         unit = points[..., j]
-        points[..., j] = law.ppf(unit) if hasattr(law, "ppf") else np.interp(unit, (0, 1), as_range(law, name))
+        points[..., j] = prior.ppf(unit) if hasattr(prior, "ppf") else np.interp(unit, (0, 1), as_range(prior, name))
     a, b = points.swapaxes(0, 1)
     job, workers = partial(_output, given, call), connected(workers)
     # The outputs at A, at B, and at A with each column in turn from B
@@ -76,8 +88,9 @@ def sensitivity(
     again = [_indices(outputs[:, rng.integers(n, size=n)]) for _ in range(RESAMPLES)]
     columns: dict[str, Array] = {}
     for name, value, error in zip(("first_order", "total"), _indices(outputs), np.std(again, axis=0), strict=True):
-        columns |= {name: value, f"{name}_low": value - 1.96 * error, f"{name}_high": value + 1.96 * error}
-    return Sensitivity(table_of(names, columns))
+        columns[name] = value
+        columns[f"{name}_low"], columns[f"{name}_high"] = symmetric_interval(value, error, level)
+    return Sensitivity(table_of(names, columns), level)
 
 
 def sobol_points(dimension: int, n: int, rng: "np.random.Generator") -> Array:
@@ -89,9 +102,8 @@ def sobol_points(dimension: int, n: int, rng: "np.random.Generator") -> Array:
 
 
 def _output(given: Parameters, call: Call, point: Array) -> float:
-    return number(
-        given.apply(call, point[: len(given.names)], int(point[-1] * 2**31) if call.seeded else 0), "function"
-    )
+    seed = int(point[-1] * 2**31) if call.seeded else 0
+    return number(given.apply(call, point[: len(given.names)], seed), "function")
 
 
 def _indices(outputs: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 
@@ -11,9 +11,10 @@ from cxkit._core.data.trials import recordings_of
 from cxkit._core.entropies.settings import COUNTING, Options, settings_of
 from cxkit._core.entropies.variables import Kind, read, refuse_row_labels
 from cxkit._core.parallel.jobs import run_jobs
+from cxkit._core.results.returned import number_or_none
 from cxkit._core.types import Array, Series, Workers
 from cxkit.info._measures.entropy import mutual_information
-from cxkit.info._measures.registry import is_known, one_number, unwrap, with_one_thread
+from cxkit.info._measures.registry import is_known, unwrap, with_one_thread
 
 #: The matrix then takes 8 GiB.
 MAX_COLUMNS = 1 << 15
@@ -21,11 +22,11 @@ MAX_COLUMNS = 1 << 15
 JOBS = 2048
 
 
-def pairwise(table: Series, measure: Callable[..., float], *, workers: Workers = None, **options: Any) -> Any:
+def pairwise(table: Series, measure: Callable[..., SupportsFloat], *, workers: Workers = None, **options: Any) -> Any:
     """The matrix of ``measure(column i, column j, **options)``: a labelled DataFrame for a DataFrame, else an array.
 
     For transfer entropy, rows are sources. The diagonal is NaN, except that a column of symbols has mutual information
-    with itself. Gaps are left out pair by pair.
+    with itself. An `Estimate` stands for its value, and is NaN if it has none. Gaps are left out pair by pair.
 
     >>> pairwise([[0, 0, 0], [0, 1, 0], [1, 0, 1], [1, 1, 1]], mutual_information).tolist()
     [[1.0, 0.0, 1.0], [0.0, 1.0, 0.0], [1.0, 0.0, 1.0]]
@@ -63,7 +64,7 @@ def pairwise(table: Series, measure: Callable[..., float], *, workers: Workers =
 
 
 def _along_row(
-    measure: Callable[..., float],
+    measure: Callable[..., SupportsFloat],
     columns: list[Series],
     titles: list[Any],
     diagonal: list[bool],
@@ -74,7 +75,7 @@ def _along_row(
     for j in others:
         if i != j or diagonal[i]:
             try:
-                values[j - others.start] = one_number(measure(columns[i], columns[j]))
+                values[j - others.start] = number_or_none(measure(columns[i], columns[j]), "measure")
             except ValueError as error:
                 raise ValueError(f"for columns {titles[i]!r} and {titles[j]!r}: {error}") from error
     return values

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from cxkit._core.entropies.question import Question
 from cxkit._core.entropies.settings import Options, Settings, settings_of
 from cxkit.info._measures.entropy import entropy, entropy_question, information_question, mutual_information
@@ -30,15 +28,6 @@ def unwrap(measure: Measure, options: dict[str, Any]) -> tuple[Measure, dict[str
     if isinstance(measure, partial) and not measure.args:
         return measure.func, measure.keywords | options
     return measure, options
-
-
-def one_number(result: Any) -> float:
-    if np.size(result) != 1 or np.asarray(result).dtype.kind not in "biuf":
-        raise TypeError(
-            f"the measure must give one number, but gave {type(result).__name__}; pass a function that picks one, such "
-            "as lambda x, y: partial_information(x, y).synergy"
-        )
-    return float(np.ravel(result)[0])
 
 
 def is_known(measure: Measure) -> bool:

@@ -15,21 +15,33 @@ from cxkit._core.entropies.settings import Settings
 from cxkit._core.entropies.variables import Kind
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import connected, run_jobs
+from cxkit._core.results.intervals import as_confidence_level, error_of_mean, symmetric_interval
+from cxkit._core.results.returned import number_or_none
 from cxkit._core.surrogates.rearranging import TIMES, block_length
 from cxkit._core.types import Array, Series, Workers
 from cxkit.inference import Bootstrap
-from cxkit.info._measures.registry import Measure, is_known, one_number, question_of, unwrap, with_one_thread
+from cxkit.info._measures.registry import Measure, is_known, question_of, unwrap, with_one_thread
 
 LEAST_IN_BLOCK = 10
+#: A series is smooth if the steps of its ranks are below this fraction of their spread: a correlation above 0.8.
+SMOOTH_STEP = 0.6
+#: A shorter correlation time leaves the nearest neighbours far apart in time, so that no Theiler window is needed.
+LEAST_WINDOW = 4
 
 
 def confidence_interval(
-    measure: Measure, *data: Any, blocks: int = 10, workers: Workers = None, **options: Any
+    measure: Measure,
+    *data: Any,
+    blocks: int = 10,
+    confidence_level: float = 0.95,
+    workers: Workers = None,
+    **options: Any,
 ) -> Bootstrap:
-    """``measure(*data, **options)`` with a 95% interval, from its values on `blocks` consecutive parts of the data.
+    """``measure(*data, **options)`` with an interval from its values on `blocks` consecutive parts of the data.
 
     Their scatter gives the error, with any autocorrelation shorter than a block. The interval also reaches out by the
-    bias that they show. The result's ``replicates`` are these values.
+    bias that they show. The result's ``replicates`` are these values. If the measure returns an `Estimate` that has
+    no value on some part, there is no interval.
 
     >>> from cxkit.info import entropy
     >>> low, high = confidence_interval(entropy, np.random.default_rng(0).integers(3, size=3000), base=3).interval
@@ -37,40 +49,49 @@ def confidence_interval(
     True
     """
     measure, options = unwrap(measure, options)
+    level = as_confidence_level(confidence_level)
     blocks, workers = whole(blocks, "blocks", 2, 10_000), connected(workers)
     if not is_known(measure):
         given = options.pop("given", None)
         calls = [(*data, given), *zip(*(_parts(argument, blocks) for argument in (*data, given)), strict=True)]
         job = partial(_call, with_one_thread(measure, options))
-        return _from_parts(run_jobs(job, calls, workers, job_size=0, label="subsampling"))
+        return _from_parts(run_jobs(job, calls, workers, job_size=0, label="subsampling"), level)
     question, settings = question_of(measure, data, {"workers": 1} | options)
     question, n = settled_question(question, settings), len(question.clock)
     block = _block_of_each(question, blocks, settings.seed)
-    jobs = [question] + [question.among(np.flatnonzero(block == number)) for number in range(blocks)]
+    jobs = [question] + [question.among(np.flatnonzero(block == i)) for i in range(blocks)]
 
     def estimate(settings: Settings) -> Bootstrap:
-        return _from_parts(run_jobs(partial(_answer, settings), jobs, workers, job_size=n, label="subsampling"))
+        return _from_parts(run_jobs(partial(_answer, settings), jobs, workers, job_size=n, label="subsampling"), level)
 
     found = estimate(settings)
-    if "theiler" in options or settings.method == "gaussian" or (window := _smooth_for(question, blocks)) < 4:
+    if (
+        "theiler" in options
+        or settings.method == "gaussian"
+        or (window := _smooth_for(question, blocks)) < LEAST_WINDOW
+    ):
         return found
     # Neighbours in time bias the estimate, by as much in a block as in the whole.
-    ends = found.interval + estimate(settings._replace(theiler=window)).interval
+    ends = [end for each in (found, estimate(settings._replace(theiler=window))) for end in each.interval or ()]
     return replace(found, interval=(min(ends), max(ends)))
 
 
-def _from_parts(values: list[float]) -> Bootstrap:
-    """`values` are the measure on the whole, and then on each part."""
-    from scipy.special import stdtrit
-
-    value, parts = values[0], np.array(values[1:])
-    if not np.isfinite(values).all():
+def _from_parts(results: list[Any], level: float) -> Bootstrap:
+    """`results` are the measure on the whole, and then on each part."""
+    value, *values = (number_or_none(result, "measure") for result in results)
+    parts = np.array(values, float)
+    if value is None:
+        return Bootstrap(None, None, parts, confidence_level=level, reason=results[0].reason)
+    if lost := values.count(None):
+        reason = f"{lost} of the {len(parts)} blocks have no value"
+        return Bootstrap(value, None, parts, confidence_level=level, reason=reason)
+    if not np.isfinite([value, *parts]).all():
         raise ValueError("the measure is not finite on the data or on a part of them, so there is no interval")
-    error = float(parts.std(ddof=1)) / math.sqrt(len(parts))
-    half = float(stdtrit(len(parts) - 1, 0.975)) * error
+    error = float(error_of_mean(parts))
+    low, high = symmetric_interval(value, error, level, len(parts) - 1)
     # The bias of neighbour estimators may fall as slowly as the root of the number of samples.
     bias = float(parts.mean() - value) / (math.sqrt(len(parts)) - 1)
-    return Bootstrap(value, (value - max(bias, 0) - half, value - min(bias, 0) + half), parts, error)
+    return Bootstrap(value, (low - max(bias, 0), high - min(bias, 0)), parts, error, confidence_level=level)
 
 
 def _block_of_each(question: Question, blocks: int, seed: int) -> Array:
@@ -90,7 +111,7 @@ def _block_of_each(question: Question, blocks: int, seed: int) -> Array:
 def _smooth_for(question: Question, blocks: int) -> int:
     """For how many steps all the measurements stay close to their values."""
     ranks = [c.values[: 1 << 15].argsort().argsort() for c in question.columns if c.kind is Kind.MEASURED]
-    times = (block_length([each]) // TIMES if np.diff(each).std() < 0.6 * each.std() else 0 for each in ranks)
+    times = (block_length([each]) // TIMES if np.diff(each).std() < SMOOTH_STEP * each.std() else 0 for each in ranks)
     return min(min(times, default=0), len(question.clock) // (5 * blocks))
 
 
@@ -121,6 +142,6 @@ def _answer(settings: Settings, question: Question) -> float:
     return float(answer(question, settings, False))
 
 
-def _call(measure: Measure, arguments: tuple[Any, ...]) -> float:
+def _call(measure: Measure, arguments: tuple[Any, ...]) -> Any:
     *data, given = arguments
-    return one_number(measure(*data) if given is None else measure(*data, given=given))
+    return measure(*data) if given is None else measure(*data, given=given)

@@ -1,12 +1,15 @@
-"""Tests of whether a measure is larger than chance would make it."""
+"""Tests of whether a measure is larger than it would be under independence."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from cxkit._core.data.clock import Clock
+from cxkit._core.data.table import Table
 from cxkit._core.entropies.choice import estimator_for
 from cxkit._core.entropies.question import Estimator
 from cxkit._core.entropies.settings import settings_of
@@ -15,22 +18,24 @@ from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import choice, whole
 from cxkit._core.parallel.jobs import connected, is_remote, run_jobs, thread_count
 from cxkit._core.parallel.seeding import spawn
-from cxkit._core.results.significance import ALTERNATIVES
+from cxkit._core.results.returned import number, number_or_none
+from cxkit._core.results.significance import ALTERNATIVES, Significance, significance_of
 from cxkit._core.surrogates.draws import Surrogates
 from cxkit._core.surrogates.fourier import SPECTRAL
 from cxkit._core.surrogates.pairings import PAIRINGS
 from cxkit._core.surrogates.stimulus import default_null
-from cxkit._core.surrogates.table import Table
 from cxkit._core.types import Array, Seed, Series, Workers
-from cxkit.inference import Significance
 from cxkit.info._measures.divergence import kl_divergence, renyi_entropy
 from cxkit.info._measures.entropy import entropy, mutual_information
-from cxkit.info._measures.registry import Measure, is_known, one_number, question_of, unwrap, with_one_thread
+from cxkit.info._measures.registry import Measure, is_known, question_of, unwrap, with_one_thread
 from cxkit.info._measures.temporal import transfer_entropy
 from cxkit.info._significance.nulls import Null, are_symbols
 
+#: A job holds resamples of about so many samples in all, or the threads would spend their time handing over.
+SAMPLES_IN_JOB = 32_000
+
 #: From a resample's number and its generator, the statistic.
-Resample: TypeAlias = Callable[[int, np.random.Generator], float]
+Resample: TypeAlias = Callable[[int, np.random.Generator], float | None]
 
 
 def significance(
@@ -79,29 +84,29 @@ def significance(
         if is_known(measure):
             question_of(measure, data, options)
         bound = with_one_thread(measure, options)
-        statistic = one_number(bound(*data))
+        statistic = number(bound(*data), "measure")
         clock, null, resamples = _recomputing(bound, data, options, null, generator)
-    # A few resamples to a job, or the threads would spend their time handing over.
     workers = connected(workers)
     least_jobs = 256 if is_remote(workers) else 4 * thread_count(workers, 1 << 30)
-    size = max(min(32_000 // len(clock), n_resamples // least_jobs), 1)
+    size = max(min(SAMPLES_IN_JOB // len(clock), n_resamples // least_jobs), 1)
     seeds = list(enumerate(spawn(generator, n_resamples)))
     jobs = [seeds[start : start + size] for start in range(0, n_resamples, size)]
     results = [
         run_jobs(partial(_batch, resample), jobs, workers, job_size=8 * len(clock), label="resampling")
         for resample in resamples
     ]
-    drawn = [np.concatenate(parts) for parts in results]
-    if null == "trials" and len(drawn) > 1:
-        # Whole trials show how far the statistic scatters, but without their link they misplace its mean.
-        linked, spread = drawn[0], drawn[0].std()
-        drawn = [
-            linked.mean() + (linked - linked.mean()) * drawn[1].std() / spread
-            if 0 < spread < drawn[1].std()
-            else linked
-        ]
-    tests = (Significance(statistic, values, alternative) for values in drawn)
+    tests = [significance_of(statistic, list(chain(*parts)), alternative) for parts in results]
+    if null == "trials" and len(tests) > 1:
+        return _with_spread_of(*tests)
     return max(tests, key=lambda test: test.pvalue)
+
+
+def _with_spread_of(linked: Significance, moved_whole: Significance) -> Significance:
+    """Whole trials show how far the statistic scatters, but without their link to the condition misplace its mean."""
+    if not (len(linked.null) and len(moved_whole.null) and 0 < linked.null.std() < moved_whole.null.std()):
+        return linked
+    mean = linked.null.mean()
+    return replace(linked, null=mean + (linked.null - mean) * moved_whole.null.std() / linked.null.std())
 
 
 def _nulls(
@@ -132,16 +137,16 @@ def _recomputing(
         null = null or "shuffle"
     null = null or default_null(values_of(variable), values_of(variable), clock, rng)
     variables = [variable] if len(data) == 2 else [[column] for column in variable]
-    table, ways = Table(data[0], nan_policy), _nulls(clock, variables, given, null, rng)
+    table, ways = Table(data[0], "x", nan_policy), _nulls(clock, variables, given, null, rng)
     return clock, null, [partial(_on_rearranged, measure, table, clock.rows(), nulls, data[1:]) for nulls in ways]
 
 
-def _prepared(estimator: Estimator, unit: float, null: Null, number: int, rng: np.random.Generator) -> float:
-    return estimator.value(null(number, rng)) / unit
+def _prepared(estimator: Estimator, unit: float, null: Null, index: int, rng: np.random.Generator) -> float:
+    return estimator.value(null(index, rng)) / unit
 
 
-def _on_surrogate(measure: Measure, draw: Surrogates, rest: tuple[Series, ...], _: int, rng: Seed) -> float:
-    return one_number(measure(draw(rng), *rest))
+def _on_surrogate(measure: Measure, draw: Surrogates, rest: tuple[Series, ...], _: int, rng: Seed) -> float | None:
+    return number_or_none(measure(draw(rng), *rest), "measure")
 
 
 def _on_rearranged(
@@ -150,14 +155,14 @@ def _on_rearranged(
     kept: Array,
     nulls: list[Null],
     rest: tuple[Series, ...],
-    number: int,
+    index: int,
     rng: np.random.Generator,
-) -> float:
+) -> float | None:
     values = table.values.copy()
-    for j, rows in enumerate(rows for null in nulls for rows in null(number, rng)):
+    for j, rows in enumerate(rows for null in nulls for rows in null(index, rng)):
         values[kept, j] = table.values[kept[rows], j]
-    return one_number(measure(table.restore(values), *rest))
+    return number_or_none(measure(table.restore(values), *rest), "measure")
 
 
-def _batch(resample: Resample, seeds: "list[tuple[int, np.random.SeedSequence]]") -> list[float]:
-    return [resample(number, np.random.default_rng(seed)) for number, seed in seeds]
+def _batch(resample: Resample, seeds: "list[tuple[int, np.random.SeedSequence]]") -> list[float | None]:
+    return [resample(index, np.random.default_rng(seed)) for index, seed in seeds]

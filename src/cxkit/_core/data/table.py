@@ -1,4 +1,4 @@
-"""A series as one array of rows, which can be handed back in the shape that the user gave it."""
+"""Symbols or measurements as rows that can be rearranged, and handed back as the user gave them."""
 
 from collections.abc import Iterator
 from numbers import Real
@@ -7,41 +7,25 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.arrays import as_samples, is_categorical
+from cxkit._core.data.series import Measured
 from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.types import Array, NanPolicy, Series
 
-#: A spectrum is taken across gaps of up to this many samples.
-SHORT_GAP = 16
 
+class Table(Measured):
+    """The container with `values` of any dtype, as (samples, columns). Only `present` tells the gaps."""
 
-class Table:
-    """`values` is (samples, columns), with the trials end to end. `present` marks the rows that are not gaps."""
-
-    def __init__(self, x: Series, nan_policy: NanPolicy) -> None:
+    def __init__(self, x: Series, name: str, nan_policy: NanPolicy) -> None:
         recordings = tuple(list(one) if isinstance(one, Iterator) else one for one in recordings_of(x))
-        self.as_trials, self.categorical = isinstance(x, Trials), is_categorical(x)
-        data = Trials(recordings) if self.as_trials else recordings[0]
-        self.columns, lengths, missing = as_samples(data, "x", nan_policy)
-        self.values = np.stack(self.columns, axis=1, dtype=_common_dtype(self.columns))
-        self.present = np.ones(len(self.values), bool) if missing is None else ~missing
-        if not self.present.any():
-            raise ValueError("x holds nothing but gaps")
-        self.bounds = np.append(0, np.cumsum(lengths))
-        self.flat = len(self.columns) == 1 and not any(map(has_rows, recordings))
+        data = Trials(recordings) if isinstance(x, Trials) else recordings[0]
+        self.columns, lengths, missing = as_samples(data, name, nan_policy)
+        if missing is not None and missing.all():
+            raise ValueError(f"{name} holds nothing but gaps")
+        values = np.stack(self.columns, axis=1, dtype=_common_dtype(self.columns))
+        super().__init__(values, lengths, isinstance(x, Trials))
+        self.present = np.ones(len(values), bool) if missing is None else ~missing
+        self.categorical, self.flat = is_categorical(x), self.width == 1 and not any(map(has_rows, recordings))
         self.masks = [np.ma.getmaskarray(one) if isinstance(one, np.ma.MaskedArray) else None for one in recordings]
-
-    def trials(self) -> list[Array]:
-        """The rows of each trial that are not gaps."""
-        spans = zip(self.bounds[:-1], self.bounds[1:], strict=True)
-        return [start + np.flatnonzero(self.present[start:stop]) for start, stop in spans]
-
-    def stretches(self) -> list[Array]:
-        """The rows between long gaps and the ends of trials: one (stretches, length) array for each length."""
-        rows = np.flatnonzero(self.present)
-        cuts = (np.diff(rows) > SHORT_GAP + 1) | (np.diff(np.searchsorted(self.bounds, rows, "right")) > 0)
-        starts = rows[np.append(True, cuts)]
-        lengths = rows[np.append(cuts, True)] + 1 - starts
-        return [starts[lengths == length, None] + np.arange(length) for length in np.unique(lengths)]
 
     def numbers(self, method: str) -> Array:
         """`values` in a numeric dtype. As objects, they become floats with NaN for None."""
@@ -57,12 +41,12 @@ class Table:
 
     def restore(self, values: Array) -> Any:
         """`values` in the shape of the user's data, with its masks."""
-        parts = np.split(values[:, 0] if self.flat else values, self.bounds[1:-1])
+        parts = np.split(values[:, 0] if self.flat else values, self.starts[1:])
         parts = [
             part if mask is None else np.ma.MaskedArray(part, mask.reshape(part.shape).copy())
             for part, mask in zip(parts, self.masks, strict=True)
         ]
-        return Trials(tuple(parts)) if self.as_trials else parts[0]
+        return Trials(tuple(parts)) if self.from_trials else parts[0]
 
 
 def has_rows(recording: Any) -> bool:

@@ -16,7 +16,7 @@ _BLOCK = 1 << 20
 
 @dataclass(frozen=True)
 class PowerLaw:
-    """The law with density, or if `discrete` probability, proportional to x^-alpha from `xmin` up.
+    """The distribution with density, or if `discrete` probability, proportional to x^-alpha from `xmin` up.
 
     >>> PowerLaw(3, xmin=2).survival([1, 2, 4]).round(6).tolist()
     [1.0, 1.0, 0.25]
@@ -30,7 +30,7 @@ class PowerLaw:
         object.__setattr__(self, "alpha", real(self.alpha, "alpha", above=1))
         object.__setattr__(self, "xmin", real(self.xmin, "xmin", above=0))
         if flag(self.discrete, "discrete") and not self.xmin.is_integer():
-            raise ValueError(f"xmin must be a whole number for a discrete law, not {self.xmin}")
+            raise ValueError(f"xmin must be a whole number for a discrete power law, not {self.xmin}")
 
     @property
     def n_parameters(self) -> int:
@@ -46,7 +46,7 @@ class PowerLaw:
         return logs
 
     def survival(self, x: Any) -> Array:
-        """The chance of a value at least as large as each of `x`."""
+        """The probability of a value at least as large as each of `x`."""
         x = np.maximum(as_sizes(np.atleast_1d(x), "x", "raise")[0], self.xmin)
         x = np.ceil(x) if self.discrete else x
         decay: Array = np.exp((1 - self.alpha) * log_ratio(x, self.xmin))
@@ -54,12 +54,12 @@ class PowerLaw:
         return decay
 
     def log_likelihood(self, data: Series, *, nan_policy: NanPolicy = "raise") -> float:
-        """Natural logarithm of the density of `data`; minus infinity if the law cannot give one of the values."""
+        """Natural logarithm of the density of `data`; minus infinity if one of the values is impossible."""
         sizes = as_sizes(data, "data", nan_policy)[0]
         return float(self.log_density(sizes).sum()) if len(sizes) else 0.0
 
     def sample(self, n: int, *, rng: Seed = None) -> Array:
-        """`n` exact draws. Those of a discrete law are integers, or whole floats if one reaches 2^53."""
+        """`n` exact draws. Those of a discrete power law are integers, or whole floats if one reaches 2^53."""
         values, generator = np.empty(whole(n, "n", 0, MAX_VALUES)), np.random.default_rng(rng)
         for start in range(0, n, _BLOCK):
             values[start : start + _BLOCK] = draw(self, min(n - start, _BLOCK), generator)[0]
