@@ -118,7 +118,9 @@ def cssr(path: Path, rng: random.Random) -> None:
     alphabet, _, data = path.read_bytes().partition(b"@")
     (letters := path.with_name("alphabet")).write_bytes(alphabet)
     (symbols := path.with_name("data")).write_bytes(data)
-    cx.io.run_cssr(letters, symbols, rng.randint(1, 4), multiline=rng.random() < 0.5, test=rng.choice(("ks", "chi2")))
+    cx.symbolic.run_cssr(
+        letters, symbols, rng.randint(1, 4), multiline=rng.random() < 0.5, test=rng.choice(("ks", "chi2"))
+    )
 
 
 def model_seeds() -> list[bytes]:

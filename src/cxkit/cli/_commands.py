@@ -83,7 +83,7 @@ def sample(arguments: Namespace) -> None:
 
 def cssr(arguments: Namespace) -> None:
     options = {"multiline": arguments.multiline, "alpha": arguments.alpha, "test": "chi2" if arguments.chi2 else "ks"}
-    machine = cx.io.run_cssr(arguments.alphabet, arguments.data, arguments.max_length, **options)
+    machine = cx.symbolic.run_cssr(arguments.alphabet, arguments.data, arguments.max_length, **options)
     states = counted(machine.n_states, "state")
     print(f"{states}; wrote {arguments.data}_results, _info, _inf.dot and _state_series", file=sys.stderr)
     for note in machine.notes:

@@ -19,7 +19,6 @@ from cxkit.report._report import Report, estimate, wrapped
 from cxkit.report._symbols import model_of
 from cxkit.series import Decomposition, decompose
 from cxkit.symbolic import causal_states, symbolize
-from cxkit.symbolic._machines.check import check
 
 FEWEST = 32
 #: Causal states are sought in this many symbols, from all over the series.
@@ -126,7 +125,7 @@ def series_report(
         machine = causal_states(symbols, workers=workers)
         intervals, checked = (
             machine.intervals(rng=rng),
-            check(machine, symbols, rng=rng, workers=workers, searched=True),
+            machine.check(symbols, rng=rng, workers=workers, searched=True),
         )
         notes += [f"The causal states come from {len(symbols):,} of the samples."] * (len(symbols) < n)
         notes += [f"On the causal states: {note[0].lower()}{note[1:]}" for note in (*machine.notes, *checked.notes)]

@@ -14,7 +14,6 @@ from cxkit.report._anomalies import Track, surprisal_track
 from cxkit.report._evidence import Baseline, BlockCurves, block_curves, held_out_losses
 from cxkit.report._report import Report, estimate, wrapped
 from cxkit.symbolic import Check, Machine, causal_states
-from cxkit.symbolic._machines.check import check
 
 FEWEST_SYMBOLS = 10
 
@@ -109,7 +108,7 @@ def symbol_report(
         )
     for_intervals, for_check, for_curves, for_track = rng.spawn(4)
     machine = causal_states(symbols, workers=workers)
-    checked = check(machine, symbols, rng=for_check, workers=workers, searched=True)
+    checked = machine.check(symbols, rng=for_check, workers=workers, searched=True)
     return SymbolReport(
         name=name,
         kind=recording.kind,

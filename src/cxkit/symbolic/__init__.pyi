@@ -1,4 +1,6 @@
 from . import processes as processes
+from ._dynamics.coherence import Coherence as Coherence
+from ._dynamics.coherence import coherence as coherence
 from ._dynamics.detector import Alarms as Alarms
 from ._dynamics.detector import AnomalyDetector as AnomalyDetector
 from ._dynamics.forbidden import ForbiddenWords as ForbiddenWords
@@ -18,12 +20,11 @@ from ._machines.check import Check as Check
 from ._machines.machine import Machine as Machine
 from ._model import SequenceModel as SequenceModel
 from ._reconstruction.causal_states import causal_states as causal_states
-from ._reconstruction.coherence import Coherence as Coherence
-from ._reconstruction.coherence import coherence as coherence
 from ._reconstruction.cssr import cssr as cssr
-from ._reconstruction.transducer import Transducer as Transducer
-from ._reconstruction.transducer import transducer as transducer
+from ._reconstruction.cssr_files import run_cssr as run_cssr
 from ._storage import load as load
+from ._transducers.transducer import Transducer as Transducer
+from ._transducers.transducer import transducer as transducer
 from ._trees.ctw import WeightedTrees as WeightedTrees
 from ._trees.ctw import ctw as ctw
 from ._trees.tree import ContextTree as ContextTree

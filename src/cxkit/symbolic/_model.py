@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -11,36 +11,39 @@ from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.limits import MAX_SAMPLE
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.parallel.seeding import kernel_seed
-from cxkit._core.types import Array, FilePath, NanPolicy, Seed, Series
+from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit.symbolic._storage import Saved
 
 
 def smoothing(k: int) -> float:
-    """What a fitted model adds to each count when it predicts one of k symbols."""
+    """The pseudocount with which a fitted model predicts one of k symbols: Jeffreys's 1/2, but at most 2 in all."""
     return min(0.5, 2 / k)
 
 
-class Saved:
-    """A model with a row in `_storage.KINDS`."""
+def novel_probability(k: int, n: int) -> float:
+    """The probability that a model fitted to n symbols gives to one outside its alphabet of k."""
+    return smoothing(k) / (n + 1)
 
-    def save(self, path: FilePath) -> None:
-        """Write the model as versioned JSON."""
-        from cxkit.symbolic._storage import save
 
-        save(self, path)
+def normalized(counts: Array) -> Array:
+    """Distributions along the last axis."""
+    return np.asarray(counts / counts.sum(axis=-1, keepdims=True))
 
-    @classmethod
-    def load(cls, path: FilePath) -> Self:
-        """Read a model that `save` wrote."""
-        from cxkit.symbolic._storage import load
 
-        model = load(path)
-        if not isinstance(model, cls):
-            raise ValueError(f"{path} holds a {type(model).__name__}; cx.symbolic.load opens any kind of model")
-        return model
+def last_segment(symbols: Symbols) -> Symbols:
+    """What follows the last start of a trial or gap: the past that a prediction may use."""
+    if symbols.missing is not None and symbols.missing[-1]:
+        return symbols.between(len(symbols), len(symbols))
+    return symbols.between(int(symbols.bounds[-2]), len(symbols)) if len(symbols.bounds) > 2 else symbols
+
+
+def typical_length(lengths: Array) -> int:
+    """The mean length of the segment that a symbol is in."""
+    return int(lengths @ lengths // max(lengths.sum(), 1))
 
 
 class SequenceModel(Saved, ABC):
-    """A stationary law over sequences of symbols from `alphabet`.
+    """A stationary distribution over sequences of symbols from `alphabet`.
 
     `word_probability` and `sample` follow the model as it stands. In `surprisal`, `log_likelihood` and
     `predict_proba` a fitted model smooths its counts, so that what it has not seen is unlikely but possible.
@@ -66,14 +69,14 @@ class SequenceModel(Saved, ABC):
     def surprisal(self, data: Series, *, base: float = 2, nan_policy: NanPolicy = "raise") -> Any:
         """-log of the probability of each symbol given those before it: NaN at gaps, and trials for trials."""
         unit, symbols = nats_per_unit(base), self._coded(data, nan_policy)
-        values = _log(self._probabilities(symbols, smooth=True))
+        values = log_in_place(self._probabilities(symbols, smooth=True))
         values /= -unit
         values += 0  # no -0.0
         return symbols.scatter(values, np.nan)
 
     def log_likelihood(self, data: Series, *, nan_policy: NanPolicy = "raise") -> float:
         """The natural logarithm of the probability of `data`."""
-        return sum(float(_log(part).sum()) for part in self._in_chunks(self._coded(data, nan_policy)))
+        return sum(float(log_in_place(part).sum()) for part in self._in_chunks(self._coded(data, nan_policy)))
 
     def word_probability(self, word: Series) -> float:
         """The probability that the next ``len(word)`` symbols are `word`, when nothing is known of the past."""
@@ -81,12 +84,7 @@ class SequenceModel(Saved, ABC):
 
     def predict_proba(self, history: Series, *, nan_policy: NanPolicy = "raise") -> Array:
         """The probability of each symbol of `alphabet` after `history`, or after its last trial or gap."""
-        symbols = as_symbols(history, "history", nan_policy, alphabet=self.alphabet)
-        if len(symbols):
-            ends_in_gap = symbols.missing is not None and symbols.missing[-1]
-            if ends_in_gap or len(symbols.bounds) > 2:
-                symbols = symbols.between(int(symbols.bounds[-1 if ends_in_gap else -2]), len(symbols))
-        return self._next(symbols)
+        return self._next(last_segment(as_symbols(history, "history", nan_policy, alphabet=self.alphabet)))
 
     def sample(self, n: int, *, rng: Seed = None) -> Array:
         """Draw `n` symbols from the stationary process."""
@@ -112,7 +110,7 @@ class SequenceModel(Saved, ABC):
         return symbols
 
 
-def _log(probabilities: Array) -> Array:
+def log_in_place(probabilities: Array) -> Array:
     with np.errstate(divide="ignore"):
         np.log(probabilities, out=probabilities)
     return probabilities

@@ -59,7 +59,7 @@ def test_excess_entropy_of_a_phase_that_shows_slowly():
 
 
 def test_coarse_sums_stay_within_their_stated_error():
-    from cxkit.symbolic._machines.measures import MixedStates
+    from cxkit._core.markov.mixed_states import MixedStates
 
     machine = processes.random_machine(8, 3, rng=0)
     for width in (32, 256, 2048):

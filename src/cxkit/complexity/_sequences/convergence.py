@@ -3,9 +3,9 @@
 import numpy as np
 
 from cxkit._core.data.labels import label_rows
+from cxkit._core.entropies.bits import bits
 from cxkit._core.types import Array
 from cxkit.complexity._sequences.machines import Edges
-from cxkit.symbolic._machines.measures import bits
 
 #: The longest words, the beliefs that are kept apart, and the steps of work after which the curve is cut short.
 LONGEST, WIDTH, WORK = 4096, 1024, 3_000_000

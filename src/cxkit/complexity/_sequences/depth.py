@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cxkit._core.entropies.bits import bits
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
 from cxkit.complexity._plot import plot_depth
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.machines import Edges, as_source, interval_of, machine_of
 from cxkit.symbolic import Machine
-from cxkit.symbolic._machines.measures import bits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,6 +11,7 @@ import numpy as np
 from cxkit._core.data.labels import label_rows
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.data.trials import recordings_of
+from cxkit._core.entropies.bits import bits
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import nats_per_unit, whole, wholes
 from cxkit._core.types import Array, NanPolicy, Series
@@ -28,7 +29,6 @@ from cxkit.complexity._sequences.patterns import (
     word_starts,
 )
 from cxkit.symbolic import Machine
-from cxkit.symbolic._machines.measures import bits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,8 +8,10 @@ import numpy as np
 
 from cxkit._core.data.labels import label_rows
 from cxkit._core.data.symbols import Symbols, bounds_of
+from cxkit._core.entropies.bits import bits
 from cxkit._core.entropies.block_rate import NOISE, count_words, last_symbol_entropy, longest_word, search_lengths
 from cxkit._core.limits import MAX_DEPTH
+from cxkit._core.markov.mixed_states import MixedStates
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.complexity._plot import plot_excess, plot_split
@@ -18,7 +20,6 @@ from cxkit.complexity._sequences.convergence import surpluses
 from cxkit.complexity._sequences.machines import Edges, as_source, posterior
 from cxkit.complexity._sequences.patterns import STRETCHES, check_common, jackknife, pattern_labels, tally, word_starts
 from cxkit.symbolic import Machine, causal_states
-from cxkit.symbolic._machines.measures import MixedStates, bits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -242,7 +243,7 @@ def _bias(machine: Machine, rng: Seed) -> float:
     assert machine.evidence is not None
     if machine.n_states == 1 or AMPLE * machine.n_parameters < machine.evidence.n:
         return 0.0
-    value, draws = rough_excess(machine), posterior(machine, 10, np.random.default_rng(rng))
+    value, draws = rough_excess(machine), posterior(machine.evidence, 10, np.random.default_rng(rng))
     return float(np.clip(np.mean([rough_excess(machine, edges) for edges in draws]) - value, 0, value))
 
 

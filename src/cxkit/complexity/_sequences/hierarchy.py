@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cxkit._core.limits import MAX_DEPTH
+from cxkit._core.markov.growth import path_growth_rate
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.parallel.jobs import connected
 from cxkit._core.results.style import counted
@@ -14,7 +15,6 @@ from cxkit.complexity._plot import plot_rules
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.machines import as_source
 from cxkit.symbolic import Machine, causal_states, topological_entropy
-from cxkit.symbolic._dynamics.topological import _of_edges
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -83,8 +83,10 @@ def hierarchical_complexity(
         counts = np.bincount([len(word) - 1 for word in words], minlength=max_length).astype(float)
         assert machine.evidence is not None
         (rate, endless, _), *rivals = (
-            _of_machine(one, 2) if one.n_states <= SMALL and words else (0.0, False, counts)
-            for one in (machine, *machine.evidence.rivals)
+            _of_machine(Machine(one.next_state, one.probabilities), 2)
+            if one.n_states <= SMALL and words
+            else (0.0, False, counts)
+            for one in (machine.evidence, *machine.evidence.rivals)
         )
         ends = [rate, *(rival[0] for rival in rivals)]
         if not endless and entropy > 1e-9 and (slope := _slope(counts)):
@@ -123,7 +125,7 @@ def _of_machine(machine: Machine, max_length: int) -> tuple[float, bool, Array]:
         return 0.0, False, np.array(counts)
     useful = np.isfinite(dijkstra(moves, indices=np.flatnonzero(endings), min_only=True))[target]
     source, target, part = source[useful], target[useful], connected_components(moves, connection="strong")[1]
-    return _of_edges(source, target, len(endings)), bool((part[source] == part[target]).any()), np.array(counts)
+    return path_growth_rate(source, target, len(endings)), bool((part[source] == part[target]).any()), np.array(counts)
 
 
 def _rule_graph(graph: Array) -> tuple[Array, Array, Array]:

@@ -2,23 +2,35 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from cxkit._core.data.labels import label_rows
 from cxkit._core.data.symbols import Symbols, as_symbols
-from cxkit._core.markov.stationary import stationary_laws
+from cxkit._core.results.posterior import FEWEST_DRAWS, posterior_interval
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.complexity._sequences.patterns import check_common, pattern_labels, word_starts
 from cxkit.symbolic import ContextTree, Machine, causal_states
-from cxkit.symbolic._machines.intervals import _interval
 
-#: Draws from the posterior of a machine's probabilities: the fewest, the most, and the most times its edges.
-FEWEST_DRAWS, MOST_DRAWS, WORK = 40, 400, 100_000
+#: Draws from the posterior of a machine's probabilities: the most, and the most times its edges, which bounds the work.
+MOST_DRAWS, EDGE_DRAWS = 400, 100_000
+#: Shorter data show nothing. Over a larger alphabet, pairs of symbols may be too rare to show any states.
 FEWEST_SYMBOLS, SMALL_ALPHABET = 20, 8
 #: Pairs of a word and a state that are followed at once.
 MAX_PATHS = 1 << 23
+
+
+class Fit(Protocol):
+    """A fitted machine's `evidence`, or one of its rivals."""
+
+    @property
+    def next_state(self) -> Array: ...
+    @property
+    def probabilities(self) -> Array: ...
+    @property
+    def stationary(self) -> Array: ...
+    def posterior(self, size: int, rng: "np.random.Generator") -> tuple[Array, Array]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +44,7 @@ class Edges:
     law: Array
 
     @classmethod
-    def of(cls, machine: Machine) -> "Edges":
+    def of(cls, machine: Machine | Fit) -> "Edges":
         at = np.nonzero(machine.next_state >= 0)
         return cls(at[0], at[1], machine.next_state[at], machine.probabilities[at], machine.stationary)
 
@@ -72,23 +84,20 @@ def machine_of(source: Symbols | Machine, rng: Seed, workers: Workers) -> Machin
     return causal_states(source, rng=rng, workers=workers)
 
 
-def posterior(machine: Machine, size: int, rng: "np.random.Generator") -> list[Edges]:
-    """Draws of a fitted machine's probabilities. They are biased about the fit as that is about the truth."""
-    assert machine.evidence is not None
-    edges = Edges.of(machine)
-    draws = rng.standard_gamma(machine.evidence.counts[edges.source, edges.symbol], (size, len(edges.source)))
-    draws /= np.add.reduceat(draws, np.flatnonzero(np.diff(edges.source, prepend=-1)), axis=1)[:, edges.source]
-    laws = stationary_laws(edges.source, edges.target, draws, machine.n_states)
-    return [replace(edges, chance=chance, law=law) for chance, law in zip(draws, laws, strict=True)]
+def posterior(fit: Fit, size: int, rng: "np.random.Generator") -> list[Edges]:
+    edges, draws = Edges.of(fit), zip(*fit.posterior(size, rng), strict=True)
+    return [replace(edges, chance=chance, law=law) for chance, law in draws]
 
 
-def interval_of(statistic: Callable[[Edges], float], machine: Machine, rng: Seed) -> Interval:
+def interval_of(
+    statistic: Callable[[Edges], float], machine: Machine, rng: Seed, confidence_level: float = 0.95
+) -> Interval:
     """As `Machine.intervals`, for any statistic that cannot be negative."""
     ends, generator = [statistic(Edges.of(machine))], np.random.default_rng(rng)
-    for one in (machine, *machine.evidence.rivals) if machine.evidence else ():
-        size = int(np.clip(WORK // np.count_nonzero(one.probabilities), FEWEST_DRAWS, MOST_DRAWS))
-        values = np.array([statistic(edges) for edges in posterior(one, size, generator)])
-        ends.extend(_interval(values, statistic(Edges.of(one)), np.inf).tolist())
+    for fit in (machine.evidence, *machine.evidence.rivals) if machine.evidence else ():
+        size = int(np.clip(EDGE_DRAWS // np.count_nonzero(fit.counts), FEWEST_DRAWS, MOST_DRAWS))
+        values = np.array([statistic(edges) for edges in posterior(fit, size, generator)])
+        ends += posterior_interval(values, statistic(Edges.of(fit)), np.inf, confidence_level)
     return min(ends), max(ends)
 
 

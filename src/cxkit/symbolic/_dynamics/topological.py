@@ -1,6 +1,5 @@
 """Topological entropy: the rate at which the number of allowed words grows with their length."""
 
-import math
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, overload
 
@@ -9,6 +8,7 @@ import numpy as np
 from cxkit._core.data.labels import label_rows
 from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.limits import MAX_DEPTH, check_cells
+from cxkit._core.markov.growth import path_growth_rate
 from cxkit._core.options import nats_per_unit
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._dynamics.forbidden import ForbiddenWords, search
@@ -97,7 +97,7 @@ def _of_machine(machine: Machine) -> float:
 
 def _of_graph(next_state: Array) -> float:
     edges = np.nonzero(next_state >= 0)
-    return _of_edges(edges[0], next_state[edges], len(next_state))
+    return path_growth_rate(edges[0], next_state[edges], len(next_state))
 
 
 def _words_seen(symbols: Symbols) -> tuple[Array, float]:
@@ -112,7 +112,7 @@ def _words_seen(symbols: Symbols) -> tuple[Array, float]:
         counts.append(len(first))
         if np.count_nonzero(np.bincount(labels) == 1) > UNIQUE * len(labels) + 2 * length * (len(symbols.bounds) - 1):
             break
-    return np.array(counts), _of_edges(shorter[fits[first]], shorter[fits[first] + 1], counts[-2])
+    return np.array(counts), path_growth_rate(shorter[fits[first]], shorter[fits[first] + 1], counts[-2])
 
 
 def _avoiding(words: list[tuple[int, ...]], k: int) -> Array:
@@ -131,45 +131,3 @@ def _avoiding(words: list[tuple[int, ...]], k: int) -> Array:
                 suffix[target] = graph[state, symbol]
             graph[state, symbol] = target
     return graph
-
-
-def _of_edges(source: Array, target: Array, n: int) -> float:
-    """The growth rate of the paths in a graph, in nats: that of its fastest strongly connected part."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    matrix = csr_array((np.ones(len(source)), (source, target)), shape=(n, n))
-    count, part = connected_components(matrix, connection="strong")
-    inner = np.bincount(part[source], part[source] == part[target], count)
-    parts = (np.flatnonzero(part == each) for each in np.flatnonzero(inner > np.bincount(part)))  # more than a cycle
-    return math.log(max((_largest_eigenvalue(matrix[nodes][:, nodes]) for nodes in parts), default=1))
-
-
-def _largest_eigenvalue(matrix: Any) -> float:
-    """Of an irreducible matrix. Iteration suits graphs that mix fast, and elimination those that do not."""
-    from scipy.sparse import eye_array
-    from scipy.sparse.linalg import splu
-
-    n = matrix.shape[0]
-    if n <= 100:
-        return float(np.linalg.eigvals(matrix.toarray()).real.max())
-    vector = np.ones(n)
-    for _ in range(2000):
-        image = matrix @ vector
-        ratios = image / vector
-        low, high = float(ratios.min()), float(ratios.max())  # Collatz and Wielandt's bounds
-        if high - low < 1e-12 * high:
-            break
-        vector += 4 * image  # a little laziness damps periodic graphs
-        vector = np.maximum(vector / vector.max(), 1e-280)
-    # x I - matrix has positive pivots exactly if x is above the eigenvalue.
-    while high - low >= 1e-12 * high:
-        middle = (low + high) / 2
-        try:
-            system = (middle * eye_array(n) - matrix).tocsc()
-            factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-            above = bool((factors.U.diagonal() > 0).all())
-        except RuntimeError:  # a pivot of 0
-            above = False
-        low, high = (low, middle) if above else (middle, high)
-    return (low + high) / 2

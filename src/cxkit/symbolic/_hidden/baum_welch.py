@@ -5,10 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cx_ext.common import markov_paths
 from cx_ext.symbolic import hmm
+from cxkit._core.data.symbols import bounds_of
+from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.types import Array
-from cxkit.symbolic._hidden.emissions import PSEUDOCOUNT, Emissions, Gaussian, normalized, squared
+from cxkit.symbolic._hidden.emissions import PSEUDOCOUNT, Emissions, Gaussian, squared
 from cxkit.symbolic._hidden.observations import Observations
+from cxkit.symbolic._machines.structure import recurrent_states, stationary_distribution
+from cxkit.symbolic._model import normalized
+
+#: Probabilities of at least this cannot underflow between two scalings of the forward pass.
+LEAST_PROBABILITY = 1e-40
 
 
 class Parameters(NamedTuple):
@@ -19,7 +27,19 @@ class Parameters(NamedTuple):
     @property
     def is_dense(self) -> bool:
         """Whether every state stays within reach, so that scaled probabilities lose nothing."""
-        return bool(min(self.start.min(), self.transitions.min()) >= 1e-40)
+        return bool(min(self.start.min(), self.transitions.min()) >= LEAST_PROBABILITY)
+
+    def named(self) -> dict[str, Array]:
+        return {"transitions": self.transitions} | self.emissions.named()
+
+    def drawn(self, n: int, rng: "np.random.Generator") -> tuple[Array, Array]:
+        """One trial: what is emitted, as codes or as rows, and the states."""
+        sources, targets = np.nonzero(self.transitions)
+        rows, path = bounds_of(np.bincount(sources)), np.empty(n, np.int64)
+        first, probabilities = int(rng.choice(len(self.start), p=self.start)), self.transitions[sources, targets]
+        markov_paths.sample(rows, targets.astype(np.int64), probabilities, first, kernel_seed(rng), path)
+        states = path.astype(np.int32)
+        return self.emissions.draw(states, rng), states
 
     def roots(self) -> Array:
         return np.column_stack((np.sqrt(self.start), np.sqrt(self.transitions), self.emissions.roots()))
@@ -27,6 +47,14 @@ class Parameters(NamedTuple):
     def from_roots(self, roots: Array) -> "Parameters":
         start, moves = squared(roots[:, 0]), squared(roots[:, 1 : len(roots) + 1])
         return Parameters(normalized(start), normalized(moves), self.emissions.from_roots(roots[:, len(roots) + 1 :]))
+
+
+def stationary_of(transitions: Array) -> Array:
+    states = np.arange(len(transitions), dtype=np.int32)
+    graph = np.where(transitions > 0, states, -1)
+    return stationary_distribution(
+        graph, transitions, states if transitions.all() else recurrent_states(graph, "give start")
+    )
 
 
 class Run(NamedTuple):

@@ -11,19 +11,20 @@ from cx_ext.symbolic import hmm
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.types import Array
 from cxkit.symbolic._hidden.observations import Observations
+from cxkit.symbolic._model import normalized
 
 #: Added to each expected count, so that nothing is impossible and a state that is never visited still has a law.
 PSEUDOCOUNT = 0.01
+#: Stretches of the data from which a random start picks its emissions.
 _WINDOWS = 1000
-
-
-def normalized(counts: Array) -> Array:
-    laws: Array = counts / counts.sum(axis=-1, keepdims=True)
-    return laws
 
 
 def squared(roots: Array) -> Array:
     return np.asarray(roots * roots + 1e-20)
+
+
+def without_single_column(table: Array) -> Array:
+    return table[:, 0] if table.shape[1] == 1 else table
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,10 @@ class Emissions(ABC):
 
     def from_roots(self, roots: Array) -> Self:
         return self.having(squared(roots))
+
+    @abstractmethod
+    def named(self) -> dict[str, Array]:
+        """The parameters as `HiddenMarkov` takes and shows them."""
 
     @abstractmethod
     def log_table(self, data: Observations) -> Array:
@@ -93,6 +98,9 @@ class Categorical(Emissions):
     def n_parameters(self) -> int:
         return self.rows.size - len(self.rows)
 
+    def named(self) -> dict[str, Array]:
+        return {"emissions": self.rows}
+
     def from_roots(self, roots: Array) -> Self:
         return self.having(normalized(squared(roots)))
 
@@ -124,6 +132,9 @@ class Poisson(Emissions):
     """The columns are independent given the state."""
 
     name = "poisson"
+
+    def named(self) -> dict[str, Array]:
+        return {"rates": without_single_column(self.rows)}
 
     def log_table(self, data: Observations) -> Array:
         counts = data.filled
@@ -174,6 +185,10 @@ class Gaussian(Emissions):
     @property
     def n_parameters(self) -> int:
         return len(self.rows) * self.width * (self.width + 3) // 2
+
+    def named(self) -> dict[str, Array]:
+        variances = self.covariances[:, 0, 0] if self.width == 1 else self.covariances
+        return {"means": without_single_column(self.means), "variances": variances}
 
     def roots(self) -> Array:
         return self.joined(self.means, np.linalg.cholesky(self.covariances))

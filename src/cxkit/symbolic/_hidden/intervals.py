@@ -1,5 +1,6 @@
 """Intervals for a hidden Markov model's parameters, by the parametric bootstrap."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -8,28 +9,34 @@ from cxkit._core.data.trials import trials
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import run_jobs
-from cxkit._core.parallel.seeding import spawn
+from cxkit._core.parallel.seeding import seed_word, spawn
+from cxkit._core.results.intervals import percentile_interval, tails
 from cxkit._core.types import Array, Seed, Workers
-from cxkit.symbolic._hidden.fit import hmm
-from cxkit.symbolic._hidden.model import PARAMETERS, HiddenMarkov
+from cxkit.symbolic._hidden.baum_welch import Parameters, Run
 from cxkit.symbolic._hidden.observations import Observations
+from cxkit.symbolic._hidden.problem import Problem
+from cxkit.symbolic._hidden.search import Search
+
+#: A refit starts near its maximum, and its last hundredth of a nat is far below the scatter among refits.
+MAX_PASSES, TOLERANCE = 1000, 0.01
 
 
-def intervals(
-    model: HiddenMarkov, data: Observations, n_resamples: int, rng: Seed, workers: Workers
+def parameter_intervals(
+    model: Parameters, data: Observations, n_resamples: int, confidence_level: float, rng: Seed, workers: Workers
 ) -> dict[str, tuple[Array, Array]]:
-    seeds = spawn(rng, whole(n_resamples, "n_resamples", 39, MAX_RESAMPLES))
-    names, gaps = PARAMETERS[model.emission], np.split(~data.present[data.codes], data.bounds[1:-1])
-    refits = run_jobs(partial(_refit, model, names, gaps), seeds, workers, job_size=len(data), label="resampling")
-    ends = (np.quantile(values, [0.025, 0.975], axis=0, method="weibull") for values in zip(*refits, strict=True))
-    return {name: (low, high) for name, (low, high) in zip(names, ends, strict=True)}
+    fewest = math.ceil(1 / tails(confidence_level)[0]) - 1  # for the outermost refits to reach the ends
+    seeds = spawn(rng, whole(n_resamples, "n_resamples", fewest, MAX_RESAMPLES))
+    gaps = np.split(~data.present[data.codes], data.bounds[1:-1])
+    refits = run_jobs(partial(_refit, model, gaps), seeds, workers, job_size=len(data), label="resampling")
+    return {name: percentile_interval([refit[name] for refit in refits], confidence_level) for name in model.named()}
 
 
-def _refit(model: HiddenMarkov, names: tuple[str, ...], gaps: list[Array], seed: Seed) -> list[Array]:
+def _refit(model: Parameters, gaps: list[Array], seed: Seed) -> dict[str, Array]:
     """It starts from the model, so that the states keep their numbers."""
-    rng, parts = np.random.default_rng(seed), []
+    rng, family, parts = np.random.default_rng(seed), model.emissions, []
     for missing in gaps:
-        parts.append(np.ma.MaskedArray(model.sample(len(missing), rng=rng)))
+        parts.append(np.ma.MaskedArray(model.drawn(len(missing), rng)[0]))
         parts[-1][missing] = np.ma.masked
-    refit = hmm(trials(*parts), initial=model, tol=0.01, workers=1)
-    return [getattr(refit, name) for name in names]
+    problem = Problem.of(trials(*parts), family.name, "raise", np.arange(family.rows.shape[1]), family.width)
+    search = Search(problem.data, problem.single, 1, MAX_PASSES, TOLERANCE, seed_word(0), 1)
+    return problem.unscaled(search.polished(Run(problem.scaled(model)))[0].parameters).named()

@@ -1,38 +1,34 @@
 """Hidden Markov models: a Markov chain of states, each with its own law for what is seen."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from cx_ext.common import markov_paths
 from cx_ext.symbolic import hmm
 from cxkit._core.data.arrays import numeric_array
-from cxkit._core.data.symbols import Symbols, as_symbols, bounds_of
+from cxkit._core.data.symbols import Symbols, as_symbols
+from cxkit._core.data.trials import recordings_of
 from cxkit._core.limits import MAX_SAMPLE, check_cells
-from cxkit._core.markov.stationary import stationary_laws
-from cxkit._core.options import nats_per_unit, whole
-from cxkit._core.parallel.seeding import kernel_seed
+from cxkit._core.options import nats_per_unit, real, whole
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
-from cxkit.symbolic._hidden.baum_welch import Parameters, scaled_pass
-from cxkit.symbolic._hidden.emissions import Categorical, Emissions, Gaussian, Poisson, normalized
+from cxkit.symbolic._hidden.baum_welch import Parameters, scaled_pass, stationary_of
+from cxkit.symbolic._hidden.emissions import Categorical, Emissions, Gaussian, Poisson, without_single_column
 from cxkit.symbolic._hidden.observations import Observations, of_numbers, of_symbols
-from cxkit.symbolic._machines.machine import Machine, _checked_alphabet
-from cxkit.symbolic._machines.structure import closed_classes
-from cxkit.symbolic._model import SequenceModel, smoothing
+from cxkit.symbolic._machines.machine import Machine, checked_alphabet
+from cxkit.symbolic._model import SequenceModel, normalized, novel_probability
+from cxkit.symbolic._storage import MOST_COUNT, Fields, read_alphabet
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 #: The kernels keep rows of this length on the stack.
 MAX_STATES = 1024
-PARAMETERS = {
-    "categorical": ("transitions", "emissions"),
-    "gaussian": ("transitions", "means", "variances"),
-    "poisson": ("transitions", "rates"),
-}
+#: The mixed states of the first moments may be endless though the lasting ones are few, so these steps are skipped.
+WARM_UP = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +81,7 @@ class HiddenMarkov(SequenceModel):
         start: Any = None,
         alphabet: Series | None = None,
     ) -> None:
-        moves = _laws(transitions, "transitions", 2)
+        moves = _distributions(transitions, "transitions", 2)
         n = whole(len(moves), "the number of states", 1, MAX_STATES)
         if moves.shape != (n, n):
             raise ValueError(f"transitions must have shape (states, states), not {moves.shape}")
@@ -93,15 +89,15 @@ class HiddenMarkov(SequenceModel):
             raise ValueError("give one of emissions, rates, or means with variances")
         family: Emissions
         if emissions is not None:
-            laws = _laws(emissions, "emissions", 2)
-            check_cells(*laws.shape)
-            order, self.alphabet = _checked_alphabet(alphabet, laws.shape[1])
-            family = Categorical(np.ascontiguousarray(laws[:, order]))
+            table = _distributions(emissions, "emissions", 2)
+            check_cells(*table.shape)
+            order, self.alphabet = checked_alphabet(alphabet, table.shape[1])
+            family = Categorical(np.ascontiguousarray(table[:, order]))
         elif alphabet is not None:
             raise ValueError("alphabet goes with emissions, not with means or rates")
         else:
             family = _gaussian(means, variances) if rates is None else _poisson(rates)
-        first = stationary_law(moves) if start is None else _laws(start, "start", 1)
+        first = stationary_of(moves) if start is None else _distributions(start, "start", 1)
         if len(family.rows) != n or len(first) != n:
             name = "start" if len(first) != n else "rates" if rates is not None else "emissions or means"
             raise ValueError(f"{name} must have one entry or row for each of the {n} states")
@@ -109,17 +105,6 @@ class HiddenMarkov(SequenceModel):
         self.evidence: Fitted | None = None
         for array in (first, moves, family.rows):
             array.flags.writeable = False
-
-    @classmethod
-    def _assembled(
-        cls, transitions: Array, family: Emissions, start: Array | None, alphabet: Array | None, evidence: Fitted
-    ) -> Self:
-        given = {"rates" if isinstance(family, Poisson) else "emissions": family.rows}
-        if isinstance(family, Gaussian):
-            given = {"means": family.means, "variances": family.covariances}
-        model = cls(transitions, start=start, alphabet=alphabet, **given)
-        model.evidence = evidence
-        return model
 
     def __repr__(self) -> str:
         kind = f"{self.emission.title()} emissions"
@@ -155,25 +140,24 @@ class HiddenMarkov(SequenceModel):
     @cached_property
     def stationary(self) -> Array:
         """The long-run probability of each state."""
-        return stationary_law(self.transitions)
+        return stationary_of(self.transitions)
 
     @property
     def emissions(self) -> Array:
-        return self._family(Categorical, "emissions").rows
+        return self._named("emissions")
 
     @property
     def rates(self) -> Array:
-        return _flat(self._family(Poisson, "rates").rows)
+        return self._named("rates")
 
     @property
     def means(self) -> Array:
-        return _flat(self._family((Gaussian, Poisson), "means").means)
+        return self._named("rates" if self.emission == "poisson" else "means")
 
     @property
     def variances(self) -> Array:
         """For several columns, a covariance matrix for each state."""
-        family: Any = self._family(Gaussian, "variances")
-        return np.asarray(family.covariances[:, 0, 0] if family.width == 1 else family.covariances)
+        return self._named("variances")
 
     @property
     def n_iter(self) -> int:
@@ -234,17 +218,17 @@ class HiddenMarkov(SequenceModel):
     def posterior(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:
         """The law of the state at each time, gaps included, given all the data: a (samples, states) array."""
         seen, model = self._observed(data, nan_policy, tabled=True), self._predictive
-        laws = np.empty((len(seen), self.n_states))
-        if model.is_dense and scaled_pass(model, seen, laws, np.empty(len(seen)))[0] > -np.inf:
-            return seen.shaped(laws)
-        self._forward(seen, laws)
+        posterior = np.empty((len(seen), self.n_states))
+        if model.is_dense and scaled_pass(model, seen, posterior, np.empty(len(seen)))[0] > -np.inf:
+            return seen.shaped(posterior)
+        self._forward(seen, posterior)
         # The backward pass is the forward pass of the reversed data, with the moves transposed.
-        table, behind = model.emissions.log_table(seen), np.empty_like(laws)
+        table, behind = model.emissions.log_table(seen), np.empty_like(posterior)
         reversal = seen.codes[::-1].copy(), len(seen) - seen.bounds[::-1], model.transitions.T.copy()
         hmm.propagate(table, *reversal, np.ones(self.n_states), behind, np.empty(len(seen)))
-        laws += behind[::-1]
-        laws += table[seen.codes]
-        return seen.shaped(normalized(np.exp(laws - laws.max(axis=1, keepdims=True))))
+        posterior += behind[::-1]
+        posterior += table[seen.codes]
+        return seen.shaped(normalized(np.exp(posterior - posterior.max(axis=1, keepdims=True))))
 
     def viterbi(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:
         """The likeliest sequence of states, gaps included."""
@@ -264,25 +248,27 @@ class HiddenMarkov(SequenceModel):
     def sample_with_states(self, n: int, *, rng: Seed = None) -> tuple[Array, Array]:
         """As `sample`, and the states that emitted it."""
         n = whole(n, "n", 0, MAX_SAMPLE // (10 * self._parameters.emissions.width))
-        values, states = self._drawn(n, np.random.default_rng(rng))
-        return (self._spelled(values) if self.emission == "categorical" else _flat(values)), states
+        values, states = self._parameters.drawn(n, np.random.default_rng(rng))
+        return (self._spelled(values) if self.emission == "categorical" else without_single_column(values)), states
 
     def intervals(
         self,
         data: Series,
         *,
         n_resamples: int = 199,
+        confidence_level: float = 0.95,
         rng: Seed = 0,
         workers: Workers = None,
         nan_policy: NanPolicy = "raise",
     ) -> dict[str, tuple[Array, Array]]:
-        """95% intervals, as (low, high) arrays by name, from refits to samples with the trials and gaps of `data`."""
-        from cxkit.symbolic._hidden.intervals import intervals
+        """Intervals, as (low, high) arrays by name, from refits to samples with the trials and gaps of `data`."""
+        from cxkit.symbolic._hidden.intervals import parameter_intervals
 
-        return intervals(self, self._observed(data, nan_policy, tabled=True), n_resamples, rng, workers)
+        confidence_level, seen = as_confidence_level(confidence_level), self._observed(data, nan_policy, tabled=True)
+        return parameter_intervals(self._parameters, seen, n_resamples, confidence_level, rng, workers)
 
     def to_machine(self, *, max_states: int = 1000, tolerance: float = 1e-9) -> Machine:
-        """The causal-state machine of the same process. Predictions within `tolerance` of each other are one state.
+        """The epsilon-machine of the same process. Predictions within `tolerance` of each other are one state.
 
         Most hidden Markov models have infinitely many causal states. Past `max_states` this raises an error.
         """
@@ -290,26 +276,32 @@ class HiddenMarkov(SequenceModel):
 
         if self.emission != "categorical":
             raise TypeError(f"a machine emits symbols, but these emissions are {self.emission.title()}")
-        return causal_machine(self, max_states, tolerance)
+        settled = HiddenMarkov(self.transitions, self.emissions, start=self.stationary)
+        belief = settled.next_state_proba(settled.sample(WARM_UP, rng=0))
+        return causal_machine(self.transitions, self.emissions, self.alphabet, belief, max_states, tolerance)
 
     def plot(self, ax: "Axes | None" = None, *, data: Series | None = None, nan_policy: NanPolicy = "raise") -> "Axes":
         """Draw what each state emits; or, given `data`, the samples coloured by their likeliest states."""
         from cxkit.symbolic._hidden.plot import plot_emissions, plot_path
 
-        return plot_emissions(self, ax) if data is None else plot_path(self, data, nan_policy, ax)
+        alphabet = getattr(self, "alphabet", None)
+        if data is None:
+            return plot_emissions(self._parameters, alphabet, ax)
+        path = np.concatenate(recordings_of(self.viterbi(data, nan_policy=nan_policy)))
+        return plot_path(self._parameters, alphabet, self._observed(data, nan_policy), path, ax)
 
     @cached_property
     def _predictive(self) -> Parameters:
         """A fitted model gives a symbol that it has never seen a small probability, the same in every state."""
         if self.evidence is None or self.emission != "categorical":
             return self._parameters
-        novel = smoothing(len(self.alphabet)) / (self.evidence.n + 1)
+        novel = novel_probability(len(self.alphabet), self.evidence.n)
         return self._parameters._replace(emissions=Categorical(self.emissions, novel))
 
-    def _family(self, kinds: type[Emissions] | tuple[type[Emissions], ...], name: str) -> Emissions:
-        if not isinstance(self._parameters.emissions, kinds):
+    def _named(self, name: str) -> Array:
+        if name not in (named := self._parameters.named()):
             raise AttributeError(f"a model with {self.emission} emissions has no {name}")
-        return self._parameters.emissions
+        return named[name]
 
     def _observed(self, data: Series, nan_policy: NanPolicy, name: str = "data", tabled: bool = False) -> Observations:
         if self.emission == "categorical":
@@ -330,20 +322,10 @@ class HiddenMarkov(SequenceModel):
         return self._pass(seen, model or self._predictive, None)[0]
 
     def _forward(self, seen: Observations, ahead: Array | None, name: str = "data") -> Array:
-        scores, law = self._pass(seen, self._predictive, ahead)
+        scores, belief = self._pass(seen, self._predictive, ahead)
         if len(seen) and scores.min() == -np.inf:
             raise _impossible(seen, int(scores.argmin()), name)
-        return law
-
-    def _drawn(self, n: int, rng: "np.random.Generator") -> tuple[Array, Array]:
-        sources, targets = np.nonzero(self.transitions)
-        rows, path = bounds_of(np.bincount(sources)), np.empty(n, np.int64)
-        first = int(rng.choice(self.n_states, p=self.start))
-        markov_paths.sample(
-            rows, targets.astype(np.int64), self.transitions[sources, targets], first, kernel_seed(rng), path
-        )
-        states = path.astype(np.int32)
-        return self._parameters.emissions.draw(states, rng), states
+        return belief
 
     def _probabilities(self, symbols: Symbols, smooth: bool) -> Array:
         seen = of_symbols(symbols)
@@ -353,32 +335,29 @@ class HiddenMarkov(SequenceModel):
         return self.predict_proba(history)
 
     def _sample(self, n: int, dtype: Any, seed: Array) -> Array:
-        return self._drawn(n, np.random.default_rng(seed))[0].astype(dtype)
+        return self._parameters.drawn(n, np.random.default_rng(seed))[0].astype(dtype)
 
+    def _to_fields(self) -> Fields:
+        named = self._parameters.named() | ({} if self._starts_stationary else {"start": self.start})
+        fields: Fields = {name: values.tolist() for name, values in named.items()}
+        return fields | ({"evidence": asdict(self.evidence)} if self.evidence else {})
 
-def stationary_law(transitions: Array) -> Array:
-    n = len(transitions)
-    kept = np.arange(n)
-    if not transitions.all():
-        component, closed = closed_classes(np.where(transitions > 0, kept, -1).astype(np.int32))
-        if len(closed) > 1:
-            raise ValueError(
-                f"the states fall into {len(closed)} groups that never reach each other, so there is no single "
-                "stationary law; give start"
-            )
-        kept = np.flatnonzero(component == closed[0])
-    inner, law = transitions[np.ix_(kept, kept)], np.zeros(n)
-    sources, targets = np.nonzero(inner)
-    law[kept] = stationary_laws(sources, targets, inner[sources, targets][None], len(kept))[0]
-    return law
+    @classmethod
+    def _from_fields(cls, fields: Fields) -> Self:
+        given = {name: fields.get(name) for name in ("emissions", "means", "variances", "rates", "start")}
+        alphabet = read_alphabet(fields["alphabet"]) if "emissions" in fields else None
+        model = cls(fields["transitions"], alphabet=alphabet, **given)
+        if "evidence" in fields:
+            saved = fields["evidence"]
+            n, curve = whole(saved["n"], "n", 1, MOST_COUNT), tuple(real(score, "curve") for score in saved["curve"])
+            scores = {int(size): real(score, "scores") for size, score in dict(saved["scores"]).items()}
+            notes = tuple(map(str, saved["notes"]))
+            model.evidence = Fitted(n, curve, bool(saved["converged"]), str(saved["criterion"]), scores, notes)
+        return model
 
 
 def _impossible(seen: Observations, t: int, name: str) -> ValueError:
     return ValueError(f"the model cannot emit the sample at {seen.place(t)} of {name}")
-
-
-def _flat(table: Array) -> Array:
-    return table[:, 0] if table.shape[1] == 1 else table
 
 
 def _numbers(values: Any, name: str, axes: tuple[int, ...]) -> Array:
@@ -392,14 +371,14 @@ def _numbers(values: Any, name: str, axes: tuple[int, ...]) -> Array:
     return np.array(array, float, order="C")
 
 
-def _laws(values: Any, name: str, axes: int) -> Array:
-    laws = _numbers(values, name, (axes,))
-    totals = laws.sum(axis=-1, keepdims=True)
-    if (wrong := (laws < 0) | (np.abs(totals - 1) > 1e-6)).any():
+def _distributions(values: Any, name: str, axes: int) -> Array:
+    table = _numbers(values, name, (axes,))
+    totals = table.sum(axis=-1, keepdims=True)
+    if (wrong := (table < 0) | (np.abs(totals - 1) > 1e-6)).any():
         where = f", but that fails in row {np.argwhere(wrong)[0, 0]}" if axes == 2 else ""
         raise ValueError(f"{name} must hold probabilities that sum to 1{where}")
-    laws /= np.where(np.abs(totals - 1) > 1e-12, totals, 1)
-    return laws
+    table /= np.where(np.abs(totals - 1) > 1e-12, totals, 1)
+    return table
 
 
 def _poisson(rates: Any) -> Poisson:

@@ -1,18 +1,19 @@
 """Models with a matrix for each symbol, whose products give the probabilities of words."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from cx_ext.symbolic import observable_operators as kernels
 from cxkit._core.data.symbols import Symbols, as_symbols, bounds_of
-from cxkit._core.options import nats_per_unit
+from cxkit._core.options import nats_per_unit, real, whole
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, NanPolicy, Seed, Series
-from cxkit.symbolic._model import Saved, SequenceModel, _log, smoothing
-from cxkit.symbolic._reconstruction.pairs import coded_pair, paired, require_known, responses, unpacked
+from cxkit.symbolic._model import SequenceModel, last_segment, log_in_place, normalized, novel_probability
+from cxkit.symbolic._storage import MOST_COUNT, Fields, Saved, alphabet_fields, read_alphabet, read_reals, require
+from cxkit.symbolic._transducers.pairs import coded_pair, paired, require_known, responses, unpacked
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,11 +37,11 @@ class Dynamics(NamedTuple):
 
     def run(self, codes: Array, bounds: Array, seed: Array | None = None) -> tuple[Array, Array]:
         """The probability of each observation, and the whole law at the last."""
-        out, law = np.empty(len(codes)), np.ones(self.frequencies.shape[1])
-        kernels.run(*self, codes, bounds, seed, out, law)
-        return out, law / law.sum()
+        out, last = np.empty(len(codes)), np.ones(self.frequencies.shape[1])
+        kernels.run(*self, codes, bounds, seed, out, last)
+        return out, normalized(last)
 
-    def laws_after(self, codes: Array) -> Array:
+    def distributions_after(self, codes: Array) -> Array:
         """The law of the next observation under each action."""
         (actions, k), bounds = self.frequencies.shape, bounds_of([len(codes) + 1])
         return np.array([self.run(np.append(codes, np.int32(a * k)), bounds)[1] for a in range(actions)])
@@ -55,7 +56,7 @@ class Spectrum:
     noise: Array
 
 
-class Linear:
+class Linear(Saved):
     """What both kinds of model share."""
 
     def __init__(self, dynamics: Dynamics, alphabet: Array, evidence: Spectrum) -> None:
@@ -74,13 +75,19 @@ class Linear:
         """Draw the singular values against the noise."""
         from cxkit.symbolic._hidden.plot import plot_spectrum
 
-        return plot_spectrum(self.evidence, self.rank, ax)
+        return plot_spectrum(self.evidence.singular_values, self.evidence.noise, self.rank, ax)
 
-    def _chances(self, codes: Array, bounds: Array, smooth: bool) -> Array:
-        out = self._dynamics.run(codes, bounds)[0]
+    def _probabilities(self, symbols: Symbols, smooth: bool) -> Array:
+        codes = _known(symbols)
+        out = self._dynamics.run(codes, symbols.bounds)[0]
         if smooth:
-            out[codes < 0] = smoothing(len(self.alphabet)) / (self.evidence.n + 1)
+            out[codes < 0] = novel_probability(len(self.alphabet), self.evidence.n)
         return out
+
+    def _to_fields(self) -> Fields:
+        return {
+            name: np.asarray(value).tolist() for name, value in (self._dynamics._asdict() | vars(self.evidence)).items()
+        }
 
 
 class ObservableOperators(Linear, SequenceModel):
@@ -94,18 +101,19 @@ class ObservableOperators(Linear, SequenceModel):
         """(symbols, rank, rank). Entry [0, 0] of the product along a word estimates its probability."""
         return self._dynamics.operators.copy()
 
-    def _probabilities(self, symbols: Symbols, smooth: bool) -> Array:
-        return self._chances(_known(symbols), symbols.bounds, smooth)
-
     def _next(self, history: Symbols) -> Array:
-        return np.asarray(self._dynamics.laws_after(_known(history))[0])
+        return np.asarray(self._dynamics.distributions_after(_known(history))[0])
 
     def _sample(self, n: int, dtype: Any, seed: Array) -> Array:
         self._dynamics.run(codes := np.zeros(n, np.int32), bounds_of([n]), seed)
         return codes.astype(dtype)
 
+    @classmethod
+    def _from_fields(cls, fields: Fields) -> Self:
+        return cls(*_read_linear(fields, 1))
 
-class PredictiveStates(Linear, Saved):
+
+class PredictiveStates(Linear):
     """A predictive-state representation (Littman, Sutton and Singh 2002), as `psr` returns it.
 
     It predicts observations from `alphabet`, given actions from `input_alphabet`. Observation t follows action t.
@@ -128,27 +136,25 @@ class PredictiveStates(Linear, Saved):
         self, actions: Series, observations: Series, *, base: float = 2, nan_policy: NanPolicy = "raise"
     ) -> Any:
         """-log of the probability of each observation, given its action and all before."""
-        unit, (codes, symbols) = nats_per_unit(base), self._paired(actions, observations, nan_policy)
-        return symbols.scatter(0 - _log(self._chances(codes, symbols.bounds, True)) / unit, np.nan)
+        unit, pairs = nats_per_unit(base), self._paired(actions, observations, nan_policy)
+        return pairs.scatter(0 - log_in_place(self._probabilities(pairs, True)) / unit, np.nan)
 
     def log_likelihood(
         self, actions: Series, observations: Series | None = None, *, nan_policy: NanPolicy = "raise"
     ) -> float:
         """The natural logarithm of the probability of the observations given the actions, which may come as a pair."""
-        codes, symbols = self._paired(*unpacked(actions, observations, NAMES), nan_policy)
-        return float(_log(self._chances(codes, symbols.bounds, True)).sum())
+        pairs = self._paired(*unpacked(actions, observations, NAMES), nan_policy)
+        return float(log_in_place(self._probabilities(pairs, True)).sum())
 
     def word_probability(self, actions: Series, observations: Series) -> float:
         """The probability of these observations if these actions are taken, when nothing is known of the past."""
         require_known(as_symbols(actions, "actions", alphabet=self.input_alphabet), "actions")
-        codes, symbols = self._paired(actions, observations, "raise")
-        return float(self._chances(codes, symbols.bounds, False).prod())
+        pairs = self._paired(actions, observations, "raise")
+        return float(self._probabilities(pairs, False).prod())
 
     def predict_proba(self, actions: Series, observations: Series, *, nan_policy: NanPolicy = "raise") -> Array:
         """The law of the observation after this past: a row for each next action, a column for each of `alphabet`."""
-        codes, seen = self._paired(actions, observations, nan_policy)
-        known = len(seen) and (seen.missing is None or not seen.missing[-1])
-        return self._dynamics.laws_after(codes[seen.bounds[-2] if known else len(seen) :])
+        return self._dynamics.distributions_after(_known(last_segment(self._paired(actions, observations, nan_policy))))
 
     def sample(self, actions: Series, *, rng: Seed = None, nan_policy: NanPolicy = "raise") -> Any:
         """Draw an observation for each action: masked at gaps, and trials for trials."""
@@ -157,9 +163,16 @@ class PredictiveStates(Linear, Saved):
         self._dynamics.run(codes, taken.bounds, kernel_seed(rng))
         return responses(taken, self.alphabet[codes % len(self.alphabet)])
 
-    def _paired(self, actions: Series, observations: Series, nan_policy: NanPolicy) -> tuple[Array, Symbols]:
-        taken, seen = coded_pair(actions, observations, nan_policy, NAMES, (self.input_alphabet, self.alphabet))
-        return _known(paired(taken, seen)), seen
+    def _paired(self, actions: Series, observations: Series, nan_policy: NanPolicy) -> Symbols:
+        return paired(*coded_pair(actions, observations, nan_policy, NAMES, (self.input_alphabet, self.alphabet)))
+
+    def _to_fields(self) -> Fields:
+        return super()._to_fields() | {"actions": alphabet_fields(self.input_alphabet)}
+
+    @classmethod
+    def _from_fields(cls, fields: Fields) -> Self:
+        actions = read_alphabet(fields["actions"])
+        return cls(*_read_linear(fields, len(actions)), actions)
 
 
 def _known(symbols: Symbols) -> Array:
@@ -167,3 +180,19 @@ def _known(symbols: Symbols) -> Array:
     codes = symbols.codes.astype(np.int32)
     codes[codes == symbols.k] = -1
     return codes
+
+
+def _read_linear(fields: Fields, n_actions: int) -> tuple[Dynamics, Array, Spectrum]:
+    alphabet, rank = read_alphabet(fields["alphabet"]), len(fields["operators"][0])
+    operators = read_reals(fields, "operators", (n_actions * len(alphabet), rank, rank))
+    frequencies = read_reals(fields, "frequencies", (n_actions, len(alphabet)))
+    require(
+        frequencies.min() > 1e-100 and np.allclose(frequencies.sum(axis=1), 1), "the frequencies are no distribution"
+    )
+    limits, floor = read_reals(fields, "limits", (2, rank)), real(fields["floor"], "floor", 1e-100, 1)
+    spectrum = (read_reals(fields, name, (len(fields["noise"]),)) for name in ("singular_values", "noise"))
+    return (
+        Dynamics(operators, limits, frequencies, floor),
+        alphabet,
+        Spectrum(whole(fields["n"], "n", 1, MOST_COUNT), *spectrum),
+    )

@@ -9,10 +9,10 @@ import numpy as np
 
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array, Workers
-from cxkit.symbolic._hidden.baum_welch import Parameters, Run, climb, scaled_pass
-from cxkit.symbolic._hidden.emissions import Emissions, normalized, windows_of
-from cxkit.symbolic._hidden.model import stationary_law
+from cxkit.symbolic._hidden.baum_welch import LEAST_PROBABILITY, Parameters, Run, climb, scaled_pass, stationary_of
+from cxkit.symbolic._hidden.emissions import Emissions, windows_of
 from cxkit.symbolic._hidden.observations import Observations
+from cxkit.symbolic._model import normalized
 
 #: The race runs on this many samples, in this many blocks. Half the runs drop out after each of these passes.
 SCOUTED, BLOCKS, HEATS = 20_000, 40, (12, 24, 48, 96)
@@ -20,7 +20,10 @@ SCOUTED, BLOCKS, HEATS = 20_000, 40, (12, 24, 48, 96)
 ROUGH_PASSES, ROUGH = 150, 0.05
 #: A state is idle if merging it with another costs fewer nats than this.
 IDLE = 0.1
+#: Blocks that are held out in turn.
 FOLDS = 5
+#: Starts take turns at looking for mixtures, short regimes, cycles and long regimes: each from windows of this length.
+WINDOW_LENGTHS, CYCLES = (1, 8, 1, 64), 2
 #: Past this many states, a size is at first tried only by this many splits of the size before.
 FEW_STATES = 6
 
@@ -34,7 +37,7 @@ def bic_with_start(run: Run, data: Observations) -> tuple[float, bool]:
 
 
 def from_stationary(model: Parameters) -> Parameters:
-    return model._replace(start=np.maximum(stationary_law(model.transitions), 1e-40))
+    return model._replace(start=np.maximum(stationary_of(model.transitions), LEAST_PROBABILITY))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +75,7 @@ class Search:
         model = smaller.parameters
         self.data.check_size(len(model.start) + 1)
         rng = np.random.default_rng([self.seed, len(model.start), 1])
-        states = np.argsort(-stationary_law(model.transitions))[:FEW_STATES]
+        states = np.argsort(-stationary_of(model.transitions))[:FEW_STATES]
         return self._race([_split(model, state, rng) for state in states], HEATS[:1], ROUGH_PASSES // 3)
 
     def polished(self, run: Run) -> tuple[Run, bool]:
@@ -89,10 +92,10 @@ class Search:
         return run, stalled
 
     def _guess(self, n: int, number: int, rng: "np.random.Generator") -> Parameters:
-        """Starts take turns at looking for lasting regimes, for mixtures, and for cycles."""
-        length = (1, 8, 1, 64)[number % 4]
+        turn = number % len(WINDOW_LENGTHS)
+        length = WINDOW_LENGTHS[turn]
         emissions = self.single.guessed(self.data, windows_of(self.data, length, rng), n, rng)
-        if number % 4 == 2:
+        if turn == CYCLES:  # sparse transitions
             moves = normalized(rng.gamma(0.2, size=(n, n)) + 0.01)
         else:
             moves = normalized(normalized(rng.gamma(4, size=(n, n))) + np.eye(n) * length / 2)
@@ -119,7 +122,7 @@ class Search:
 
     def _merger(self, run: Run) -> tuple[float, Parameters]:
         """The best model, and its likelihood, in which a state has joined the one most like it."""
-        model, weights = run.parameters, stationary_law(run.parameters.transitions) + 1e-12
+        model, weights = run.parameters, stationary_of(run.parameters.transitions) + 1e-12
         shapes = model.roots()[:, 1:]
         pairs = set()
         for i, shape in enumerate(shapes):

@@ -19,7 +19,7 @@ from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.symbolic._hidden.operators import NAMES, Dynamics, ObservableOperators, PredictiveStates, Spectrum
 from cxkit.symbolic._model import smoothing
-from cxkit.symbolic._reconstruction.pairs import fitting_pair, paired
+from cxkit.symbolic._transducers.pairs import fitting_pair, paired
 
 MAX_RANK = 64
 MOST_WORDS, LONGEST, MOST_CELLS = 256, 64, 1 << 23

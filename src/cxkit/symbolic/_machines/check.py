@@ -1,22 +1,35 @@
 """How far a machine can be trusted on given data."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cxkit._core.data.symbols import Symbols, as_symbols
-from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit._core.data.symbols import Symbols
+from cxkit._core.types import Array, Seed, Workers
 from cxkit.inference import Significance, simulate
-from cxkit.symbolic._machines.machine import Machine
+from cxkit.symbolic._machines.evidence import Evidence
+from cxkit.symbolic._machines.filter import Filter
 from cxkit.symbolic._machines.residuals import LEAST_EXPECTED, Residuals, dependence
-from cxkit.symbolic._reconstruction.causal_states import ample_size, causal_states
+from cxkit.symbolic._reconstruction.search import ample_size, best_machine
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+#: The size of the two tests: strict, since long data reject a model for a misfit too slight to matter.
 LEVEL = 0.01
+#: With the state known for less than this fraction of the data, a test that passes says little.
+LITTLE_KNOWN = 0.2
+#: Data fail the test of fit if they reveal the state this much less often than any of the machine's own samples.
+KNOWN_SHORTFALL = 0.1
+#: Growth is judged from the first eighth and the first half of the data, where they hold so many symbols.
+PARTS, SHORTEST_PART = (8, 2), 20
+#: Finding the state anew costs a step for every state. Past so many trials times states, replicates are one trial.
+MOST_RESTARTS = 1 << 21
+#: Counts this many times a machine's probabilities stand for a sample without error.
+EXACT_SAMPLE = 1e14
 #: The statistics are normal scores, so long data need no replicates as long.
 MOST_SIMULATED = 1 << 20
 #: A large machine is tested in its commonest states, up to this many states times symbols. The rest have few data.
@@ -67,7 +80,7 @@ class Check:
             f"The two halves of the data differ (p = {self.halves.pvalue:.2g}): the source may not be stationary, and "
             "the measures then describe a mixture.": self.halves_differ,
             f"The state is certain for only {self.known:.0%} of the data, so the tests have little to go on.": (
-                self.fits and self.known < 0.2
+                self.fits and self.known < LITTLE_KNOWN
             ),
         }
         return tuple(sentence for sentence, found in findings.items() if found)
@@ -83,76 +96,73 @@ class Check:
         return self.fit.plot(ax)
 
 
-@dataclass(frozen=True, eq=False)
-class _Null:
-    """Draws coded data in the segments `bounds`, which spares each replicate the checks on input."""
+def count_states(symbols: Symbols, in_all: int | None, workers: Workers) -> dict[int, int]:
+    """The causal states that are found in ever more of the data. Those `in_all` of them may be known already."""
+    parts = [symbols.between(0, len(symbols) // part) for part in PARTS if len(symbols) // part >= SHORTEST_PART]
+    counts = {len(part): best_machine(part, 0, workers)[0].n_states for part in parts}
+    return counts | {len(symbols): in_all or best_machine(symbols, 0, workers)[0].n_states}
 
-    machine: Machine
-    bounds: Array
+
+@dataclass(frozen=True, eq=False)
+class NullModel:
+    """The minimal machine that data are tested against. It draws coded segments, which need no checks on input."""
+
+    alphabet: Array
+    filter: Filter
+    stationary: Array
+    evidence: Evidence | None
+    draw: Callable[[int, Seed, Array | None], Symbols]
+    bounds: Array | None = None
 
     def sample(self, n: int, *, rng: Seed = None) -> Symbols:
-        return self.machine._drawn(n, rng, self.bounds)
+        return self.draw(n, rng, self.bounds)
 
+    def test(
+        self, data: Symbols, impossible: bool, n_resamples: int, rng: Seed, workers: Workers
+    ) -> tuple[Significance, Significance, float]:
+        """The tests of the fit and of the halves, and the fraction of the states that are known."""
+        symbols = data.recoded(self.alphabet)
+        bounds = symbols.spread(min(ample_size(data), MOST_SIMULATED)).bounds
+        same_trials, size = len(bounds) * len(self.stationary) <= MOST_RESTARTS, int(bounds[-1])
+        fit, halves, known = self._statistics(size, True, symbols)
+        model, statistics = (
+            replace(self, bounds=bounds if same_trials else None),
+            partial(self._statistics, size, False),
+        )
+        null = simulate(model, statistics, size, n_resamples=n_resamples, rng=rng, workers=workers)
+        if impossible or (same_trials and known < null[:, 2].min() - KNOWN_SHORTFALL):
+            fit = np.inf
+        return Significance(fit, null[:, 0]), Significance(halves, null[:, 1]), known
 
-def check(
-    machine: Machine,
-    data: Series,
-    n_resamples: int = 199,
-    rng: Seed = 0,
-    workers: Workers = None,
-    nan_policy: NanPolicy = "raise",
-    *,
-    searched: bool = False,
-) -> Check:
-    """As `Machine.check`. `searched` says that the machine is ``causal_states(data)``, which spares one search."""
-    own, minimal = as_symbols(data, "data", nan_policy), machine.minimize()
-    symbols = own.recoded(minimal.alphabet)
-    bounds = symbols.spread(min(ample_size(own), MOST_SIMULATED)).bounds
-    # Finding the state anew costs a step for every state, which many trials cannot afford in each replicate.
-    same_trials = len(bounds) * minimal.n_states <= 1 << 21
-    bounds = bounds if same_trials else bounds[[0, -1]]
-    size = int(bounds[-1])
-    fit, halves, known = _statistics(minimal, size, True, symbols)
-    statistics = partial(_statistics, minimal, size, False)
-    null = simulate(_Null(minimal, bounds), statistics, size, n_resamples=n_resamples, rng=rng, workers=workers)
-    impossible = machine.evidence is None and machine.log_likelihood(symbols) == -np.inf
-    if impossible or (same_trials and known < null[:, 2].min() - 0.1):  # its own samples reveal the state far sooner
-        fit = np.inf
-    sizes = [len(own) // share for share in (8, 2) if len(own) // share >= 20]
-    state_counts = {size: causal_states(own.between(0, size), workers=workers).n_states for size in sizes}
-    state_counts[len(own)] = (machine if searched else causal_states(own, workers=workers)).n_states
-    return Check(Significance(fit, null[:, 0]), Significance(halves, null[:, 1]), state_counts, known)
+    def _statistics(self, size: int, observed: bool, symbols: Symbols) -> tuple[float, float, float]:
+        """Normal scores against the fit and against the likeness of the halves, and the fraction of states known.
 
-
-def _statistics(machine: Machine, size: int, observed: bool, symbols: Symbols) -> tuple[float, float, float]:
-    """Normal scores against the fit and against the likeness of the halves, and the share of states known.
-
-    Only the cells that would take part for `size` symbols do, or longer data would run more tests than the replicates.
-    """
-    n, k = len(symbols), len(machine.alphabet)
-    least = LEAST_EXPECTED * n / size
-    width = max(k, int(symbols.codes.max()) + 1)  # with a column for symbols outside the alphabet
-    states, row = np.arange(machine.n_states), None
-    if machine.n_states * k > MOST_CELLS:
-        states = np.argsort(-machine.stationary, kind="stable")[: MOST_CELLS // k]
-        row = np.full(machine.n_states + 1, -1, np.int32)
-        row[states] = np.arange(len(states))
-    residuals = Residuals(len(states), width, size)
-    so_far, known = [], 0
-    for begin, end in ((0, n // 2), (n // 2, n)):
-        for part in symbols.between(begin, end).chunks():
-            path = machine._exact_filter.path(part)
-            known += int(np.count_nonzero(path >= 0))
-            residuals.add(path if row is None else row[path], part)
-        so_far.append(residuals.counts())
-    first, counts = so_far
-    # The probabilities are exact for what the machine itself drew. For other data they are only a sample's.
-    pair = np.zeros((len(states), 2, width), np.int64)
-    if observed and machine.evidence:
-        ties = np.unique(machine.evidence.ties[states], return_inverse=True)[1]
-        np.add.at(pair[:, 0], ties, counts)
-        pair[ties, 1, :k] = machine.evidence.counts[states]
-    else:
-        pair[:, 0], pair[:, 1, :k] = counts, machine.probabilities[states] * 1e14
-    halves = dependence(np.stack((first, counts - first), axis=1), least)
-    return max(residuals.score(least), dependence(pair, LEAST_EXPECTED)), halves, known / n
+        Only the cells that count for `size` symbols do, or longer data would run more tests than the replicates.
+        """
+        n, k, n_states = len(symbols), len(self.alphabet), len(self.stationary)
+        least = LEAST_EXPECTED * n / size
+        width = max(k, int(symbols.codes.max()) + 1)  # with a column for symbols outside the alphabet
+        states, row = np.arange(n_states), None
+        if n_states * k > MOST_CELLS:
+            states = np.argsort(-self.stationary, kind="stable")[: MOST_CELLS // k]
+            row = np.full(n_states + 1, -1, np.int32)
+            row[states] = np.arange(len(states))
+        residuals = Residuals(len(states), width, size)
+        so_far, known = [], 0
+        for begin, end in ((0, n // 2), (n // 2, n)):
+            for part in symbols.between(begin, end).chunks():
+                path = self.filter.path(part)
+                known += int(np.count_nonzero(path >= 0))
+                residuals.add(path if row is None else row[path], part)
+            so_far.append(residuals.counts())
+        first, counts = so_far
+        # The probabilities are exact for what the machine itself drew. For other data they are only a sample's.
+        pair = np.zeros((len(states), 2, width), np.int64)
+        if observed and self.evidence:
+            ties = np.unique(self.evidence.ties[states], return_inverse=True)[1]
+            np.add.at(pair[:, 0], ties, counts)
+            pair[ties, 1, :k] = self.evidence.counts[states]
+        else:
+            pair[:, 0], pair[:, 1, :k] = counts, self.filter.emission[states] * EXACT_SAMPLE
+        halves = dependence(np.stack((first, counts - first), axis=1), least)
+        return max(residuals.score(least), dependence(pair, LEAST_EXPECTED)), halves, known / n

@@ -1,86 +1,77 @@
 """Intervals for a fitted machine's measures, from the posterior of its probabilities and from its rivals."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from cxkit._core.markov.stationary import stationary_laws
+from cxkit._core.entropies.bits import bits
+from cxkit._core.markov.mixed_states import MixedStates
 from cxkit._core.parallel.jobs import progress
-from cxkit._core.types import Array, Interval, Seed
-from cxkit.symbolic._machines.machine import Machine
-from cxkit.symbolic._machines.measures import MixedStates, bits, efficiency
+from cxkit._core.results.posterior import FEWEST_DRAWS, posterior_interval
+from cxkit._core.types import Array, Seed
+from cxkit.symbolic._machines.evidence import Evidence
 
 MEASURES = ("entropy_rate", "statistical_complexity", "excess_entropy", "crypticity", "predictive_efficiency")
-#: What one draw may cost times the number of draws, in steps of the inner loops.
-_WORK = 20_000
-_FEWEST_DRAWS, _ENOUGH_FOR_PERCENTILES = 40, 200
+#: Draws for the machine and for each rival. There are fewer where one takes over STEPS_PER_DRAW of the inner loops.
+DRAWS, RIVAL_DRAWS, STEPS_PER_DRAW = 1000, 200, 20_000
+#: Each draw can afford only a coarse sum for the excess entropy: over so many mixed states, to this tolerance in bits,
+#: and within so many steps. The sum is refined only while it takes under CHEAP_STEPS for each of the draws.
+WIDTHS, TOLERANCE, BUDGET, CHEAP_STEPS = (256, 1024, 4096), 1e-7, 3_000_000, 200
+#: A sum's noise from draw to draw is about 1 / BOUND_PER_NOISE of its error bound. It should be below the posterior's,
+#: which is of order 1 / sqrt(n), and the bound is never left above LARGEST_BOUND bits if a finer sum is cheap.
+BOUND_PER_NOISE, LARGEST_BOUND = 100, 0.6
 
 
-def intervals(machine: Machine, rng: Seed) -> dict[str, Interval]:
-    values = np.array([getattr(machine, name) for name in MEASURES])
-    ends = [values]
-    if machine.evidence:
-        generator = np.random.default_rng(rng)
-        ends += [*_one_graph(machine, generator, 1000, machine.excess_entropy)]
-        ends += [end for rival in machine.evidence.rivals for end in _one_graph(rival, generator, 200, None)]
-    low, high = np.min(ends, axis=0).tolist(), np.max(ends, axis=0).tolist()
-    return {name: (low[i], high[i]) for i, name in enumerate(MEASURES)}
+def efficiency(excess: Array | float, complexity: Array | float) -> Array:
+    """E / C. A single state wastes nothing, so it counts as 1."""
+    return np.divide(excess, complexity, out=np.ones(np.shape(complexity)), where=np.greater(complexity, 0))
 
 
-def _one_graph(machine: Machine, rng: "np.random.Generator", most: int, excess: float | None) -> Array:
-    """The low ends and the high ends. `excess` corrects the coarse sums that each draw can afford."""
-    assert machine.evidence is not None
-    graph, n_states = machine.next_state, machine.n_states
-    edges = np.nonzero(graph >= 0)
+def posterior_ends(evidence: Evidence, excess: float, rng: Seed, confidence_level: float) -> list[Array]:
+    """The low and high ends for the MEASURES: of a machine with this `excess` entropy, and of each of its rivals."""
+    generator = np.random.default_rng(rng)
+    ends = [*_ends(evidence, excess, DRAWS, generator, confidence_level)]
+    for rival in evidence.rivals:
+        ends += [*_ends(rival, None, RIVAL_DRAWS, generator, confidence_level)]
+    return ends
 
-    def affordable(cost: int) -> int:
-        return int(np.clip(_WORK * most // cost, _FEWEST_DRAWS, most))
 
-    # Dirichlet(counts) over the edges seen; an edge of tied states is drawn once. With no prior added, the draws are
-    # biased about the estimate as it is about the truth, which is what the shift in `_interval` undoes.
-    cell = machine.evidence.ties[edges[0]] * graph.shape[1] + edges[1]
-    _, first, shared = np.unique(cell, return_index=True, return_inverse=True)
-    shape = (affordable(20 * len(cell) + n_states**2), len(first))
-    draws = rng.standard_gamma(machine.evidence.counts[edges][first], shape)[:, shared]
-    draws /= np.add.reduceat(draws, np.searchsorted(edges[0], np.arange(n_states)), axis=1)[:, edges[0]]
-    laws = stationary_laws(edges[0], graph[edges], draws, n_states)
-    rates, complexities = (bits(draws) * laws[:, edges[0]]).sum(axis=1), bits(laws).sum(axis=1)
+def _ends(fit: Evidence, excess: float | None, most: int, rng: "np.random.Generator", confidence_level: float) -> Array:
+    """`excess` corrects the coarse sums, if it is known."""
+    graph, edges = fit.next_state, np.nonzero(fit.counts)
 
-    # A sum's noise from draw to draw is about a hundredth of its bound, and should be well below the posterior's.
+    def affordable(steps: int) -> int:
+        return int(np.clip(STEPS_PER_DRAW * most // steps, FEWEST_DRAWS, most))
+
+    def entropies(probabilities: Array, stationary: Array) -> tuple[Any, Any]:
+        return (bits(probabilities) * stationary[..., edges[0]]).sum(axis=-1), bits(stationary).sum(axis=-1)
+
+    draws, stationaries = fit.posterior(affordable(20 * len(edges[0]) + fit.n_states**2), rng)
+    rates, complexities = entropies(draws, stationaries)
+    rate, complexity = entropies(fit.probabilities[edges], fit.stationary)
+
     mixed = MixedStates(graph)
-    for width in (256, 1024, 4096):
-        coarse = mixed.sum(machine.probabilities, machine.stationary, width, 1e-7, 3_000_000)
-        if coarse.error <= min(0.6, 100 / math.sqrt(machine.evidence.n)) or coarse.work > 200 * most:
+    for width in WIDTHS:
+        coarse = mixed.sum(fit.probabilities, fit.stationary, width, TOLERANCE, BUDGET)
+        if coarse.error <= min(LARGEST_BOUND, BOUND_PER_NOISE / math.sqrt(fit.n)) or coarse.work > CHEAP_STEPS * most:
             break
-    complexity = machine.statistical_complexity
     excess = min(coarse.estimate(), complexity) if excess is None else excess
     table, excesses = np.zeros(graph.shape), np.empty(min(affordable(coarse.work + 4 * graph.size), len(draws)))
     for i in progress(range(len(excesses)), "intervals"):
         table[edges] = draws[i]
-        excesses[i] = mixed.sum(table, laws[i], width, 1e-7, 3_000_000).estimate() + excess - coarse.estimate()
+        excesses[i] = (
+            mixed.sum(table, stationaries[i], width, TOLERANCE, BUDGET).estimate() + excess - coarse.estimate()
+        )
     paired = complexities[: len(excesses)]
     excesses = np.clip(excesses, 0, paired)
 
-    most_bits = math.log2(n_states)
-    return np.transpose(
-        [
-            _interval(rates, machine.entropy_rate, math.log2(graph.shape[1])),
-            _interval(complexities, complexity, most_bits),
-            _interval(excesses, excess, most_bits),
-            _interval(paired - excesses, complexity - excess, most_bits),
-            _interval(efficiency(excesses, paired), float(efficiency(excess, complexity)), 1),
-        ]
-    )
-
-
-def _interval(draws: Array, estimate: float, ceiling: float) -> Array:
-    if len(draws) >= _ENOUGH_FOR_PERCENTILES:
-        ends = np.quantile(draws, [0.025, 0.975], method="weibull")
-    else:
-        ends = draws.mean() + np.array([-2.03, 2.03]) * draws.std(ddof=1)
-    # Moving the draws back by their bias centres them on the estimate, and again on the truth, which may be a maximum
-    # that no draw reaches. The extra quarter allows for moves too rare to have been seen.
-    shifts = (estimate - draws.mean()) * np.array([1, 2.25])
-    # The last term keeps rounding from shutting out a value that is exact, such as a crypticity of 0.
-    joined: Array = ends + np.sort(shifts) + np.array([-1e-12, 1e-12])
-    return joined.clip(0, ceiling)
+    most_bits = math.log2(fit.n_states)
+    measures = [
+        (rates, rate, math.log2(graph.shape[1])),
+        (complexities, complexity, most_bits),
+        (excesses, excess, most_bits),
+        (paired - excesses, complexity - excess, most_bits),
+        (efficiency(excesses, paired), float(efficiency(excess, complexity)), 1),
+    ]
+    return np.transpose([posterior_interval(*measure, confidence_level) for measure in measures])

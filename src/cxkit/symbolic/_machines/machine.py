@@ -1,25 +1,37 @@
-"""Machines: hidden Markov models in which a state and a symbol fix the next state."""
+"""Unifilar machines: hidden Markov models in which a state and a symbol fix the next state."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from cx_ext.symbolic import machines
 from cxkit._core.data.arrays import as_samples
-from cxkit._core.data.labels import code_dtype, label, label_rows
-from cxkit._core.data.symbols import Symbols, bounds_of
+from cxkit._core.data.labels import code_dtype, label
+from cxkit._core.data.symbols import Symbols, as_symbols, bounds_of
+from cxkit._core.entropies.bits import bits
 from cxkit._core.limits import MAX_ALPHABET, check_cells
-from cxkit._core.markov.stationary import stationary_laws
+from cxkit._core.markov.mixed_states import MixedStates
+from cxkit._core.options import probability, whole
 from cxkit._core.parallel.seeding import kernel_seed
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
-from cxkit.symbolic._machines import measures
+from cxkit.symbolic._machines.dot import Diagram
+from cxkit.symbolic._machines.evidence import Evidence
 from cxkit.symbolic._machines.filter import Filter
-from cxkit.symbolic._machines.structure import closed_classes, equivalence_classes, restricted
-from cxkit.symbolic._model import SequenceModel, smoothing
+from cxkit.symbolic._machines.intervals import MEASURES, efficiency, posterior_ends
+from cxkit.symbolic._machines.structure import (
+    equivalence_classes,
+    quotient,
+    recurrent_states,
+    restricted,
+    stationary_distribution,
+)
+from cxkit.symbolic._model import SequenceModel, normalized, smoothing
+from cxkit.symbolic._storage import MOST_COUNT, Fields, read_alphabet, read_counts, read_integers, require
+from cxkit.symbolic._trees.predictor import TreePredictor
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,34 +39,15 @@ if TYPE_CHECKING:
     from cxkit.symbolic._machines.check import Check
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """What a fitted machine keeps of its `n` symbols of data.
-
-    `counts` has a row for each state. States with the same number in `ties` share one estimate, and so one row.
-    `leak` is the share of belief that filtering gives up at each step, so that it can recover from a wrong state.
-    `rivals` are other machines that code the data about as well. A large machine from a context tree keeps that
-    `tree` to predict with, since filtering over all its states after each unseen move would be slow.
-    """
-
-    n: int
-    counts: Array
-    ties: Array
-    leak: float
-    notes: tuple[str, ...] = ()
-    rivals: tuple["Machine", ...] = ()
-    tree: SequenceModel | None = None
-
-
 class Machine(SequenceModel):
-    """A finite machine that emits a symbol on each transition.
+    """A finite unifilar machine, which emits a symbol on each transition. A minimal one is an epsilon-machine.
 
     Parameters
     ----------
     next_state : (states, symbols) array of int
         Where each symbol leads from each state, or -1 where it is forbidden.
     probabilities : (states, symbols) array of float
-        The law of the next symbol in each state.
+        The morph of each state: its distribution of the next symbol.
     alphabet : sequence, optional
         The symbol of each column, 0, 1, ... by default. Columns are reordered so that it is sorted.
 
@@ -66,20 +59,20 @@ class Machine(SequenceModel):
     """
 
     def __init__(self, next_state: Any, probabilities: Any, alphabet: Series | None = None) -> None:
-        graph, laws = _checked_tables(next_state, probabilities)
-        order, self.alphabet = _checked_alphabet(alphabet, graph.shape[1])
+        graph, morphs = _checked_tables(next_state, probabilities)
+        order, self.alphabet = checked_alphabet(alphabet, graph.shape[1])
         self.next_state: Array = np.ascontiguousarray(graph[:, order])
-        self.probabilities: Array = np.ascontiguousarray(laws[:, order])
+        self.probabilities: Array = np.ascontiguousarray(morphs[:, order])
         self.evidence: Evidence | None = None
-        component, closed = closed_classes(self.next_state)
-        if len(closed) > 1:
-            raise ValueError(
-                f"the states fall into {len(closed)} groups that never reach each other, so the machine has no single "
-                "stationary law; build one machine for each"
-            )
-        self._recurrent = np.flatnonzero(component == closed[0])
+        self._recurrent = recurrent_states(self.next_state, "build one machine for each")
         for array in (self.next_state, self.probabilities, self.alphabet):
             array.flags.writeable = False  # the measures are cached
+
+    @classmethod
+    def _fitted(cls, evidence: Evidence, alphabet: Array) -> Self:
+        machine = cls(evidence.next_state, evidence.probabilities, alphabet)
+        machine.evidence = evidence
+        return machine
 
     def __repr__(self) -> str:
         return (
@@ -105,23 +98,19 @@ class Machine(SequenceModel):
     @cached_property
     def stationary(self) -> Array:
         """The long-run probability of each state; 0 for transient states."""
-        graph = restricted(self.next_state, self._recurrent)
-        edges = np.nonzero(graph >= 0)
-        law = np.zeros(self.n_states)
-        probabilities = self.probabilities[self._recurrent][edges][None]
-        law[self._recurrent] = stationary_laws(edges[0], graph[edges], probabilities, len(graph))[0]
-        law.flags.writeable = False
-        return law
+        stationary = stationary_distribution(self.next_state, self.probabilities, self._recurrent)
+        stationary.flags.writeable = False
+        return stationary
 
     @cached_property
     def entropy_rate(self) -> float:
         """h: the bits of uncertainty in each symbol, given the whole past."""
-        return float(self.stationary @ measures.bits(self.probabilities).sum(axis=1))
+        return float(self.stationary @ bits(self.probabilities).sum(axis=1))
 
     @cached_property
     def statistical_complexity(self) -> float:
         """C: the entropy of the state, in bits. It is that of the process if the machine is minimal."""
-        return float(measures.bits(self.stationary).sum())
+        return float(bits(self.stationary).sum())
 
     @property
     def excess_entropy(self) -> float:
@@ -141,7 +130,7 @@ class Machine(SequenceModel):
     @property
     def predictive_efficiency(self) -> float:
         """E / C, taken as 1 for a single state."""
-        return float(measures.efficiency(self.excess_entropy, self.statistical_complexity))
+        return float(efficiency(self.excess_entropy, self.statistical_complexity))
 
     def states(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:
         """The state after each symbol, or -1 until it is known.
@@ -150,53 +139,67 @@ class Machine(SequenceModel):
         """
         symbols = self._coded(data, nan_policy)
         self._require_possible(symbols, "data")
-        # One more symbol at the end of each segment makes the state after its last a state before.
-        padded = np.insert(symbols.codes, symbols.bounds[1:], 0)
-        bounds = symbols.bounds + np.arange(len(symbols.bounds))
-        path = self._exact_filter.path(Symbols(padded, bounds, self.alphabet))
-        return symbols.scatter(path[1:] if len(bounds) == 2 else np.delete(path, bounds[:-1]), -1)
+        return self._exact_filter.states_after(symbols)
 
     def minimize(self) -> "Machine":
-        """The smallest machine for the same process: no transient states, and no two with the same future."""
-        graph = restricted(self.next_state, self._recurrent)
-        return self._merged(*equivalence_classes(graph, self.probabilities[self._recurrent]))
+        """The epsilon-machine of the same process: no transient states, and no two with the same future."""
+        graph, morphs = restricted(self.next_state, self._recurrent), self.probabilities[self._recurrent]
+        classes, first = equivalence_classes(graph, morphs)
+        if len(first) == self.n_states:
+            return self
+        if self.evidence:
+            return Machine._fitted(self.evidence.merged(classes, first), self.alphabet)
+        return Machine(quotient(graph, classes, first), morphs[first], self.alphabet)
 
-    def intervals(self, *, rng: Seed = 0) -> dict[str, Interval]:
-        """95% intervals, by name, for the five measures. Those of a machine that was not fitted are points."""
-        from cxkit.symbolic._machines.intervals import intervals
-
-        return intervals(self, rng)
+    def intervals(self, *, confidence_level: float = 0.95, rng: Seed = 0) -> dict[str, Interval]:
+        """Confidence intervals, by name, for the five measures. Those of a machine that was not fitted are points."""
+        confidence_level = as_confidence_level(confidence_level)
+        ends = [np.array([getattr(self, name) for name in MEASURES])]
+        if self.evidence:
+            ends += posterior_ends(self.evidence, self.excess_entropy, rng, confidence_level)
+        low, high = np.min(ends, axis=0).tolist(), np.max(ends, axis=0).tolist()
+        return {name: (low[i], high[i]) for i, name in enumerate(MEASURES)}
 
     def check(
         self,
         data: Series,
         *,
         n_resamples: int = 199,
+        searched: bool = False,
         rng: Seed = 0,
         workers: Workers = None,
         nan_policy: NanPolicy = "raise",
     ) -> "Check":
-        """Test whether `data` fit the machine, whether their halves agree, and whether more data give more states."""
-        from cxkit.symbolic._machines.check import check
+        """Test whether `data` fit the machine, whether their halves agree, and whether more data give more states.
 
-        return check(self, data, n_resamples, rng, workers, nan_policy)
+        `searched` says that this machine is ``causal_states(data)``, which spares one search.
+        """
+        from cxkit.symbolic._machines.check import Check, NullModel, count_states
+
+        symbols, minimal = as_symbols(data, "data", nan_policy), self.minimize()
+        null = NullModel(self.alphabet, minimal._exact_filter, minimal.stationary, minimal.evidence, minimal._drawn)
+        impossible = self.evidence is None and self.log_likelihood(symbols) == -np.inf
+        fit, halves, known = null.test(symbols, impossible, n_resamples, rng, workers)
+        return Check(fit, halves, count_states(symbols, self.n_states if searched else None, workers), known)
 
     def to_dot(self) -> str:
         """The state diagram in Graphviz's DOT language."""
-        from cxkit.symbolic._machines.dot import to_dot
-
-        return to_dot(self)
+        return self._diagram.to_dot()
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the state diagram; of a large machine, the likeliest states and moves."""
-        from cxkit.symbolic._plot import plot_machine
+        from cxkit.symbolic._machines.plot import plot_machine
 
-        return plot_machine(self, ax)
+        return plot_machine(self._diagram, ax)
+
+    @property
+    def _diagram(self) -> Diagram:
+        return Diagram(self.alphabet, self.next_state, self.probabilities, self.stationary)
 
     @cached_property
     def _excess(self) -> tuple[float, float]:
         minimal = self.minimize()
-        return measures.MixedStates(minimal.next_state).excess_entropy(minimal.probabilities, minimal.stationary)
+        return MixedStates(minimal.next_state).excess_entropy(minimal.probabilities, minimal.stationary)
 
     @cached_property
     def _exact_filter(self) -> Filter:
@@ -206,12 +209,9 @@ class Machine(SequenceModel):
     def _predictive_filter(self) -> Filter:
         if self.evidence is None:
             return self._exact_filter
-        extra, n = smoothing(len(self.alphabet)), self.evidence.n
-        smoothed = self.evidence.counts + extra
-        smoothed /= smoothed.sum(axis=1, keepdims=True)
-        return self._exact_filter._replace(
-            emission=smoothed, leak=self.evidence.leak, negligible=min(1e-9, 1e-3 / n), novel=extra / (n + 1)
-        )
+        k = len(self.alphabet)
+        morphs = normalized(self.evidence.counts + smoothing(k))
+        return self._exact_filter.smoothed(morphs, self.evidence.n, k, self.evidence.leak)
 
     @cached_property
     def _cumulative(self) -> tuple[Array, Array]:
@@ -232,9 +232,7 @@ class Machine(SequenceModel):
         if self.evidence and self.evidence.tree:
             return self.evidence.tree._next(history)
         self._require_possible(history, "history")
-        belief = self._predictive_filter.belief(history) if len(history) else self.stationary
-        law: Array = belief @ self._predictive_filter.emission / belief.sum()
-        return law
+        return self._predictive_filter.next_distribution(history, self.stationary)
 
     def _sample(self, n: int, dtype: Any, seed: Array, bounds: Array | None = None) -> Array:
         codes = np.empty(n, dtype)
@@ -246,54 +244,73 @@ class Machine(SequenceModel):
         codes = self._sample(n, code_dtype(len(self.alphabet)), kernel_seed(rng), bounds)
         return Symbols(codes, bounds_of([n]) if bounds is None else bounds, self.alphabet)
 
-    def _merged(self, classes: Array, first: Array) -> "Machine":
-        """One state for each class of the recurrent states, like its `first` member but with the counts of all."""
-        if len(first) == self.n_states:
-            return self
-        graph = np.append(classes, -1)[restricted(self.next_state, self._recurrent)[first]]
-        if self.evidence is None:
-            return Machine(graph, self.probabilities[self._recurrent[first]], self.alphabet)
-        # Tied states hold copies of one row, which must count once.
-        ties, counts = self.evidence.ties, np.zeros(graph.shape, np.int64)
-        distinct = label_rows([classes, ties])[1]
-        np.add.at(counts, classes[distinct], self.evidence.counts[distinct])
-        ties = label_rows([np.where(np.bincount(classes[distinct]) == 1, ties[first], -1 - np.arange(len(first)))])[0]
-        merged = Machine(graph, counts / counts.sum(axis=1, keepdims=True), self.alphabet)
-        merged.evidence = replace(self.evidence, counts=counts, ties=ties)
-        return merged
-
     def _require_possible(self, symbols: Symbols, name: str) -> None:
         if self.evidence is None and not (probabilities := self._exact_filter.probabilities(symbols)).all():
             position = symbols.position(int(probabilities.argmin()))
             raise ValueError(f"the machine cannot emit the symbol at position {position} of {name}")
 
+    def _to_fields(self) -> Fields:
+        return _saved_fields(self, self.evidence)
+
+    @classmethod
+    def _from_fields(cls, fields: Fields) -> Self:
+        machine = cls(fields["next_state"], fields["probabilities"], read_alphabet(fields["alphabet"]))
+        if "evidence" not in fields:
+            return machine
+        saved, alphabet = fields["evidence"], {"alphabet": fields["alphabet"]}
+        counts = read_counts(saved, machine.next_state.shape, 0)
+        ties = read_integers(saved, "ties", (machine.n_states,), 0, machine.n_states - 1)
+        require(np.array_equal(counts > 0, machine.next_state >= 0), "the counts do not match the edges")
+        require(len(machine._recurrent) == machine.n_states, "a fitted machine has transient states")
+        rivals = tuple(fit for rival in saved["rivals"] if (fit := cls._from_fields(rival | alphabet).evidence))
+        require(len(rivals) == len(saved["rivals"]), "a rival has no counts")
+        tree = TreePredictor._from_fields(saved["tree"] | alphabet) if "tree" in saved else None
+        n, leak = whole(saved["n"], "n", 1, MOST_COUNT), probability(saved["leak"], "leak")
+        notes = tuple(map(str, saved["notes"]))
+        machine.evidence = Evidence(machine.next_state, counts, ties, n, leak, notes, rivals, tree)
+        return machine
+
+
+def _saved_fields(tables: Machine | Evidence, evidence: Evidence | None) -> Fields:
+    fields: Fields = {"next_state": tables.next_state.tolist(), "probabilities": tables.probabilities.tolist()}
+    if evidence:
+        fields["evidence"] = {
+            "n": evidence.n,
+            "counts": evidence.counts.tolist(),
+            "ties": evidence.ties.tolist(),
+            "leak": evidence.leak,
+            "notes": evidence.notes,
+            "rivals": [_saved_fields(rival, rival) for rival in evidence.rivals],
+        } | ({"tree": evidence.tree._to_fields()} if evidence.tree else {})
+    return fields
+
 
 def _checked_tables(next_state: Any, probabilities: Any) -> tuple[Array, Array]:
-    graph, laws = np.asarray(next_state), np.asarray(probabilities)
-    if graph.ndim != 2 or not graph.size or graph.shape != laws.shape:
+    graph, morphs = np.asarray(next_state), np.asarray(probabilities)
+    if graph.ndim != 2 or not graph.size or graph.shape != morphs.shape:
         raise ValueError(
-            f"next_state and probabilities must both have shape (states, symbols), not {graph.shape} and {laws.shape}"
+            f"next_state and probabilities must both have shape (states, symbols), not {graph.shape} and {morphs.shape}"
         )
     check_cells(*graph.shape)
-    if graph.dtype.kind not in "iu" or laws.dtype.kind not in "iuf":
+    if graph.dtype.kind not in "iu" or morphs.dtype.kind not in "iuf":
         raise TypeError("next_state must hold integers and probabilities must hold numbers")
-    tolerance = 1e-6 if laws.dtype == np.float32 else 1e-8
-    laws = laws.astype(float)
-    totals = laws.sum(axis=1, keepdims=True)
+    tolerance = 1e-6 if morphs.dtype == np.float32 else 1e-8
+    morphs = morphs.astype(float)
+    totals = morphs.sum(axis=1, keepdims=True)
     faults = {
         f"next_state must be from -1 to {len(graph) - 1}": (graph < -1) | (graph >= len(graph)),
-        "probabilities must be finite and not negative": ~(np.isfinite(laws) & (laws >= 0)),
+        "probabilities must be finite and not negative": ~(np.isfinite(morphs) & (morphs >= 0)),
         "each row of probabilities must sum to 1": np.abs(totals - 1) > tolerance,
-        "a move with next_state -1 must have probability 0": (graph < 0) & (laws > 0),
+        "a move with next_state -1 must have probability 0": (graph < 0) & (morphs > 0),
     }
     for rule, broken in faults.items():
         if broken.any():
             raise ValueError(f"{rule}, but that fails in state {np.argwhere(broken)[0, 0]}")
-    laws /= np.where(np.abs(totals - 1) > 1e-12, totals, 1)
-    return np.where(laws > 0, graph.astype(np.int32), -1), laws
+    morphs /= np.where(np.abs(totals - 1) > 1e-12, totals, 1)
+    return np.where(morphs > 0, graph.astype(np.int32), -1), morphs
 
 
-def _checked_alphabet(alphabet: Series | None, k: int) -> tuple[Array, Array]:
+def checked_alphabet(alphabet: Series | None, k: int) -> tuple[Array, Array]:
     if k > MAX_ALPHABET:
         raise ValueError(f"a machine of {k:,} symbols is past the limit of {MAX_ALPHABET:,}")
     if alphabet is None:

@@ -8,8 +8,11 @@ from cx_ext.symbolic import residual_information
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.types import Array
 
-#: The count that a cell must expect to take part in a test.
+#: The count that a cell must expect to take part in a test. Below it, Pearson's statistic is far from chi-squared.
 LEAST_EXPECTED = 3.0
+#: The past gets enough buckets to look well back, but so few that cells hold so many symbols and stay in the cache.
+#: The last symbol always has its own buckets, unless they would need more than MOST_PAIR_CELLS.
+SYMBOLS_PER_CELL, CACHED_CELLS, MOST_PAIR_CELLS = 16, 1 << 16, 1 << 18
 
 
 class Residuals:
@@ -17,9 +20,8 @@ class Residuals:
 
     def __init__(self, n_states: int, k: int, n: int) -> None:
         self.symbol_bits = max(1, (k - 1).bit_length())
-        # Enough buckets to look well back, few enough that each holds data and that all stay in the cache.
-        cells = min(n // 16, 1 << 16) // (n_states * k)
-        bits = max(1, cells.bit_length() - 1, self.symbol_bits if n_states * k * k <= 1 << 18 else 1)
+        cells = min(n // SYMBOLS_PER_CELL, CACHED_CELLS) // (n_states * k)
+        bits = max(1, cells.bit_length() - 1, self.symbol_bits if n_states * k * k <= MOST_PAIR_CELLS else 1)
         self.tables = np.zeros((4, n_states, 1 << bits, k), np.int64)
 
     def add(self, path: Array, symbols: Symbols) -> None:

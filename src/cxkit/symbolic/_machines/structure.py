@@ -4,14 +4,30 @@ import numpy as np
 
 from cx_ext.symbolic import transition_graphs
 from cxkit._core.data.labels import label_rows
+from cxkit._core.markov.stationary import stationary_laws
 from cxkit._core.types import Array
 
 
-def closed_classes(next_state: Array) -> tuple[Array, Array]:
-    """Each state's strongly connected component, and the components that no edge leaves."""
+def recurrent_states(next_state: Array, remedy: str) -> Array:
+    """The strongly connected component that no edge leaves. It is an error if there are several."""
     component = transition_graphs.components(next_state)
     leaves = ((next_state >= 0) & (component[next_state] != component[:, None])).any(axis=1)
-    return component, np.flatnonzero(np.bincount(component, leaves) == 0)
+    closed = np.flatnonzero(np.bincount(component, leaves) == 0)
+    if len(closed) > 1:
+        raise ValueError(
+            f"the states fall into {len(closed)} groups that never reach each other, so there is no single "
+            f"stationary distribution; {remedy}"
+        )
+    return np.flatnonzero(component == closed[0])
+
+
+def stationary_distribution(next_state: Array, probabilities: Array, recurrent: Array) -> Array:
+    graph, stationary = restricted(next_state, recurrent), np.zeros(len(next_state))
+    edges = np.nonzero(graph >= 0)
+    stationary[recurrent] = stationary_laws(edges[0], graph[edges], probabilities[recurrent][edges][None], len(graph))[
+        0
+    ]
+    return stationary
 
 
 def heaviest_cycle(next_state: Array, weights: Array) -> Array:
@@ -36,15 +52,9 @@ def restricted(next_state: Array, states: Array) -> Array:
     return graph
 
 
-def meeting_pairs(next_state: Array) -> Array:
-    """Marks the pairs of states from which some word leads to one and the same state."""
-    n = len(next_state)
-    meet = np.zeros((n + 1, n + 1), bool)  # the last row and column stand for missing edges
-    found = np.eye(n, dtype=bool)
-    while (found != meet[:n, :n]).any():
-        meet[:n, :n] = found
-        found |= meet[next_state[:, None], next_state[None]].any(axis=2)
-    return found
+def quotient(next_state: Array, classes: Array, first: Array) -> Array:
+    """The graph with one state for each of `classes`, which has the edges of its `first` member."""
+    return np.append(classes, -1).astype(np.int32)[next_state[first]]
 
 
 def equivalence_classes(next_state: Array, probabilities: Array) -> tuple[Array, Array]:

@@ -10,18 +10,30 @@ from cx_ext.symbolic import graph_growth
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array, Workers
+from cxkit.symbolic._model import typical_length
 
-MOST_STATES = 64
-WORDS_PER_LENGTH = 3
-LEAST_ANCHORS = 8
+#: The kernels mark states with the bits of a 64-bit word. Over a large alphabet, graphs grow to half of that.
+MOST_STATES, LARGE_ALPHABET = 64, 16
+#: A graph may also have no more than sqrt(n) states, so that each has data; but always this many.
+FEW_STATES = 8
+#: Anchors are the commonest words of these lengths, among at most so many possible words.
+BINARY_LENGTHS, OTHER_LENGTHS, WORDS_PER_LENGTH, MOST_WORDS = (1, 2, 3, 4, 6, 8), (1, 2, 3, 4), 3, 1 << 16
+#: An anchor must occur this often. One at over this fraction of the positions says little of the state, and is slow.
+LEAST_ANCHORS, MOST_FREQUENT = 8, 0.6
+#: The size of the tests that make a new state. Short data have little power, and polishing merges their false states.
+ALPHA, SHORT_ALPHA, SHORT = 0.001, 0.05, 2000
 
 
-def grown_graphs(symbols: Symbols, workers: Workers, n_inputs: int = 1) -> list[Array]:
+def usual_horizon(k: int) -> int:
+    """The future symbols that tell states apart: as many as keep the possible futures few enough to count."""
+    return 4 if k == 2 else 2 if k <= LARGE_ALPHABET else 1
+
+
+def grown_graphs(symbols: Symbols, horizon: int, workers: Workers, n_inputs: int = 1) -> list[Array]:
     """Graphs without missing edges, in which state 0 is what follows the anchor word."""
     n, k = len(symbols), symbols.k
-    typical = int(np.square(np.diff(symbols.bounds)).sum()) // n  # the length of the segment that a symbol is in
-    horizon = max(1, min(4 if k == 2 else 3 if n_inputs > 1 and k <= 6 else 2 if k <= 16 else 1, typical // 3))
-    lengths = [length for length in ((1, 2, 3, 4, 6, 8) if k == 2 else (1, 2, 3, 4)) if k**length <= 1 << 16]
+    horizon = max(1, min(horizon, typical_length(np.diff(symbols.bounds)) // 3))  # most futures must fit their trial
+    lengths = [length for length in (BINARY_LENGTHS if k == 2 else OTHER_LENGTHS) if k**length <= MOST_WORDS]
     # words[i] codes the `length` symbols before position i, and is -1 where the segment has fewer.
     words, anchors = np.zeros(n + 1, np.int32), []
     futures = np.full(n + 1, k**horizon, np.uint16)
@@ -36,10 +48,9 @@ def grown_graphs(symbols: Symbols, workers: Workers, n_inputs: int = 1) -> list[
         if length in lengths:
             counts = np.bincount(words + 1)[1:]
             frequent = np.argsort(-counts, kind="stable")[:WORDS_PER_LENGTH]
-            # A word that stands nearly everywhere says little about the state, and is slow to grow from.
-            anchors += [np.packbits(words == w) for w in frequent if LEAST_ANCHORS <= counts[w] <= 0.6 * n]
-    critical = NormalDist().inv_cdf(1 - (1e-3 if n > 2000 else 0.05) / horizon)
-    most = min(MOST_STATES if k <= 16 else 32, max(8, int(math.sqrt(n))))
+            anchors += [np.packbits(words == w) for w in frequent if LEAST_ANCHORS <= counts[w] <= MOST_FREQUENT * n]
+    critical = NormalDist().inv_cdf(1 - (ALPHA if n > SHORT else SHORT_ALPHA) / horizon)
+    most = min(MOST_STATES if k <= LARGE_ALPHABET else MOST_STATES // 2, max(FEW_STATES, math.isqrt(n)))
     job = partial(_grow, symbols.codes, futures, k, k**horizon, critical, most, n_inputs)
     return run_jobs(job, anchors, workers, job_size=n, label="growing graphs")
 

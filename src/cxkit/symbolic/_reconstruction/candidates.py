@@ -1,12 +1,14 @@
-"""The search for the shortest code: graphs grown from anchor words, and context trees closed into graphs.
+"""The two kinds of candidate for the shortest code: small graphs, and context trees closed into graphs.
 
-With several inputs the symbols are pairs of an input and an output, as in `_pairs`. Only the outputs are coded then, so
-no state is spent on predicting the inputs.
+A `length` is that of the candidate's description and of the data given it, in nats.
 """
 
-from copy import copy
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,24 +18,56 @@ from cxkit._core.data.symbols import Symbols
 from cxkit._core.limits import MAX_CELLS
 from cxkit._core.parallel.jobs import progress, run_jobs
 from cxkit._core.types import Array, Workers
-from cxkit.symbolic._machines.fitting import fitted_machine, merge_alike
-from cxkit.symbolic._machines.machine import Machine
+from cxkit.symbolic._machines.evidence import Evidence, recurrent_part
 from cxkit.symbolic._machines.residuals import Residuals
 from cxkit.symbolic._machines.structure import restricted
-from cxkit.symbolic._reconstruction.anchors import MOST_STATES, grown_graphs
-from cxkit.symbolic._reconstruction.closure import Closure, close
-from cxkit.symbolic._reconstruction.pairs import outputs_of
-from cxkit.symbolic._reconstruction.registers import counts_along, path_of, register_length, registers
+from cxkit.symbolic._reconstruction.anchors import MOST_STATES
+from cxkit.symbolic._trees.closure import Closure, close, closed_machine
 from cxkit.symbolic._trees.coded_trees import CAUTION, CodedTrees
 from cxkit.symbolic._trees.contexts import Contexts
-from cxkit.symbolic._trees.tree import ContextTree
+from cxkit.symbolic._trees.predictor import TreePredictor
 
-#: Candidates within this many nats of the shortest code are its rivals.
+#: Candidates within this many nats of the shortest code, or a posterior odds of 1 to 55, are its rivals.
 RIVAL_NATS = 4.0
-MOST_POLISHED = 5
-SCREENED = 1 << 16
 #: The graph kernels hold a symbol in one byte.
 MOST_GRAPH_SYMBOLS = 256
+#: A candidate may lose to the best by this factor and these nats, and still win once it is polished.
+POLISH_FACTOR, POLISH_NATS, MOST_POLISHED = 1.1, 30, 5
+#: Long data first screen the graphs on so many symbols. There a large graph may need these nats more, to be learnt.
+SCREENED, LEARNING_NATS = 1 << 16, 3000
+#: Nodes times symbols of a tree, which leaves its closure room to grow within the limit.
+MOST_TREE_CELLS = MAX_CELLS // 16
+#: Rival trees are pruned with the charge for a split moved by so many nats either way; only for a machine small enough
+#: that their intervals are cheap.
+CHARGE_SHIFTS, MOST_RIVALLED_STATES = (1, 2, 2.5, 3, 3.5, 4, 6), 256
+
+by_length = attrgetter("length")
+
+
+class Walker(NamedTuple):
+    """Walks graphs along data. `seed` places the first state of each trial; a sequence on its own has one input."""
+
+    seed: Array
+    n_inputs: int = 1
+
+    def start(self, symbols: Symbols, graph: Array) -> Walk:
+        return Walk(graph, symbols.codes, symbols.bounds, self.seed, self.n_inputs)
+
+    def scored(self, symbols: Symbols, graph: Array) -> "GraphCandidate":
+        return self.finish(symbols, self.start(symbols, graph))
+
+    def polished(self, symbols: Symbols, graph: Array, split: bool = False) -> "GraphCandidate":
+        walk = self.start(symbols, graph)
+        walk.polish(split)
+        return self.finish(symbols, walk)
+
+    def finish(self, symbols: Symbols, walk: Walk) -> "GraphCandidate":
+        # The data do not say where an edge leads if it only ever ends trials. It goes where they mostly start.
+        graph, counts, last = walk.graph, walk.counts, symbols.bounds[1:] - 1
+        endings = np.bincount(walk.path[last].astype(int) * symbols.k + symbols.codes[last], minlength=graph.size)
+        usual_start = np.bincount(walk.path[symbols.bounds[:-1]]).argmax()
+        graph[(endings.reshape(graph.shape) == counts) & (counts > 1)] = usual_start
+        return GraphCandidate(walk.length, graph, counts, self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,25 +75,19 @@ class GraphCandidate:
     length: float
     graph: Array
     counts: Array
-    seed: Array
-    #: Of a graph too large to walk: the steps that a segment takes to fix its state.
-    reach: int = 0
+    walker: Walker
 
-    def machine(self, symbols: Symbols) -> Machine:
-        return fitted_machine(self.graph, self.counts, symbols.alphabet, len(symbols))[0]
+    def evidence(self, n: int) -> Evidence:
+        return recurrent_part(self.graph, self.counts, n)[0]
 
-    def extended(self, symbols: Symbols, n_inputs: int) -> tuple["GraphCandidate", float]:
-        """The candidate with its counts from more data than were searched, and the score of those data against it."""
-        residuals = Residuals(len(self.graph), symbols.k, len(symbols))
-        if not _walkable(self.graph):
-            for part in symbols.chunks():
-                residuals.add(path_of(self.graph, self.reach, part), part)
-            return replace(self, counts=residuals.counts()), _score(residuals, n_inputs)
-        walk = Walk(self.graph, symbols.codes, symbols.bounds, self.seed, n_inputs)
+    def extended(self, symbols: Symbols) -> tuple["GraphCandidate", Residuals]:
+        """The candidate with its counts from more data than were searched, and the residuals of those data."""
+        walk = self.walker.start(symbols, self.graph)
         if ((walk.counts > 0) & (self.counts == 0)).any():  # where new edges lead is still a guess
             walk.polish()
+        residuals = Residuals(len(self.graph), symbols.k, len(symbols))
         residuals.add(walk.path, symbols)
-        return _candidate(walk, symbols, self.seed), _score(residuals, n_inputs)
+        return self.walker.finish(symbols, walk), residuals
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,14 +97,14 @@ class TreeCandidate:
     closure: Closure
     alphabet: Array
 
-    def machine(self, symbols: Symbols) -> Machine:
-        return merge_alike(self.closed[0])
-
     @cached_property
-    def closed(self) -> tuple[Machine, Array]:
-        return ContextTree(self.tree, self.alphabet)._closed(self.closure)
+    def closed(self) -> tuple[Evidence, Array]:
+        return closed_machine(TreePredictor(self.tree, self.alphabet), self.closure)
 
-    def extended(self, symbols: Symbols, n_inputs: int) -> tuple["TreeCandidate", float]:
+    def evidence(self, n: int) -> Evidence:
+        return self.closed[0].with_alike_merged()
+
+    def extended(self, symbols: Symbols) -> tuple["TreeCandidate", Residuals]:
         tree, node = self.tree, self.closure.node.astype(np.int32)
         residuals = Residuals(len(tree), symbols.k, len(symbols))
         for part in symbols.chunks():
@@ -86,131 +114,56 @@ class TreeCandidate:
             np.add.at(counts, tree.parent[begin:end], counts[begin:end])
         unseen = counts.sum(axis=1) == 0  # only where a chunk's edge cut a rare context
         counts[unseen] = tree.dense(tree.counts)[unseen]
-        return replace(self, tree=tree.with_counts(counts)), _score(residuals, n_inputs)
+        return replace(self, tree=tree.with_counts(counts)), residuals
 
 
 Candidate = GraphCandidate | TreeCandidate
 
 
-def search(symbols: Symbols, seed: Array, workers: Workers, n_inputs: int = 1) -> tuple[list[Candidate], bool]:
-    """The best candidate and then its rivals; and whether the best has states that may be alike."""
-    tree, *other_trees = _trees(symbols, n_inputs)
-    walk = partial(_walked, symbols, seed, n_inputs)
-    small, standing = _one_sided(symbols, seed, workers, n_inputs) if n_inputs > 1 else ([], [])
-    to_beat = min([tree.length] + [one.length for one in standing])
-    found: list[GraphCandidate] = []
-    unmerged = len(tree.tree) > 1
-    if 1 < symbols.k <= MOST_GRAPH_SYMBOLS:
-        grown = [np.zeros((1, symbols.k), np.uint8), *grown_graphs(symbols, workers, n_inputs), *small]
-        if n_inputs > 1:  # the states of the pairs refine those sought, and show where inputs leave much untried
-            grown += grown_graphs(symbols, workers)
-        distinct = list({graph.tobytes(): graph for graph in grown}.values())
-        if len(symbols) > 2 * SCREENED:  # drop the hopeless on a part, allowing for what a large graph costs to learn
-            part = symbols.spread(SCREENED)
-            bar = 1.1 * to_beat * len(part) / len(symbols) + 3000
-            distinct[1:] = [graph for graph in distinct[1:] if _walked(part, seed, n_inputs, graph).length <= bar]
-        walked = run_jobs(walk, distinct, workers, job_size=len(symbols), label="scoring")
-        walked.sort(key=_length)
-        bar = 1.1 * min(walked[0].length, to_beat) + 30
-        finalists = [candidate.graph for candidate in walked[:MOST_POLISHED] if candidate.length <= bar]
-        found = [walk(graph, polish=True) for graph in progress(finalists, "polishing")]
-        closed, states = tree.closed
-        if 1 < len(states) <= MOST_STATES:
-            found.append(walk(np.maximum(restricted(tree.closure.graph, states), 0), polish=True))
-            unmerged = found[-1].counts.any(axis=1).sum() < merge_alike(closed).n_states
-        if found:  # splits find the rare states that growing lumped with others
-            found.append(walk(min(found, key=_length).graph, polish=True, split=True))
-        found += walked
-    candidates: list[Candidate] = [tree, *found, *standing]
-    best = min(candidates, key=_length)
-    if n_inputs > 1 and best is tree and found:
-        # A tree over pairs splits on both where one would do, yet its shape costs far less than a graph's edges. So a
-        # graph with fewer states stands in for it, if that codes the outputs as well with the tree's own priors.
-        graph = min(found, key=_length)
-        counts = graph.counts[graph.counts.any(axis=1)]
-        if len(counts) < len(tree.closure.graph) and register_length(counts, n_inputs) <= tree.length:
-            best = graph
-    rivals = [c for c in (*candidates, *other_trees) if c is not best and c.length <= best.length + RIVAL_NATS]
-    if isinstance(best, GraphCandidate):
-        unmerged = len(best.graph) > MOST_STATES
-    return [best, *sorted(rivals, key=_length)], unmerged
-
-
-def _length(candidate: Candidate) -> float:
-    return candidate.length
-
-
-def _score(residuals: Residuals, n_inputs: int) -> float:
-    """The score of the outputs alone, with each input moved from the next symbol to the state."""
-    kinds, n_states, buckets, _ = residuals.tables.shape
-    tables = residuals.tables.reshape(kinds, n_states, buckets, n_inputs, -1).swapaxes(2, 3)
-    given = copy(residuals)
-    given.tables = np.ascontiguousarray(tables).reshape(kinds, n_states * n_inputs, buckets, -1)
-    return given.score()
-
-
-def _walkable(graph: Array) -> bool:
-    return len(graph) <= MOST_STATES and graph.shape[1] <= MOST_GRAPH_SYMBOLS
-
-
-def _one_sided(
-    symbols: Symbols, seed: Array, workers: Workers, n_inputs: int
-) -> tuple[list[Array], list[GraphCandidate]]:
-    """From the past of the inputs and of the outputs apart: graphs to polish, and candidates that stand as they are."""
-    scored: list[GraphCandidate] = []
-    for graph, reach in registers(symbols, n_inputs):
-        counts = counts_along(graph, reach, symbols)
-        scored.append(GraphCandidate(register_length(counts, n_inputs), graph, counts[1:], seed, reach))
-        scored = [one for i, one in enumerate(sorted(scored, key=_length)) if i == 0 or _walkable(one.graph)]
-    small = [one.graph for one in scored if _walkable(one.graph)][:MOST_POLISHED]
-    standing = [one for one in scored[:1] if not _walkable(one.graph)]
-    # Polishing lets rare inputs steer the state by chance, so a model whose moves ignore them competes too.
-    own = search(outputs_of(symbols, n_inputs), seed, workers)[0][0]
-    deaf = np.tile(own.graph if isinstance(own, GraphCandidate) else own.closure.graph, n_inputs).astype(np.int32)
-    if isinstance(own, GraphCandidate) and _walkable(deaf):
-        standing.append(replace(_walked(symbols, seed, n_inputs, deaf), length=own.length))
-    elif isinstance(own, TreeCandidate) and deaf.size <= MAX_CELLS // 16:
-        standing.append(GraphCandidate(own.length, deaf, counts_along(deaf, 0, symbols)[1:], seed))
-    return [graph.astype(np.uint8) for graph in (*small, deaf) if _walkable(graph)], standing
-
-
-def _walked(
-    symbols: Symbols, seed: Array, n_inputs: int, graph: Array, polish: bool = False, split: bool = False
-) -> GraphCandidate:
-    walk = Walk(graph, symbols.codes, symbols.bounds, seed, n_inputs)
-    if polish:
-        walk.polish(split)
-    return _candidate(walk, symbols, seed)
-
-
-def _candidate(walk: Walk, symbols: Symbols, seed: Array) -> GraphCandidate:
-    # The data do not say where an edge leads if it only ever ends trials. It goes where they mostly start.
-    graph, counts, last = walk.graph, walk.counts, symbols.bounds[1:] - 1
-    endings = np.bincount(walk.path[last].astype(int) * symbols.k + symbols.codes[last], minlength=graph.size)
-    graph[(endings.reshape(graph.shape) == counts) & (counts > 1)] = np.bincount(
-        walk.path[symbols.bounds[:-1]]
-    ).argmax()
-    return GraphCandidate(walk.length, graph, counts, seed)
-
-
-def _trees(symbols: Symbols, n_inputs: int) -> list[TreeCandidate]:
+def tree_candidates(coded: CodedTrees, alphabet: Array) -> Iterator[TreeCandidate]:
     """The best tree whose machine fits in memory, and then larger and smaller ones that code about as well."""
-    coded, charge = CodedTrees(symbols, n_inputs), CAUTION
+    charge = CAUTION
     while True:
         length, tree = coded.best(charge)
-        if len(tree) * tree.k <= MAX_CELLS // 16 or len(tree) == 1:
-            try:
-                found = [TreeCandidate(length, tree, close(tree), symbols.alphabet)]
+        if len(tree) * tree.k <= MOST_TREE_CELLS or len(tree) == 1:
+            with suppress(ValueError):  # the closure outgrew the limit
+                best = TreeCandidate(length, tree, close(tree), alphabet)
                 break
-            except ValueError:  # the closure outgrew the limit
-                pass
         charge *= 2
-    if len(found[0].closure.graph) <= 4 * MOST_STATES:
-        for step in (-1, 1):
-            for shift in (1, 2, 2.5, 3, 3.5, 4, 6):
-                length, tree = coded.best(charge + step * shift)
-                if length > found[0].length + RIVAL_NATS:
-                    break
-                if all(len(tree) != len(other.tree) for other in found):
-                    found.append(TreeCandidate(length, tree, close(tree), symbols.alphabet))
-    return found
+    yield best
+    if len(best.closure.graph) > MOST_RIVALLED_STATES:
+        return
+    sizes = {len(tree)}
+    for sign in (-1, 1):
+        for shift in CHARGE_SHIFTS:
+            length, tree = coded.best(charge + sign * shift)
+            if length > best.length + RIVAL_NATS:
+                break
+            if len(tree) not in sizes:
+                sizes.add(len(tree))
+                yield TreeCandidate(length, tree, close(tree), alphabet)
+
+
+def graph_candidates(
+    symbols: Symbols, graphs: list[Array], tree: TreeCandidate, to_beat: float, walker: Walker, workers: Workers
+) -> tuple[list[GraphCandidate], bool]:
+    """Score the `graphs`, and polish the best and the tree. Also says whether the tree may have states alike."""
+    graphs = [np.zeros((1, symbols.k), np.uint8), *graphs]
+    graphs = list({graph.tobytes(): graph for graph in graphs}.values())
+    if len(symbols) > 2 * SCREENED:
+        part = symbols.spread(SCREENED)
+        bar = POLISH_FACTOR * to_beat * len(part) / len(symbols) + LEARNING_NATS
+        graphs[1:] = [graph for graph in graphs[1:] if walker.scored(part, graph).length <= bar]
+    scored = run_jobs(partial(walker.scored, symbols), graphs, workers, job_size=len(symbols), label="scoring")
+    scored.sort(key=by_length)
+    bar = POLISH_FACTOR * min(scored[0].length, to_beat) + POLISH_NATS
+    finalists = [candidate.graph for candidate in scored[:MOST_POLISHED] if candidate.length <= bar]
+    polished = [walker.polished(symbols, graph) for graph in progress(finalists, "polishing")]
+
+    states, unmerged = tree.closed[1], len(tree.tree) > 1
+    if 1 < len(states) <= MOST_STATES:
+        polished.append(walker.polished(symbols, np.maximum(restricted(tree.closure.graph, states), 0)))
+        unmerged = polished[-1].counts.any(axis=1).sum() < tree.evidence(len(symbols)).n_states
+    if polished:  # splits find the rare states that growing lumped with others
+        polished.append(walker.polished(symbols, min(polished, key=by_length).graph, split=True))
+    return polished + scored, unmerged

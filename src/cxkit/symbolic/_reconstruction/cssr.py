@@ -11,9 +11,13 @@ from cxkit._core.limits import MAX_DEPTH, check_cells
 from cxkit._core.options import choice, real, whole
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array, NanPolicy, Series
-from cxkit.symbolic._machines.fitting import fitted_machine
+from cxkit.symbolic._machines.evidence import recurrent_part
 from cxkit.symbolic._machines.machine import Machine
 from cxkit.symbolic._trees.contexts import Level, levels_of
+
+#: Among thousands of histories some fail a test by chance, and one such split cascades into many states. So the first
+#: split must also be significant among all the tests (Bonferroni), at this multiple of alpha.
+FAMILY_ALPHAS = 10
 
 
 class Reconstruction(NamedTuple):
@@ -60,14 +64,14 @@ def reconstruct(symbols: Symbols, max_length: int, alpha: float, test: str) -> R
     k, levels = symbols.k, levels_of(symbols, max_length)
     short = long = Level(*next(levels))
     short_state = state = np.zeros(1, np.int64)
-    laws = np.zeros((1, k + 1), np.int64)
-    laws[0, long.next_symbol], laws[0, k] = long.counts, len(symbols)
+    morphs = np.zeros((1, k + 1), np.int64)
+    morphs[0, long.next_symbol], morphs[0, k] = long.counts, len(symbols)
     # Each long history is a short one, its `prefix`, and then its `newest` symbol.
     prefix = newest = np.zeros(1, np.int64)
     for depth in progress(range(1, max_length + 1), "splitting"):
         short, long = long, Level(*next(levels))
         short_state = state
-        laws, state = _sufficiency(laws, short_state, long, alpha, max_length, test == "chi2")
+        morphs, state = _sufficiency(morphs, short_state, long, alpha, max_length, test == "chi2")
         if depth == 1:
             prefix, newest = long.parent, long.symbol
         else:
@@ -79,7 +83,8 @@ def reconstruct(symbols: Symbols, max_length: int, alpha: float, test: str) -> R
 
     live = state[moves.history] >= 0
     graph, counts = _tables(state, Moves(*(column[live] for column in moves)), k)
-    machine, kept = fitted_machine(graph, counts, symbols.alphabet, len(symbols))
+    evidence, kept = recurrent_part(graph, counts, len(symbols))
+    machine = Machine._fitted(evidence, symbols.alphabet)
     number = np.full(len(graph) + 1, -1)
     number[kept] = np.arange(len(kept))
     lengths = np.repeat([max_length - 1, max_length], [len(short.parent), len(long.parent)])
@@ -87,26 +92,24 @@ def reconstruct(symbols: Symbols, max_length: int, alpha: float, test: str) -> R
 
 
 def _sufficiency(
-    laws: Array, state: Array, long: Level, alpha: float, max_length: int, chi2: bool
+    morphs: Array, state: Array, long: Level, alpha: float, max_length: int, chi2: bool
 ) -> tuple[Array, Array]:
-    """Place each history in `long`, given the state of each parent. Returns the new `laws` and the states.
+    """Place each history in `long`, given the state of each parent. Returns the new `morphs` and the states.
 
-    A state's row of `laws` pools the counts of all the histories that it has taken, and ends with their total.
+    A state's row of `morphs` pools the counts of all the histories that it has taken, and ends with their total.
     """
-    n_states, k = len(laws), laws.shape[1] - 1
-    # Among thousands of histories some fail a test by chance, and one such split cascades into many states. So the
-    # first split must also be significant among all the tests, at 10 alpha.
-    first_alpha = alpha * min(1, 10 / (len(long.parent) * max_length))
+    n_states, k = len(morphs), morphs.shape[1] - 1
+    first_alpha = alpha * min(1, FAMILY_ALPHAS / (len(long.parent) * max_length))
     placed = state[long.parent]
     order = np.argsort(placed, kind="stable")
     while len(order):
         check_cells(n_states + 1, k)
-        laws = np.pad(laws, ((0, n_states + 8), (0, 0)))
+        morphs = np.pad(morphs, ((0, n_states + 8), (0, 0)))
         done, n_states = kernels.place(
-            long.row, long.next_symbol, long.counts, order, placed, laws, n_states, alpha, first_alpha, chi2
+            long.row, long.next_symbol, long.counts, order, placed, morphs, n_states, alpha, first_alpha, chi2
         )
         order = order[done:]
-    return laws[:n_states], placed
+    return morphs[:n_states], placed
 
 
 def _moves(short: Level, long: Level, long_keys: Array, k: int) -> Moves:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,31 +15,50 @@ from cxkit.symbolic._trees.contexts import Contexts, levels_of
 
 #: Nats charged for each split while pruning, and not in the code. Without them, chance splits slip in.
 CAUTION = 2.0
-PRIORS = (1 / 2, 1 / 8, 1 / 32)
+#: The Dirichlet priors that are tried on the leaves, from Jeffreys's to one for leaves that are nearly deterministic.
+#: Over more than MANY_SYMBOLS, 1 / k is sparser than all of them, and is tried too.
+PRIORS, MANY_SYMBOLS = (1 / 2, 1 / 8, 1 / 32), 64
+#: Over more than FEW_SYMBOLS, a leaf whose symbols are about equally likely would pay so much to learn that, that
+#: splitting its data too thin to learn anything would seem to gain. So a leaf may have a flat prior instead.
+FEW_SYMBOLS, FLAT_PRIORS, FLAT_PROBABILITY = 4, (4.0, 1000.0), 0.05
+#: A context that is seen less often cannot pay for a split.
+LEAST_COUNT = 4
+
+
+class Costs(NamedTuple):
+    """For `k` outcomes: the nats at the root, each node's gain over its parent, and its regret under a prior."""
+
+    k: int
+    root_nats: float
+    divergence: Array
+    regrets: Callable[[float], Array]
+
+    @classmethod
+    def of_symbols(cls, tree: Contexts) -> "Costs":
+        regrets = partial(tree_pruning.regrets, tree.row, tree.counts, tree.total, tree.k)
+        return cls(tree.k, tree.root_nats, tree.divergence, regrets)
 
 
 class CodedTrees:
-    """All subtrees of the data's context tree, under the Dirichlet prior on leaves that suits the data best.
+    """All subtrees of the data's context tree, under the Dirichlet prior on leaves that suits the data best."""
 
-    With several inputs the symbols are pairs, and a leaf codes the outputs that follow each input apart.
-    """
-
-    def __init__(self, symbols: Symbols, n_inputs: int = 1) -> None:
+    def __init__(self, symbols: Symbols, costs_of: Callable[[Contexts], Costs] = Costs.of_symbols) -> None:
         k = symbols.k
         leaf = math.log(k / (k - 1)) if k > 1 else 0.0
-        self.tree = tree = Contexts.stack(levels_of(symbols, MAX_DEPTH, 4, math.log(k) + CAUTION), k)
-        n_outputs = k // n_inputs
-        priors = [*PRIORS] + [1 / n_outputs] * (n_outputs > 64)
-        root_nats, divergence, regrets = _coding(tree, n_inputs)
-        # Symbols too near a segment's start to reach a child stay with the node, and keep their share of its cost.
+        self.tree = tree = Contexts.stack(levels_of(symbols, MAX_DEPTH, LEAST_COUNT, math.log(k) + CAUTION), k)
+        n_outcomes, root_nats, divergence, regrets = costs_of(tree)
+        priors = [*PRIORS] + [1 / n_outcomes] * (n_outcomes > MANY_SYMBOLS)
+        # Symbols too near a segment's start to reach a child stay with the node, and keep their part of its cost.
         handed_down = tree.over_children(tree.total) / tree.total
         gained = np.where(handed_down > 0, tree.over_children(divergence) - math.log(k) - (k - 1) * leaf, -np.inf)
-        # Over a large alphabet, a leaf whose symbols are about equally likely would pay so much to learn that, that
-        # splitting its data too thin to learn anything would seem to gain. So each leaf may use a flat prior instead.
-        flat = np.minimum(regrets(4.0), regrets(1000.0)) - math.log(0.05) if n_outputs > 4 else None
+        flat = np.minimum(*map(regrets, FLAT_PRIORS)) - math.log(FLAT_PROBABILITY) if n_outcomes > FEW_SYMBOLS else None
         options = []
         for prior in priors:
-            regret = regrets(prior) if flat is None else np.minimum(regrets(prior) - math.log(0.9), flat)
+            regret = (
+                regrets(prior)
+                if flat is None
+                else np.minimum(regrets(prior) - math.log(1 - len(FLAT_PRIORS) * FLAT_PROBABILITY), flat)
+            )
             self.unsplit = root_nats + regret[0] + leaf + math.log(len(priors))
             self.gain = gained + regret * handed_down - tree.over_children(regret)
             options.append((self.best()[0], self.unsplit, self.gain))
@@ -60,19 +79,3 @@ def penalised_tree(symbols: Symbols, depth: int, penalty: float) -> Contexts:
     added = np.diff(tree.first_child) - 1
     gain = np.where(added > 0, tree.over_children(tree.divergence) - penalty * added, 0)
     return tree.subtree(tree_pruning.best_subtree(tree.parent, gain))
-
-
-def _coding(tree: Contexts, n_inputs: int) -> tuple[float, Array, Callable[[float], Array]]:
-    """The nats at the root, each node's gain over its parent, and its regret under a prior: all given the inputs."""
-    if n_inputs == 1:
-        return tree.root_nats, tree.divergence, partial(tree_pruning.regrets, tree.row, tree.counts, tree.total, tree.k)
-    n_outputs = tree.k // n_inputs
-    given = tree.next_symbol // n_outputs
-    first = np.flatnonzero(np.diff(tree.entry_node * n_inputs + given, prepend=-1))
-    counts, row = np.add.reduceat(tree.counts, first), np.append(first, len(given))
-    inputs = replace(tree, row=np.searchsorted(first, tree.row), next_symbol=given[first], counts=counts)
-
-    def regrets(prior: float) -> Array:
-        return np.add.reduceat(tree_pruning.regrets(row, tree.counts, counts, n_outputs, prior), inputs.row[:-1])
-
-    return tree.root_nats - inputs.root_nats, tree.divergence - inputs.divergence, regrets

@@ -10,14 +10,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from cxkit._core.data.labels import code_dtype
 from cxkit._core.data.symbols import StoredSymbols, Symbols, as_symbols
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import nats_per_unit, real, whole
+from cxkit._core.results.intervals import as_confidence_level, critical_value, error_of_mean
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series
 from cxkit.symbolic._model import SequenceModel
+from cxkit.symbolic._storage import Fields, read_alphabet, read_integers, require
 from cxkit.symbolic._trees.coded_trees import CodedTrees, penalised_tree
 from cxkit.symbolic._trees.online import Learner
+from cxkit.symbolic._trees.predictor import WARM_UP
 from cxkit.symbolic._trees.tree import ContextTree
 from cxkit.symbolic._trees.weighted import Weighted, default_log_split
 
@@ -29,6 +33,12 @@ MOST_UNSCORED = 0.02
 #: Learning a symbol on its own takes as long as counting this many. The nodes copied for that hold at most this many
 #: numbers, at 64 and one for each symbol of the alphabet.
 SLOWER, MOST_COPIED = 200, 1 << 23
+#: The default depth is the usual one (Kontoyiannis et al.), or leaves so much room below the best single tree.
+USUAL_DEPTH, SPARE_DEPTH = 10, 4
+#: Single trees are chosen from so many symbols. A lavish one pays so few nats a parameter that faint memory shows.
+MOST_SCOUTED, LAVISH_PENALTY = 1 << 20, 2.0
+#: The noise of the entropy rate comes from the means of up to so many batches, of at least so many symbols.
+MOST_BATCHES, SHORTEST_BATCH = 32, 8
 
 
 def ctw(
@@ -60,16 +70,16 @@ def ctw(
 
 
 def _ample_depth(symbols: Symbols) -> int:
-    order, lengths = len(CodedTrees(symbols.spread(1 << 20)).best()[1].level_starts) - 2, np.diff(symbols.bounds)
-    depth = min(max(10, order + 4), MAX_DEPTH)
+    order, lengths = len(CodedTrees(symbols.spread(MOST_SCOUTED)).best()[1].level_starts) - 2, np.diff(symbols.bounds)
+    depth = min(max(USUAL_DEPTH, order + SPARE_DEPTH), MAX_DEPTH)
     while depth > order and np.minimum(lengths, depth).sum() > MOST_UNSCORED * len(symbols):
         depth -= 1
     return depth
 
 
 def _lavish_rate(symbols: Symbols) -> float:
-    """The bits a symbol under the frequencies of the best tree, when a parameter costs only 2 nats."""
-    tree = penalised_tree(symbols, MAX_DEPTH, 2.0 * (symbols.k - 1))
+    """The bits a symbol under the frequencies of the best lavish tree."""
+    tree = penalised_tree(symbols, MAX_DEPTH, LAVISH_PENALTY * (symbols.k - 1))
     return float(tree.root_nats - tree.divergence[1:].sum()) / len(symbols) / math.log(2)
 
 
@@ -131,7 +141,7 @@ class WeightedTrees(SequenceModel):
     @property
     def n_parameters(self) -> float:  # type: ignore[override]
         """The posterior mean number of free probabilities, in contexts that occur."""
-        return float(self._leaf_chance[self._tree.total > 0].sum()) * (len(self.alphabet) - 1)
+        return float(self._leaf_probability[self._tree.total > 0].sum()) * (len(self.alphabet) - 1)
 
     @property
     def code_rate(self) -> float:
@@ -151,27 +161,29 @@ class WeightedTrees(SequenceModel):
         parts = np.add.reduceat(moment(self._tree.counts + 0.5) - moment(0.5), nodes.row[:-1]) + k * moment(0.5)
         return self._mean_bits(self._tree.total * (moment(weight) - parts) / weight)
 
-    def intervals(self, *, rng: Seed = 0) -> dict[str, Interval]:
-        """A 95% interval, by name, for `entropy_rate`."""
-        from scipy.special import stdtrit, xlogy
+    def intervals(self, *, confidence_level: float = 0.95, rng: Seed = 0) -> dict[str, Interval]:
+        """A confidence interval, by name, for `entropy_rate`."""
+        from scipy.special import xlogy
 
         from cxkit.symbolic._reconstruction.causal_states import causal_states
 
+        confidence_level = as_confidence_level(confidence_level)
         # The code gives too much. The estimate errs by about its distance from that of the contexts' own frequencies.
         nats = xlogy(self._tree.total, self._tree.total) - np.add.reduceat(
             xlogy(self._tree.counts, self._tree.counts), self._tree.nodes.row[:-1]
         )
         own, most = self._mean_bits(nats), math.log2(len(self.alphabet))
         bits = -np.log2(self._probabilities(self._symbols, True))
-        if (batches := min(32, len(bits) // 8)) < 2:
+        if (batches := min(MOST_BATCHES, len(bits) // SHORTEST_BATCH)) < 2:
             return {"entropy_rate": (0.0, most)}
-        # Batch means give the noise.
-        means = [batch.mean() for batch in np.array_split(bits, batches)]
-        margin = float(stdtrit(batches - 1, 0.975) * np.std(means, ddof=1)) / math.sqrt(batches)
+        means = np.array([batch.mean() for batch in np.array_split(bits, batches)])
+        margin = critical_value(confidence_level, batches - 1) * float(error_of_mean(means))
         low, high = self.entropy_rate - 2 * abs(self.entropy_rate - own), max(self.code_rate, self.entropy_rate)
         # Memory that is faint, or that no small tree holds, makes those too high. A lavish tree or a machine has it.
-        low = min(low, _lavish_rate(self._symbols.spread(1 << 20)))
-        least = causal_states(self._symbols, rng=rng).intervals(rng=rng)["entropy_rate"][0]
+        low = min(low, _lavish_rate(self._symbols.spread(MOST_SCOUTED)))
+        least = causal_states(self._symbols, rng=rng).intervals(confidence_level=confidence_level, rng=rng)[
+            "entropy_rate"
+        ][0]
         return {"entropy_rate": (max(min(low - margin, least), 0.0), min(high + margin, most))}
 
     def update(self, data: Series, *, nan_policy: NanPolicy = "raise") -> "WeightedTrees":
@@ -233,13 +245,12 @@ class WeightedTrees(SequenceModel):
         return product
 
     @cached_property
-    def _leaf_chance(self) -> Array:
-        chance: Array = self._reached(1 - self._tree.stop) * self._tree.stop
-        return chance
+    def _leaf_probability(self) -> Array:
+        return np.asarray(self._reached(1 - self._tree.stop) * self._tree.stop)
 
     def _mean_bits(self, nats: Array) -> float:
         """The posterior mean of a sum over leaves, for each symbol."""
-        return max(float(self._leaf_chance @ nats) / self.n / math.log(2), 0.0) + 0.0
+        return max(float(self._leaf_probability @ nats) / self.n / math.log(2), 0.0) + 0.0
 
     def _probabilities(self, symbols: Symbols, smooth: bool) -> Array:
         out = np.empty(len(symbols))
@@ -257,7 +268,24 @@ class WeightedTrees(SequenceModel):
         return law
 
     def _sample(self, n: int, dtype: Any, seed: Array) -> Array:
-        warm_up = 100 * self.max_depth  # the first symbols come from shorter contexts
+        warm_up = WARM_UP * self.max_depth
         codes = np.empty(n + warm_up, dtype)
         self._tree.mixture.sample(seed, codes)
         return codes[warm_up:]
+
+    def _to_fields(self) -> Fields:
+        # The data are smaller than their tree, and `update` needs them.
+        data = {"codes": self._symbols.codes.tolist(), "bounds": self._symbols.bounds.tolist()}
+        return {"max_depth": self.max_depth, "beta": self._given_beta} | data
+
+    @classmethod
+    def _from_fields(cls, fields: Fields) -> Self:
+        alphabet, n = read_alphabet(fields["alphabet"]), len(fields["codes"])
+        codes = read_integers(fields, "codes", (n,), 0, len(alphabet) - 1).astype(code_dtype(len(alphabet)))
+        bounds = read_integers(fields, "bounds", (len(fields["bounds"]),), 0, n)
+        require(
+            bounds[0] == 0 and bounds[-1] == n and (np.diff(bounds) > 0).all(), "the bounds do not divide the codes"
+        )
+        beta = None if fields["beta"] is None else real(fields["beta"], "beta", 0, 1)
+        depth = whole(fields["max_depth"], "max_depth", 0, MAX_DEPTH)
+        return cls(Symbols(codes, bounds, alphabet), depth, beta)._counted()

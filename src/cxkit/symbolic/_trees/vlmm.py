@@ -15,6 +15,9 @@ from cxkit.symbolic._trees.ctw import ctw
 from cxkit.symbolic._trees.deepening import depths_to_try, for_full_search
 from cxkit.symbolic._trees.tree import ContextTree
 
+#: The size of the context algorithm's test by default, as in R's VLMC package.
+CONTEXT_ALPHA = 0.05
+
 
 def vlmm(
     data: Series,
@@ -96,7 +99,7 @@ def _by_context_algorithm(symbols: Symbols, depth: int, cutoff: float | None) ->
     if cutoff is None:
         from scipy.special import chdtri
 
-        cutoff = float(chdtri(max(symbols.k - 1, 1), 0.05)) / 2
+        cutoff = float(chdtri(max(symbols.k - 1, 1), CONTEXT_ALPHA)) / 2
     # No descendant can gain more than the nats that a node's data hold.
     tree = Contexts.stack(levels_of(for_full_search(symbols, depth), depth, 2, cutoff), symbols.k)
     keep = (tree.divergence > cutoff + 1e-12) & (tree.total >= 2)

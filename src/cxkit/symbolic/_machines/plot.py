@@ -1,4 +1,4 @@
-"""State diagrams and context trees."""
+"""Draws state diagrams."""
 
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any
@@ -7,20 +7,18 @@ import numpy as np
 
 from cxkit._core.results import style
 from cxkit._core.types import Array
+from cxkit.symbolic._machines.dot import Diagram
 from cxkit.symbolic._machines.layout import RADIUS, place_labels, place_states, route_edges
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from cxkit.symbolic._machines.dot import Diagram
-    from cxkit.symbolic._machines.machine import Machine
-    from cxkit.symbolic._trees.contexts import Contexts
 
-MOST_STATES, MOST_EDGES, MOST_LABELS, MOST_FULL_LABELS, MOST_NODES = 30, 60, 45, 24, 60
-_TEXT: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False, "usetex": False}
+MOST_STATES, MOST_EDGES, MOST_LABELS, MOST_FULL_LABELS = 30, 60, 45, 24
+CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False, "usetex": False}
 
 
-def plot_machine(machine: "Machine | Diagram", ax: "Axes | None") -> "Axes":
+def plot_machine(machine: Diagram, ax: "Axes | None") -> "Axes":
     from matplotlib.lines import Line2D
     from matplotlib.patches import Circle, Polygon
 
@@ -59,23 +57,23 @@ def plot_machine(machine: "Machine | Diagram", ax: "Axes | None") -> "Axes":
             rows[3:] = ["…"] if len(emitted) > 4 else rows[3:]
             backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.8, "alpha": 0.9}
             size, ink = float(np.clip(unit * 0.11, 7, 10.5)), colour if colour != style.GREY else style.INK
-            ax.text(spots[i].real, spots[i].imag, "\n".join(rows), fontsize=size, color=ink, bbox=backing, **_TEXT)
+            ax.text(spots[i].real, spots[i].imag, "\n".join(rows), fontsize=size, color=ink, bbox=backing, **CENTRED)
     for state, point in zip(states.tolist(), points, strict=True):
         ax.add_patch(Circle((point.real, point.imag), RADIUS, facecolor=style.PALE, edgecolor=style.INK, zorder=3))
-        ax.text(point.real, point.imag, str(state), fontsize=min(unit * 0.19, 14), color=style.INK, zorder=4, **_TEXT)
+        ax.text(point.real, point.imag, str(state), fontsize=min(unit * 0.19, 14), color=style.INK, zorder=4, **CENTRED)
     if by_colour:
         handles = [Line2D([], [], color=colour) for colour in palette[: len(symbols)]]
         legend = ax.legend(handles, symbols, frameon=False, loc="lower center", ncols=6, borderaxespad=0, fontsize=9)
         for text in legend.get_texts():
             text.set_parse_math(False)
     if not complete:
-        ax.set_title(f"The commonest moves among {len(states)} of {machine.n_states:,} states", fontsize=10)
+        ax.set_title(f"The commonest moves among {len(states)} of {len(machine.stationary):,} states", fontsize=10)
     return ax
 
 
-def _shown(machine: "Machine | Diagram") -> tuple[Array, dict[tuple[int, int], list[tuple[float, int]]], bool]:
+def _shown(machine: Diagram) -> tuple[Array, dict[tuple[int, int], list[tuple[float, int]]], bool]:
     """The states to draw; each edge's (probability, symbol) pairs, likeliest first; and whether that is everything."""
-    small = machine.n_states <= MOST_STATES
+    small = len(machine.stationary) <= MOST_STATES
     likeliest = np.argsort(-machine.stationary, kind="stable")[: MOST_STATES if small else MOST_STATES // 2]
     moves: dict[tuple[int, int], list[tuple[float, int]]] = defaultdict(list)
     for state in likeliest.tolist():
@@ -86,29 +84,3 @@ def _shown(machine: "Machine | Diagram") -> tuple[Array, dict[tuple[int, int], l
     states = sorted({state for edge in edges for state in edge} or likeliest.tolist())
     shown = {(states.index(s), states.index(t)): sorted(moves[s, t], key=lambda move: -move[0]) for s, t in edges}
     return np.array(states), shown, small and len(shown) == len(moves)
-
-
-def plot_tree(tree: "Contexts", alphabet: Array, ax: "Axes | None") -> "Axes":
-    ax = style.axes(ax, (7, 5))
-    keep = np.zeros(len(tree), bool)
-    keep[np.argsort(-tree.total, kind="stable")[:MOST_NODES]] = True
-    shown = tree.subtree(keep)
-    words = shown.words()
-    leaves = sorted((words[i][::-1], i) for i in np.flatnonzero(np.diff(shown.first_child) == 0))
-    height = np.zeros(len(shown))
-    height[[i for _, i in leaves]] = -np.arange(len(leaves))
-    for node in reversed(range(len(shown))):
-        if children := range(*shown.first_child[node : node + 2]):
-            height[node] = height[children].mean()
-    backing = {"boxstyle": "round,pad=0.25", "facecolor": style.PALE, "edgecolor": style.INK, "linewidth": 0.6}
-    for node, word in enumerate(words):
-        if word:
-            ax.plot([-len(word), 1 - len(word)], height[[node, shown.parent[node]]], color=style.GREY, linewidth=1)
-        text = style.shorten(alphabet[word[0]], 12) if word else "now"
-        ax.text(-len(word), height[node], text, fontsize=min(10, 220 / len(leaves)), bbox=backing, **_TEXT)
-    ax.set(xlim=(-len(words[-1]) - 0.5, 0.5), ylim=(-len(leaves), 1), yticks=[], xlabel="steps from the next symbol")
-    ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    ax.spines["left"].set_visible(False)
-    if len(shown) < len(tree):
-        ax.set_title(f"The commonest {len(shown)} of {len(tree):,} words", fontsize=10)
-    return ax

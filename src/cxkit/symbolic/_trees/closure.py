@@ -1,5 +1,6 @@
 """Closes a context tree into a machine, whose state is the longest part of a context that the past ends with."""
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -7,7 +8,14 @@ import numpy as np
 
 from cxkit._core.limits import check_cells
 from cxkit._core.types import Array
+from cxkit.symbolic._machines.evidence import Evidence, recurrent_part
 from cxkit.symbolic._trees.contexts import Contexts
+from cxkit.symbolic._trees.predictor import TreePredictor
+
+#: A past that matches no child of a node is most like the start of a trial, if there are so many of those to go by.
+ENOUGH_STARTS = 5
+#: A machine of more states predicts with its tree, which is far quicker than filtering over them all.
+MOST_FILTERED = 256
 
 
 class Closure(NamedTuple):
@@ -47,3 +55,12 @@ def close(tree: Contexts) -> Closure:
         graph[states] = graph[parents[states]]
         graph[prefixes[longer], newests[longer]] = longer
     return Closure(graph, np.array(node))
+
+
+def closed_machine(tree: TreePredictor, closure: Closure) -> tuple[Evidence, Array]:
+    """The `recurrent_part` of a tree's closure."""
+    nodes = tree._nodes
+    counts = nodes.dense(tree._counts[0] if tree._pooled else nodes.leftover_counts(ENOUGH_STARTS))[closure.node]
+    usage = (nodes.total - nodes.over_children(nodes.total))[closure.node]
+    evidence, states = recurrent_part(closure.graph, counts, int(nodes.total[0]), closure.node, usage)
+    return replace(evidence, tree=tree if evidence.n_states > MOST_FILTERED else None), states

@@ -4,26 +4,30 @@ Two joint pasts are in one state if they give the same law of future outputs, wh
 """
 
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from cx_ext.symbolic import transducers, transition_graphs
 from cxkit._core.data.symbols import Symbols, as_symbols
+from cxkit._core.entropies.bits import bits
+from cxkit._core.limits import MAX_ALPHABET
 from cxkit._core.options import nats_per_unit
+from cxkit._core.parallel.jobs import connected
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.style import counted, shorten
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
-from cxkit.symbolic._machines.dot import Diagram, to_dot
+from cxkit.symbolic._machines.dot import Diagram
+from cxkit.symbolic._machines.evidence import leak_for
 from cxkit.symbolic._machines.filter import Filter
-from cxkit.symbolic._machines.fitting import MOST_LEAKY_STATES
-from cxkit.symbolic._machines.measures import bits
-from cxkit.symbolic._machines.structure import equivalence_classes, restricted
-from cxkit.symbolic._model import Saved, smoothing
+from cxkit.symbolic._machines.structure import equivalence_classes, quotient, restricted
+from cxkit.symbolic._model import last_segment, normalized, smoothing
 from cxkit.symbolic._reconstruction.candidates import Candidate, GraphCandidate
-from cxkit.symbolic._reconstruction.causal_states import ample_size, shortest_code
-from cxkit.symbolic._reconstruction.pairs import coded_pair, fitting_pair, paired, require_known, responses, unpacked
-from cxkit.symbolic._reconstruction.registers import counts_along
+from cxkit.symbolic._reconstruction.search import ample_size, search_in_parts
+from cxkit.symbolic._storage import Fields, Saved, alphabet_fields, read_alphabet, read_counts, read_integers, require
+from cxkit.symbolic._transducers.pairs import coded_pair, fitting_pair, paired, require_known, responses, unpacked
+from cxkit.symbolic._transducers.registers import counts_along
+from cxkit.symbolic._transducers.search import misfit_of_outputs, rank_transducers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,9 +48,11 @@ def transducer(
     2
     """
     x, y = fitting_pair(inputs, outputs, nan_policy, NAMES)
-    build = partial(_fitted, x.alphabet, y.alphabet)
-    (model, *_), notes, unmerged = shortest_code(paired(x, y), build, ample_size(y), rng, workers, x.k)
-    if unmerged and model.n_states > 1:
+    search = partial(rank_transducers, n_inputs=x.k, seed=kernel_seed(rng), workers=connected(workers))
+    build, misfit = partial(_fitted, x.alphabet, y.alphabet), partial(misfit_of_outputs, x.k)
+    model, ranking = search_in_parts(paired(x, y), ample_size(y), search, build, misfit)
+    notes = list(ranking.notes)
+    if ranking.unmerged and model.n_states > 1:
         notes.append("The states come from histories of bounded length and may not be minimal: some may be alike.")
     if untried := int((~model.counts.any(axis=2)).sum()):
         notes.append(
@@ -69,14 +75,15 @@ def _fitted(inputs: Array, outputs: Array, candidate: Candidate, pairs: Symbols)
     if not len(states):  # nothing recurs
         graph, counts, ties, states = np.zeros_like(graph[:1]), counts.sum(axis=0)[None], ties[:1], np.arange(1)
     graph, counts, ties = np.where(counts[states] > 0, restricted(graph, states), -1), counts[states], ties[states]
-    # Histories that share a context, or whose outputs are certain, have the very same laws.
+    # Histories that share a context, or whose outputs are certain, have the very same morphs.
     shared = np.zeros((ties.max() + 1, pairs.k), np.int64)
     np.add.at(shared, ties, counts)
-    classes, first = equivalence_classes(graph, np.nan_to_num(_laws(shared[ties].reshape(shape))).reshape(graph.shape))
+    classes, first = equivalence_classes(
+        graph, np.nan_to_num(_frequencies(shared[ties].reshape(shape))).reshape(graph.shape)
+    )
     merged = np.zeros((len(first), pairs.k), np.int64)
     np.add.at(merged, classes, counts)
-    graph = np.append(classes, -1)[graph[first]].astype(np.int32)
-    return Transducer(graph.reshape(shape), merged.reshape(shape), inputs, outputs)
+    return Transducer(quotient(graph, classes, first).reshape(shape), merged.reshape(shape), inputs, outputs)
 
 
 def _lasting(graph: Array, visits: Array) -> Array:
@@ -92,10 +99,9 @@ def _lasting(graph: Array, visits: Array) -> Array:
     return states[np.argsort(-visits[states], kind="stable")]
 
 
-def _laws(counts: Array) -> Array:
-    with np.errstate(invalid="ignore"):
-        laws: Array = counts / counts.sum(axis=-1, keepdims=True)
-    return laws
+def _frequencies(counts: Array) -> Array:
+    with np.errstate(invalid="ignore"):  # NaN for an input that a state never met
+        return normalized(counts)
 
 
 class Transducer(Saved):
@@ -108,10 +114,10 @@ class Transducer(Saved):
     def __init__(
         self, next_state: Array, counts: Array, input_alphabet: Array, alphabet: Array, notes: tuple[str, ...] = ()
     ) -> None:
-        self.next_state, self.counts, self.probabilities = next_state, counts, _laws(counts)
+        self.next_state, self.counts, self.probabilities = next_state, counts, _frequencies(counts)
         self.input_alphabet, self.alphabet, self.notes = input_alphabet, alphabet, notes
         #: The share of the fitted data spent in each state.
-        self.occupancy = _laws(counts.sum(axis=(1, 2)))
+        self.occupancy = _frequencies(counts.sum(axis=(1, 2)))
         for array in (self.next_state, self.counts, self.probabilities, self.occupancy):
             array.flags.writeable = False  # the filters are cached
 
@@ -145,14 +151,14 @@ class Transducer(Saved):
     def surprisal(self, inputs: Series, outputs: Series, *, base: float = 2, nan_policy: NanPolicy = "raise") -> Any:
         """-log of the probability of each output given its input and the past: NaN at gaps, and trials for trials."""
         unit, (x, y) = nats_per_unit(base), self._coded(inputs, outputs, nan_policy)
-        return y.scatter(-np.log(self._chances(x, y)) / unit + 0.0, np.nan)
+        return y.scatter(-np.log(self._probabilities(x, y)) / unit + 0.0, np.nan)
 
     def log_likelihood(
         self, inputs: Series, outputs: Series | None = None, *, nan_policy: NanPolicy = "raise"
     ) -> float:
         """The natural logarithm of the probability of `outputs` given `inputs`. The two may come as one tuple."""
         inputs, outputs = unpacked(inputs, outputs, NAMES)
-        return float(np.log(self._chances(*self._coded(inputs, outputs, nan_policy))).sum())
+        return float(np.log(self._probabilities(*self._coded(inputs, outputs, nan_policy))).sum())
 
     def word_probability(self, inputs: Series, outputs: Series) -> float:
         """The probability of these `outputs` if these `inputs` are applied, when nothing is known of the past."""
@@ -163,18 +169,11 @@ class Transducer(Saved):
     def predict_proba(self, inputs: Series, outputs: Series, *, nan_policy: NanPolicy = "raise") -> Array:
         """The law of the output after this past: a row for each next input, and a column for each of `alphabet`."""
         pairs = paired(*self._coded(inputs, outputs, nan_policy))
-        known = len(pairs) and (pairs.missing is None or not pairs.missing[-1])
-        belief = self._filter.belief(pairs.between(int(pairs.bounds[-2]), len(pairs))) if known else self.occupancy
-        law: Array = belief @ self._filter.emission / belief.sum()
-        return law.reshape(self.counts.shape[1:])
+        return self._filter.next_distribution(last_segment(pairs), self.occupancy).reshape(self.counts.shape[1:])
 
     def states(self, inputs: Series, outputs: Series, *, nan_policy: NanPolicy = "raise") -> Any:
         """The state after each step, or -1 until it is known."""
-        pairs = paired(*self._coded(inputs, outputs, nan_policy))
-        # The filter gives the state before each step, so each segment gets a step more and loses its first.
-        bounds = pairs.bounds + np.arange(len(pairs.bounds))
-        path = self._exact_filter.path(Symbols(np.insert(pairs.codes, pairs.bounds[1:], 0), bounds, pairs.alphabet))
-        return pairs.scatter(np.delete(path, bounds[:-1]), -1)
+        return self._exact_filter.states_after(paired(*self._coded(inputs, outputs, nan_policy)))
 
     def sample(self, inputs: Series, *, rng: Seed = None, nan_policy: NanPolicy = "raise") -> Any:
         """Draw an output for each input: masked at gaps, and trials for trials."""
@@ -186,53 +185,49 @@ class Transducer(Saved):
 
     def to_dot(self) -> str:
         """The state diagram in Graphviz's DOT language. An edge reads "output|input: probability"."""
-        return to_dot(self._diagram(str))
+        return self._diagram(str).to_dot()
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the state diagram. An edge reads "output|input: probability"."""
-        from cxkit.symbolic._plot import plot_machine
+        from cxkit.symbolic._machines.plot import plot_machine
 
         return plot_machine(self._diagram(partial(shorten, width=5)), ax)
 
     def _diagram(self, text: Any) -> Diagram:
         labels = [f"{text(y)}|{text(x)}" for x in self.input_alphabet.tolist() for y in self.alphabet.tolist()]
-        laws = self.probabilities.reshape(self._graph.shape)
-        return Diagram(np.array(labels, object), self._graph, laws, self.occupancy, self.n_states)
+        morphs = self.probabilities.reshape(self._graph.shape)
+        return Diagram(np.array(labels, object), self._graph, morphs, self.occupancy)
 
     def _coded(self, inputs: Series, outputs: Series, nan_policy: NanPolicy) -> tuple[Symbols, Symbols]:
         return coded_pair(inputs, outputs, nan_policy, NAMES, (self.input_alphabet, self.alphabet))
 
-    def _chances(self, x: Symbols, y: Symbols) -> Array:
-        chances = self._filter.probabilities(paired(x, y))
+    def _probabilities(self, x: Symbols, y: Symbols) -> Array:
+        probabilities = self._filter.probabilities(paired(x, y))
         strange = (x.codes >= x.k) & (y.codes < y.k)  # after a new input, all that is known is how common outputs are
-        chances[strange] = _laws(self.counts.sum(axis=(0, 1)) + smoothing(y.k))[y.codes[strange]]
-        return chances
+        probabilities[strange] = _frequencies(self.counts.sum(axis=(0, 1)) + smoothing(y.k))[y.codes[strange]]
+        return probabilities
 
     @property
     def _graph(self) -> Array:
         return self.next_state.reshape(self.n_states, -1)
 
     def _filled(self, extra: float) -> Array:
-        """The laws with `extra` added to each count. A state that never met an input responds as all others do."""
+        """The morphs with `extra` added to each count. A state that never met an input responds as all others do."""
         pooled = self.counts.sum(axis=0)
         pooled = np.where(pooled.any(axis=1, keepdims=True), pooled, pooled.sum(axis=0))
-        return _laws(np.where(self.counts.any(axis=2, keepdims=True), self.counts, pooled) + extra)
+        return _frequencies(np.where(self.counts.any(axis=2, keepdims=True), self.counts, pooled) + extra)
 
     @cached_property
     def _exact_filter(self) -> Filter:
-        moves = np.where(self._graph >= 0, _laws(self.counts.reshape(self._graph.shape)), 0)
+        moves = np.where(self._graph >= 0, _frequencies(self.counts.reshape(self._graph.shape)), 0)
         emission = self._filled(0).reshape(moves.shape)
         return Filter.exact(self._graph, moves, self.occupancy)._replace(emission=emission)
 
     @cached_property
     def _filter(self) -> Filter:
-        extra, n = smoothing(len(self.alphabet)), int(self.counts.sum())
-        return self._exact_filter._replace(
-            emission=self._filled(extra).reshape(self._graph.shape),
-            leak=1 / n if 1 < self.n_states <= MOST_LEAKY_STATES else 0.0,
-            negligible=min(1e-9, 1e-3 / n),
-            novel=extra / (n + 1),
-        )
+        k, n = len(self.alphabet), int(self.counts.sum())
+        morphs = self._filled(smoothing(k)).reshape(self._graph.shape)
+        return self._exact_filter.smoothed(morphs, n, k, leak_for(self.n_states, n))
 
     @cached_property
     def _sampling(self) -> tuple[Array, Array, Array]:
@@ -240,5 +235,18 @@ class Transducer(Saved):
         row, state, weight = self._exact_filter[2:5]
         usual = state[np.lexsort((-weight, np.repeat(np.arange(len(row) - 1), np.diff(row))))[row[:-2]]]
         graph = np.where(self._graph >= 0, self._graph, usual).reshape(-1, len(self.alphabet))
-        laws, start = np.cumsum(self._filled(0).reshape(graph.shape), axis=1), np.cumsum(self.occupancy)
-        return graph, laws / laws[:, -1:], start / start[-1]
+        morphs, start = np.cumsum(self._filled(0).reshape(graph.shape), axis=1), np.cumsum(self.occupancy)
+        return graph, morphs / morphs[:, -1:], start / start[-1]
+
+    def _to_fields(self) -> Fields:
+        tables = {"next_state": self.next_state.tolist(), "counts": self.counts.tolist()}
+        return {"input_alphabet": alphabet_fields(self.input_alphabet), "notes": self.notes} | tables
+
+    @classmethod
+    def _from_fields(cls, fields: Fields) -> Self:
+        inputs, outputs = read_alphabet(fields["input_alphabet"]), read_alphabet(fields["alphabet"])
+        require(len(inputs) * len(outputs) <= MAX_ALPHABET, "the alphabets are too large")
+        counts = read_counts(fields, (len(fields["counts"]), len(inputs), len(outputs)), 0)
+        next_state = read_integers(fields, "next_state", counts.shape, -1, len(counts) - 1).astype(np.int32)
+        require(counts.any(axis=(1, 2)).all() and counts[next_state >= 0].all(), "a state or an edge has no counts")
+        return cls(next_state, counts, inputs, outputs, tuple(map(str, fields["notes"])))

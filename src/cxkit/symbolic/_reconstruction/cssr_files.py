@@ -8,13 +8,17 @@ from itertools import pairwise
 import numpy as np
 
 from cxkit._core.data.symbols import Symbols, as_symbols, bounds_of
+from cxkit._core.entropies.bits import bits
 from cxkit._core.files import decode, read_bytes, write_text
 from cxkit._core.types import Array, FilePath
-from cxkit.symbolic import Machine
 from cxkit.symbolic._machines.dot import quoted
-from cxkit.symbolic._machines.measures import bits
-from cxkit.symbolic._machines.words import word_fit
+from cxkit.symbolic._machines.filter import Filter
+from cxkit.symbolic._machines.machine import Machine
 from cxkit.symbolic._reconstruction.cssr import Reconstruction, reconstruct
+from cxkit.symbolic._trees.contexts import Level, levels_of
+
+#: Words that are scored at a time.
+_CHUNK = 1 << 14
 
 
 def run_cssr(
@@ -38,8 +42,8 @@ def run_cssr(
     # The program's state probabilities are the shares of the state series, and its measures follow from those.
     visits = np.bincount(series + 1, minlength=machine.n_states + 1)[1:]
     occupancy = visits / visits.sum() if visits.any() else machine.stationary
-    divergence, variation = word_fit(machine, occupancy, symbols, max_length)
-    shorter = word_fit(machine, occupancy, symbols, max_length - 1)[0] if max_length > 1 else 0.0
+    divergence, variation = _word_fit(machine, occupancy, symbols, max_length)
+    shorter = _word_fit(machine, occupancy, symbols, max_length - 1)[0] if max_length > 1 else 0.0
     info = {
         "Alphabet File": os.fspath(alphabet_file),
         "Data File": name,
@@ -96,10 +100,10 @@ def _results(found: Reconstruction, occupancy: Array, letters: str) -> Iterator[
         if state >= 0:
             histories[state].append(text[end - length : end] or "NULL")
     for state, words in enumerate(histories):
-        laws = zip(letters, machine.probabilities[state].tolist(), strict=True)
+        morphs = zip(letters, machine.probabilities[state].tolist(), strict=True)
         moves = zip(letters, machine.next_state[state].tolist(), strict=True)
         yield f"State number: {state}\n" + "".join(f"{word}\n" for word in words)
-        yield "distribution: " + "".join(f"P({letter}) = {p:g}\t" for letter, p in laws)
+        yield "distribution: " + "".join(f"P({letter}) = {p:g}\t" for letter, p in morphs)
         yield "\ntransitions: " + "".join(f"T({letter}) = {t if t >= 0 else 'NULL'}\t" for letter, t in moves)
         yield f"\nP(state): {occupancy[state]:g}\n\n"
 
@@ -118,3 +122,21 @@ def _series(series: Array, bounds: Array, n_states: int) -> Iterator[str]:
     cells = np.array([f"{state};" for state in (*range(n_states), "?")], "S")
     for begin, end in pairwise(bounds.tolist()):
         yield "\n" * (begin > 0) + cells[series[begin:end]].tobytes().replace(b"\0", b"").decode()
+
+
+def _word_fit(machine: Machine, start: Array, symbols: Symbols, length: int) -> tuple[float, float]:
+    """The relative entropy in bits, and the L1 distance, of the data's words from the machine's, started at `start`."""
+    levels = levels_of(symbols, length - 1)
+    for arrays in levels:
+        level = Level(*arrays)
+    ends = np.repeat(level.position, np.diff(level.row))
+    tracker, model = Filter.exact(machine.next_state, machine.probabilities, start), []
+    for i in range(0, len(ends), _CHUNK):
+        words = levels.text[ends[i : i + _CHUNK, None] + np.arange(1 - length, 1)]
+        words[:, -1] = level.next_symbol[i : i + _CHUNK]
+        steps = tracker.probabilities(Symbols(words.ravel(), bounds_of([length] * len(words)), symbols.alphabet))
+        model.append(steps.reshape(words.shape).prod(axis=1))
+    p, q = level.counts / level.counts.sum(), np.concatenate(model)
+    with np.errstate(divide="ignore"):
+        divergence = float(p @ np.log2(p / q))
+    return max(divergence, 0.0), float(np.abs(p - q).sum() + max(1 - q.sum(), 0))

@@ -1,4 +1,4 @@
-"""The entropy rate, statistical complexity and excess entropy of a machine, in bits."""
+"""The excess entropy of a unifilar machine in bits, as a sum over mixed states (Crutchfield and Feldman 2003)."""
 
 import math
 from typing import NamedTuple
@@ -6,21 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from cx_ext.symbolic import mixed_states
+from cxkit._core.entropies.bits import bits
 from cxkit._core.types import Array
-from cxkit.symbolic._machines.structure import meeting_pairs
 
 #: The error in bits that the excess entropy is refined to, where the work allows.
 TOLERANCE = 1e-6
+#: The mixed states that are kept apart in ever finer sums, and the steps of work that one sum may take.
 _WIDTHS = (1 << 9, 1 << 11, 1 << 13, 1 << 15)
 _BUDGET = 30_000_000
-#: About this share of the entropy that merging beliefs creates shows up in the sum.
-_USUAL_SHARE = 0.45
-
-
-def bits(probabilities: Array) -> Array:
-    """-p log2 p, elementwise."""
-    result: Array = -probabilities * np.log2(np.where(probabilities > 0, probabilities, 1)) + 0
-    return result
+#: Pairs of states times symbols, past which it costs too much to find the pairs that can synchronise.
+_MOST_PAIRED = 1 << 17
+#: About this fraction of the entropy that merging beliefs creates shows up in the sum.
+_USUAL_FRACTION = 0.45
 
 
 class MixedStateSum(NamedTuple):
@@ -35,8 +32,8 @@ class MixedStateSum(NamedTuple):
     def error(self) -> float:
         return self.created + self.remaining
 
-    def estimate(self, share: float = _USUAL_SHARE) -> float:
-        return max(self.total - share * self.created, 0.0)
+    def estimate(self, fraction: float = _USUAL_FRACTION) -> float:
+        return max(self.total - fraction * self.created, 0.0)
 
 
 class MixedStates:
@@ -45,7 +42,7 @@ class MixedStates:
     def __init__(self, next_state: Array) -> None:
         self.graph = next_state
         self.can_meet = (
-            meeting_pairs(next_state).view(np.uint8) if len(next_state) * next_state.size <= 1 << 17 else None
+            _meeting_pairs(next_state).view(np.uint8) if len(next_state) * next_state.size <= _MOST_PAIRED else None
         )
 
     def sum(self, probabilities: Array, stationary: Array, width: int, tolerance: float, budget: int) -> MixedStateSum:
@@ -58,18 +55,24 @@ class MixedStates:
 
     def excess_entropy(self, probabilities: Array, stationary: Array) -> tuple[float, float]:
         """The excess entropy and a bound on its error."""
-        best, share = self.sum(probabilities, stationary, _WIDTHS[0], 1e-13, _BUDGET), _USUAL_SHARE
+        best, fraction = self.sum(probabilities, stationary, _WIDTHS[0], 1e-13, _BUDGET), _USUAL_FRACTION
         for width in _WIDTHS[1:]:
             if best.error <= TOLERANCE or best.work > _BUDGET / 4:
                 break
             finer = self.sum(probabilities, stationary, width, 1e-9, _BUDGET)
             if finer.error < best.error and finer.created < best.created:
-                # The share changes little with the width, so two sums measure it.
-                share = min(max((best.total - finer.total) / (best.created - finer.created), 0), 1)
+                # The fraction changes little with the width, so two sums measure it.
+                fraction = min(max((best.total - finer.total) / (best.created - finer.created), 0), 1)
                 best = finer
-        return best.estimate(share), best.error
+        return best.estimate(fraction), best.error
 
 
-def efficiency(excess: Array | float, complexity: Array | float) -> Array:
-    """E / C. A single state wastes nothing, so it counts as 1."""
-    return np.divide(excess, complexity, out=np.ones(np.shape(complexity)), where=np.greater(complexity, 0))
+def _meeting_pairs(next_state: Array) -> Array:
+    """Marks the pairs of states from which some word leads to one and the same state."""
+    n = len(next_state)
+    meet = np.zeros((n + 1, n + 1), bool)  # the last row and column stand for missing edges
+    found = np.eye(n, dtype=bool)
+    while (found != meet[:n, :n]).any():
+        meet[:n, :n] = found
+        found |= meet[next_state[:, None], next_state[None]].any(axis=2)
+    return found

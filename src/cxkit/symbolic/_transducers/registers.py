@@ -11,12 +11,12 @@ import numpy as np
 from cx_ext.symbolic import transition_graphs, tree_pruning
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.types import Array
-from cxkit.symbolic._reconstruction.closure import close
-from cxkit.symbolic._reconstruction.pairs import outputs_of
+from cxkit.symbolic._transducers.pairs import outputs_of
+from cxkit.symbolic._trees.closure import close
 from cxkit.symbolic._trees.coded_trees import PRIORS, CodedTrees
 
-MOST_REGISTER_STATES = 1 << 12
-MOST_REGISTER_CELLS = 1 << 24
+#: Each register takes a pass over the data and a table of its states times the pairs, which these keep small.
+MOST_REGISTER_STATES, MOST_REGISTER_CELLS = 1 << 12, 1 << 24
 
 
 def registers(pairs: Symbols, n_inputs: int) -> Iterator[tuple[Array, int]]:

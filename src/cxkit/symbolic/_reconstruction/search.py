@@ -1,0 +1,103 @@
+"""The search for the machine that gives a sequence the shortest code. docs/methods.md describes it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from cxkit._core.data.symbols import Symbols
+from cxkit._core.entropies.bits import bits
+from cxkit._core.parallel.jobs import connected
+from cxkit._core.parallel.seeding import kernel_seed
+from cxkit._core.types import Array, Seed, Workers
+from cxkit.symbolic._machines.evidence import Evidence
+from cxkit.symbolic._machines.residuals import Residuals
+from cxkit.symbolic._model import normalized
+from cxkit.symbolic._reconstruction.anchors import grown_graphs, usual_horizon
+from cxkit.symbolic._reconstruction.candidates import (
+    MOST_GRAPH_SYMBOLS,
+    RIVAL_NATS,
+    Candidate,
+    GraphCandidate,
+    Walker,
+    by_length,
+    graph_candidates,
+    tree_candidates,
+)
+from cxkit.symbolic._trees.coded_trees import CodedTrees
+
+#: So many symbols of 1/2 bit or more show most structure. Past the second number, a search would take minutes.
+FIRST_SEARCHED, AMPLE_ENTROPY, MOST_SEARCHED = 1 << 16, 0.5, 1 << 22
+#: The normal score at which all the data reject a machine found from part of them, and the factor by which it grows.
+REJECTION, GROWTH = 3.5, 4
+#: A machine with more states than this gains from more data, whatever a test says.
+LARGE = 64
+
+
+class HasStates(Protocol):
+    @property
+    def n_states(self) -> int: ...
+
+
+Model = TypeVar("Model", bound=HasStates)
+
+
+class Ranking(NamedTuple):
+    """What a search finds. `unmerged` says that some states of the best candidate may be alike."""
+
+    best: Candidate
+    unmerged: bool
+    rivals: tuple[Candidate, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def best_machine(symbols: Symbols, rng: Seed, workers: Workers) -> tuple[Evidence, Ranking]:
+    search = partial(rank_machines, seed=kernel_seed(rng), workers=connected(workers))
+    return search_in_parts(symbols, ample_size(symbols), search, lambda best, data: best.evidence(len(data)))
+
+
+def rank_machines(symbols: Symbols, seed: Array, workers: Workers) -> Ranking:
+    """Context trees compete with graphs that are grown from frequent words."""
+    tree, *other_trees = tree_candidates(CodedTrees(symbols), symbols.alphabet)
+    graphs, unmerged = list[GraphCandidate](), len(tree.tree) > 1
+    if 1 < symbols.k <= MOST_GRAPH_SYMBOLS:
+        grown = grown_graphs(symbols, usual_horizon(symbols.k), workers)
+        graphs, unmerged = graph_candidates(symbols, grown, tree, tree.length, Walker(seed), workers)
+    candidates: list[Candidate] = [tree, *graphs]
+    best = min(candidates, key=by_length)
+    rivals = [c for c in (*candidates, *other_trees) if c is not best and c.length <= best.length + RIVAL_NATS]
+    return Ranking(best, best is tree and unmerged, tuple(sorted(rivals, key=by_length)))
+
+
+def search_in_parts(
+    symbols: Symbols,
+    size: int,
+    search: Callable[[Symbols], Ranking],
+    build: Callable[[Candidate, Symbols], Model],
+    misfit: Callable[[Residuals], float] = Residuals.score,
+) -> tuple[Model, Ranking]:
+    """Search `size` of the symbols, and more for as long as all of them reject the model that is built of the best."""
+    while len(symbols) > 2 * size:
+        part = symbols.spread(size)
+        # All the data have their say on the winner, and would leave no rival that predicts otherwise.
+        ranking = search(part)._replace(rivals=())
+        best, residuals = ranking.best.extended(symbols)
+        model = build(best, symbols)
+        if misfit(residuals) <= REJECTION and model.n_states <= LARGE:
+            return model, ranking
+        if size >= MOST_SEARCHED:
+            note = f"The states were found from {len(part):,} of the symbols; all of them would give more."
+            return model, ranking._replace(notes=(note,))
+        size = min(GROWTH * size, MOST_SEARCHED)
+    loaded = symbols.between(0, len(symbols))
+    ranking = search(loaded)
+    return build(ranking.best, loaded), ranking
+
+
+def ample_size(symbols: Symbols) -> int:
+    """How many symbols show most structure. Sparse data, such as spike trains, need more to hold as much."""
+    if len(symbols) <= 2 * FIRST_SEARCHED:
+        return FIRST_SEARCHED
+    entropy = float(bits(normalized(np.bincount(symbols.spread(FIRST_SEARCHED).codes))).sum())
+    return int(FIRST_SEARCHED / np.clip(entropy / AMPLE_ENTROPY, FIRST_SEARCHED / MOST_SEARCHED, 1))

@@ -1,0 +1,1 @@
+"""Epsilon-transducers: the causal states of input-output processes."""
