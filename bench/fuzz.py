@@ -60,6 +60,7 @@ def pattern_seeds() -> list[bytes]:
     seeds = [head + rule + b"\nbo$2bo$3o!\n" for rule in rule_seeds()]
     seeds += [b"x=4,y=2,h=1,rule=2/3/60,v=2\n2A.pB$\n3C!", b"#r 23/3\n3o$obo!", b"!Name\n.O.\n\n..O\nOOO\n"] * 3
     seeds += [b"#Life 1.05\n#R 23/3\n#P -1 -1\n.*\n#P 5 5\n**\n", b"#Life 1.06\n0 -1\n1 0\n-1 1\n"] * 3
+    seeds += [b"#MCell 4.00\n#GAME Generations\n#RULE 345/2/60\n#BOARD 9x8\n#WRAP 1\n#L A.aB$\n#L 2C\n"] * 6
     return [*seeds, gzip.compress(seeds[0], mtime=0)]
 
 

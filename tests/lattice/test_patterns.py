@@ -52,6 +52,9 @@ def test_methuselahs(read, body, generation, population):
         "#Life 1.06\n0 -1\n1\t0\n-1 1\n0, 1\n1 1\n",
         "\ufeff.O.\r..O\rOOO",
         "#C Glider, déjà vu\nx = 3, y = 3\nbo$2bo$3o!".encode("utf-16"),
+        "#MCell 4.20\r\n#GAME Life\r\n#RULE 23/3\r\n#D x = 3 cells wide\r\n#L .A$2.\r\n#L A$3A\r\n",
+        "#MCell 4.20\n#CCOLORS 99\n#L .B$..cD$AXA",
+        "#Released in 1970\n#C Rule 110 has gliders too\n#R -1 -1\nx = 3, y = 3\nbo$2bo$3o!",
         gzip.compress(b"x = 3, y = 3\nbo$2bo$3o!"),
     ],
 )
@@ -74,6 +77,24 @@ def test_rules_places_and_topologies(read):
     assert read("x = 12, y = 12, rule = B3/S23:T10,10\nbo$2bo$3o!").step(40).population == 5
     assert read("x = 3, y = 3, rule = B3/S23:P8,6\nbo$2bo$3o!").step(96).population == 4
     assert read("x = 3, y = 3, rule = B3/S23:T0,6\nbo$2bo$3o!").boundary == ("periodic", "open")
+
+
+@pytest.mark.parametrize("rule", ["12-a/2-a", "B2-a/S12", "23/36", "/2/3", "R2,C0,M1,S5..9,B4..6,NM", "HighLife"])
+@pytest.mark.parametrize("note", ["#R ", "#r ", "#RULE ", "#Rule: ", "#C rule = ", "#D Rule: ", "!Rule: ", "#U "])
+@pytest.mark.parametrize("cells", ["x = 3, y = 3\nbo$2bo$3o!", "bo$2bo$3o!", "#P 0 0\n.*\n..*\n***", "0 1\n1 2"])
+def test_a_rule_in_a_note_is_run_or_refused(read, note, rule, cells):
+    assert read(f"{note}{rule}\n{cells}").rule.name == rule
+    with pytest.raises(ValueError, match=r"no rule that cxkit knows|not supported"):
+        read(f"{note}{rule}?\n{cells}")
+    assert read(f"{note}{rule}?\n{cells}", rule="B2/S").rule.name == "B2/S"
+
+
+def test_mcell_boards_and_states(read):
+    head = "#MCell 4.00\n#GAME Generations\n#RULE 345/2/60\n#BOARD 7x4\n"
+    walled, torus = (read(f"{head}#WRAP {wrap}\n#L A.aB$bA") for wrap in (0, 1))
+    assert (walled.boundary, torus.boundary) == (("fixed", "fixed"), ("periodic", "periodic"))
+    assert walled.cells.tolist() == [[0] * 7, [0, 0, 1, 0, 26, 0, 0], [0, 0, 49, 0, 0, 0, 0], [0] * 7]
+    assert read("#MCell 4.00\n#GAME Margolus\n#RULE MS,D0\n#L 3A", rule="B3/S23").population == 3
 
 
 @given(
@@ -156,6 +177,21 @@ def test_populations_equal_golly(data):
         ("x = 3, y = 1\nAB!", "state 2, but B3/S23 has only 2"),
         ("x = 3, y = 1, rule = WireWorld\nAB!", "no rule that cxkit knows"),
         ("[M2] (golly)", "macrocell"),
+        ("#Life 1.05\n#D a glider", "only comments"),
+        ("x = 3, y = 3", "cut short"),
+        ("x = 3, y = 3\nbo$2b", "1 of its 3 rows"),
+        ("x = 3, y = 3\n!Name: Glider\nbo$2bo$3o!", "no cells before"),
+        ("x = 3, y = 3, r = B36/S23\n3o!", "no header"),
+        ("rule = WireWorld\nx = 3, y = 1\n3o!", "no rule that cxkit knows"),
+        ("#R 23/3\n#R 23/36\n***", "two rules"),
+        ("#P 0 0\n**\n#P 5\n**", "line 3 is not the place"),
+        ("#I glider 10 10\n0 0", "includes another"),
+        ("#MCell 4.00\n#GAME Life", "no #L lines"),
+        ("#MCell 4.00\n#L 3A$\n3A", "line 3 does not begin"),
+        ("#MCell 4.00\n#GAME 1-D totalistic\n#RULE R2,C0,M1,S0,B1\n#L A", "#GAME is '1-D totalistic'"),
+        ("#MCell 4.00\n#GAME Generations\n#L A", "no rule that cxkit can run"),
+        ("#MCell 4.00\n#DIV #SYSTEM,act=1\n#L A", "#DIV"),
+        ("#MCell 4.00\n#BOARD 60\n#L A", "#BOARD 200x100"),
         ("time,value\n1,2", "line 1 has 't'"),
     ],
     ids=lambda value: value[:24],
