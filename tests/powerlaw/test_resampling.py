@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import cxkit as cx
 from cxkit.powerlaw import PowerLaw, fit
 
 SOURCES = {
@@ -74,3 +75,13 @@ def test_bad_counts_of_replicates():
         found.test(0)
     with pytest.raises(ValueError, match="at least 39"):
         found.bootstrap(5)
+
+
+def test_a_fit_is_an_estimate_whose_interval_waits_for_its_first_use():
+    sizes = cx.powerlaw.PowerLaw(2.5).sample(2000, rng=0)
+    found = cx.powerlaw.fit(sizes, xmin=1, confidence_level=0.8)
+    assert float(found) == found.alpha
+    assert "interval" not in repr(found)
+    assert np.ptp(found.interval) == pytest.approx(2 * 1.2816 * (found.alpha - 1) / np.sqrt(2000), rel=0.1)
+    assert "80% interval" in repr(found)
+    assert "80% interval" in found.verdict(19).summary()

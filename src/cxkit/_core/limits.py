@@ -8,6 +8,8 @@ MAX_CELLS = 1 << 26
 MAX_NODES = 1 << 25
 MAX_BINS = 10**9
 MAX_SAMPLE = 10**10
+#: A number of samples that only enters a formula.
+MAX_COUNT = 10**18
 MAX_RESAMPLES = 10**7
 #: Entries in a list of lags, scales or steps.
 MAX_LISTED = 10**6

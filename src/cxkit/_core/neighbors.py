@@ -18,7 +18,7 @@ METRICS = {"euclidean": EUCLIDEAN, "chebyshev": CHEBYSHEV}
 NO_WINDOW: Window = (-1, None)
 
 
-def share(function: Callable[[Any], Any], parts: Sequence[Any], threads: int) -> list[Any]:
+def in_threads(function: Callable[[Any], Any], parts: Sequence[Any], threads: int) -> list[Any]:
     if len(parts) == 1 or (len(parts) <= 8 and threads == 1):
         return list(map(function, parts))
     return run_jobs(function, parts, threads, job_size=0, label="searching")
@@ -34,7 +34,7 @@ def ranges(n: int, dim: int, threads: int, k: int = 1) -> list[tuple[int, int]]:
 
 def unsorted(columns: Sequence[Array], threads: int) -> Tree:
     tree = Tree(len(columns[0]), len(columns))
-    share(lambda job: tree.fill(*job), list(enumerate([*columns, None])), threads if len(tree) > 1 << 18 else 1)
+    in_threads(lambda job: tree.fill(*job), list(enumerate([*columns, None])), threads if len(tree) > 1 << 18 else 1)
     return tree
 
 
@@ -57,8 +57,8 @@ class Index:
         self.tree = unsorted(columns, threads)
         parts = [(0, self.n, 0)]
         while threads > 1 and 0 < len(parts) < (4 if self.n > 1 << 18 else 2) * threads:
-            parts = [part for pair in share(self.tree.divide, parts, threads) for part in pair]
-        share(self.tree.grow, parts, threads)
+            parts = [part for pair in in_threads(self.tree.divide, parts, threads) for part in pair]
+        in_threads(self.tree.grow, parts, threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Index, (self.columns(), 1)
@@ -78,7 +78,7 @@ class Index:
         for begin in range(0, rows.size, 1 << 24):
             distances.ravel()[begin : begin + (1 << 24) : 512] = rows.ravel()[begin : begin + (1 << 24) : 512] = 0
         job = partial(Query(self.tree, queries.tree, metric, *window).nearest, k, cap, distances.ravel(), rows.ravel())
-        share(partial(job, None), ranges(queries.n, self.dim, threads, k), threads)
+        in_threads(partial(job, None), ranges(queries.n, self.dim, threads, k), threads)
         return distances, rows
 
     def reach(
@@ -87,7 +87,7 @@ class Index:
         """The distance of the last of those neighbours, and how many they are."""
         distances, found = np.empty(queries.n), np.empty(queries.n, np.int64)
         job = partial(Query(self.tree, queries.tree, metric, *window).nearest, k, cap, distances, None, found)
-        share(job, ranges(queries.n, self.dim, threads, k), threads)
+        in_threads(job, ranges(queries.n, self.dim, threads, k), threads)
         return distances, found
 
     def count(self, queries: "Index", radii: Array, metric: int, strict: bool, threads: int) -> Array:
@@ -104,9 +104,9 @@ class Index:
             queries.append(Query(points, points, metric, *window))
         # Early positions have the most partners, and every pair may need a look.
         parts = ranges(self.n, max(self.dim, 8), threads)
-        return np.cumsum(sum(sum(share(partial(query.pairs, radii, strict), parts, threads)) for query in queries))
+        return np.cumsum(sum(sum(in_threads(partial(query.pairs, radii, strict), parts, threads)) for query in queries))
 
 
 def _add_counts(query: Query, queries: Tree, radii: Array, strict: bool, counts: Array, threads: int) -> None:
     job = partial(query.within, radii.ravel(), radii.size // len(counts), strict, counts)
-    share(job, ranges(len(counts), len(queries.columns) + 2, threads), threads)
+    in_threads(job, ranges(len(counts), len(queries.columns) + 2, threads), threads)

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Collection
 from itertools import islice
 from numbers import Real
@@ -35,7 +36,7 @@ def wholes(values: Any, name: str, least: int) -> list[int]:
 def real(value: Any, name: str, above: float = -math.inf, below: float = math.inf) -> float:
     if not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not above < float(value) < below:
+    if (isinstance(value, int) and abs(value) > sys.float_info.max) or not above < float(value) < below:
         ends = [f" {word} {end:g}" for word, end in (("above", above), ("below", below)) if math.isfinite(end)]
         raise ValueError(f"{name} must be a finite number{' and'.join(ends)}, not {value}")
     return float(value)

@@ -66,13 +66,13 @@ class Adaptive(Forecaster):
             alarm = self._detector._first_alarm((window[first - stop :] - forecasts)[watched - first :])
             if alarm is not None:
                 self._seen = watched + alarm + 1
-                self._judge()
+                self._check_alarm()
             pieces.append((model, first, forecasts[: self._seen - first]))
             if self._seen == self._due:
                 self._refit(self._seen)
         return pieces
 
-    def _judge(self) -> None:
+    def _check_alarm(self) -> None:
         """A stale or poor fit raises alarms too. It is drift only if a fresh fit to all before it does no better."""
         drift = Drift(self._seen - self._detector.delay, self._seen - 1, str(self._detector.aspect))
         stale = self.model

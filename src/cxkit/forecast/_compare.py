@@ -22,7 +22,7 @@ from cxkit.forecast._linear.arfima import arfima
 from cxkit.forecast._linear.arima_fits import arima
 from cxkit.forecast._linear.garch import garch
 from cxkit.forecast._linear.var import var
-from cxkit.forecast._model import Forecaster, training
+from cxkit.forecast._model import MAX_STEPS, Forecaster, training
 from cxkit.forecast._nonlinear.analogues import Analogues
 from cxkit.forecast._nonlinear.gamma import delay_line, gamma_network
 from cxkit.forecast._nonlinear.kernel import kernel_autoregression
@@ -94,7 +94,7 @@ def compare(
     import pandas as pd
 
     level = as_confidence_level(confidence_level)
-    data, horizon = as_observations(x, "x", nan_policy), whole(horizon, "horizon", 1)
+    data, horizon = as_observations(x, "x", nan_policy), whole(horizon, "horizon", 1, MAX_STEPS)
     column = _column(x, column, data.values.shape[1])
     fits, present = _chosen(models, data), np.flatnonzero(~np.isnan(data.values[:, column]))
     count = _tested(test, len(present))
@@ -139,7 +139,7 @@ def _chosen(models: Iterable[str] | Mapping[str, Fit] | None, data: Measured) ->
         if "persistence" in models or not all(map(callable, models.values())):
             raise TypeError('models must map names other than "persistence" to fitting functions')
         return dict(models)
-    names = [models] if isinstance(models, str) else list(models)
+    names = [models] if isinstance(models, str) or not np.iterable(models) else list(models)
     for name in names:
         choice(name, "each of models", ["persistence", *BASELINES])
     return {name: BASELINES[name] for name in names if name != "persistence"}

@@ -1,4 +1,4 @@
-"""Detects a change in the law of a stream of errors, whatever that law is."""
+"""Detects a change in the distribution of a stream of errors, whatever that is."""
 
 import math
 from random import Random
@@ -14,6 +14,8 @@ from cxkit._core.types import Array
 #: The recent values among which a new one is ranked.
 WINDOW = 2000
 ASPECTS = ("level", "spread", "correlation")
+#: An aspect has changed if its sum has reached this fraction of the threshold at an alarm.
+RISEN = 0.7
 QUANTILE = NormalDist().inv_cdf
 
 
@@ -48,7 +50,7 @@ class DriftDetector:
         if place < 0:
             return None
         # A change in the level raises the other sums too, so the simplest aspect that has risen far is named.
-        loudest = int(np.argmax(sums >= 0.7 * self._threshold))
+        loudest = int(np.argmax(sums >= RISEN * self._threshold))
         self.aspect, self.delay = ASPECTS[loudest >> 1], int(ages[loudest])
         sums[:] = ages[:] = 0
         return place

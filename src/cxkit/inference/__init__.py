@@ -1,4 +1,4 @@
-"""Judges any model that has ``log_likelihood``, ``n_parameters`` and ``sample``: selection, resampling and checks."""
+"""Selection, resampling and checks, for any model that has ``log_likelihood``, ``n_parameters`` and ``sample``."""
 
 import lazy_loader
 

@@ -65,7 +65,9 @@ def as_range(given: Any, name: Any) -> tuple[float, float]:
     if not is_range(given):
         raise TypeError(f"the range of {name!r} must be (low, high), not {given!r}")
     low = real(given[0], f"the low end of {name!r}")
-    return low, real(given[1], f"the high end of {name!r}", above=low)
+    high = real(given[1], f"the high end of {name!r}", above=low)
+    real(high - low, f"the width of the range of {name!r}")
+    return low, high
 
 
 def named(items: Any, name: str) -> dict[Any, Any]:

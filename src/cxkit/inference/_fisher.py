@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cxkit._core.limits import MAX_COUNT
 from cxkit._core.options import real, whole
 from cxkit._core.results.returned import number
 from cxkit._core.results.style import readable
@@ -29,6 +30,12 @@ MAX_PARAMETERS = 100
 BEND = 1e-4
 #: The expected information is averaged over about this many samples.
 SAMPLES = 400_000
+#: Eigenvalues of the scaled information below the first are rounding error; below the second, no maximum has them.
+SINGULAR, NOT_CONCAVE = 1e-6, -1e-3
+#: A parameter cannot be identified if a singular direction has more than this component along it.
+INVOLVED = 1e-3
+#: Smaller parameters are stepped as if they were 0, since the squares of their steps would underflow.
+TINY = 1e-100
 
 
 @readable
@@ -60,11 +67,11 @@ def inverse(information: Array) -> Array:
     scale = np.sqrt(np.abs(np.diag(information)))
     scale[scale == 0] = 1
     values, vectors = np.linalg.eigh(information / np.outer(scale, scale))
-    if values[0] < -1e-3:
+    if values[0] < NOT_CONCAVE:
         raise ValueError("the likelihood is not at a maximum here, so there is no bound; use the fitted parameters")
-    known = values > 1e-6
+    known = values > SINGULAR
     covariance = (vectors[:, known] / values[known]) @ vectors[:, known].T / np.outer(scale, scale)
-    lost = np.abs(vectors[:, ~known]).max(axis=1, initial=0) > 1e-3
+    lost = np.abs(vectors[:, ~known]).max(axis=1, initial=0) > INVOLVED
     covariance[np.ix_(lost, lost)] = np.inf
     return np.asarray(covariance)
 
@@ -99,7 +106,7 @@ def fisher_information(
         data = None if data is None else Dataset(data, nan_policy).whole
         return FisherInformation(given.names, at, _curvature(make, at, data))
     # Information adds up over independent samples, so one length stands for all.
-    n = whole(n, "n", 1)
+    n = whole(n, "n", 1, MAX_COUNT)
     length = SAMPLES // 10 if isinstance(model, Distribution) else n
     count = min(max(SAMPLES // length, 10), 1000) if n_resamples is None else n_resamples
     each = replicate(partial(_of_sample, make, at, drawing(model, length)), count, rng, workers, length)
@@ -128,7 +135,8 @@ def _curvature(make: Any, at: Array, data: Any) -> Array:
     if not math.isfinite(top := height(at)):
         raise ValueError(f"the log-likelihood is {top} at these parameters, so it has no curvature")
     target = max(BEND, 1e-9 * abs(top))
-    found = [_step(bend, axis, abs(value) or 1, target) for axis, value in zip(np.eye(len(at)), at, strict=True)]
+    sizes = np.where(np.abs(at) < TINY, 1, np.abs(at)).tolist()
+    found = [_step(bend, axis, size, target) for axis, size in zip(np.eye(len(at)), sizes, strict=True)]
     steps, matrix = np.array([step for step, _ in found]), np.diag([value for _, value in found])
     for i, j in itertools.combinations(range(len(at)), 2):
         matrix[i, j] = matrix[j, i] = (bend(steps[i] + steps[j]) - bend(steps[i] - steps[j])) / 4
@@ -155,7 +163,7 @@ def _step(bend: Callable[[Array], float], axis: Array, size: float, target: floa
         value = bend(step * axis)
     if step < 1e-13 * size and most < math.inf:  # only a step that is lost in rounding stays in range
         value = math.nan
-    # At a kink, the bend falls only as fast as the step.
+    # Half the step gives a quarter of the bend if the likelihood is smooth, and half of it at a kink.
     if abs(value) > target / 100 and not 3.5 < value / (bend(step * axis / 2) or math.nan) < 4.5:
         value = math.nan
     return step * axis, 0.0 if abs(value) < target * 1e-6 and most == math.inf else value

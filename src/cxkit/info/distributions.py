@@ -9,8 +9,8 @@ from numbers import Real
 
 import numpy as np
 
-from cxkit._core.data.distributions import Law, as_distribution, as_pair
-from cxkit._core.options import nats_per_unit
+from cxkit._core.data.distributions import Distribution, as_distribution, as_pair
+from cxkit._core.options import nats_per_unit, real
 from cxkit._core.types import Array
 
 __all__ = [
@@ -23,7 +23,7 @@ __all__ = [
 ]
 
 
-def entropy(p: Law, *, base: float = 2) -> float:
+def entropy(p: Distribution, *, base: float = 2) -> float:
     """The Shannon entropy, -sum p log p.
 
     >>> entropy([0.5, 0.25, 0.25, 0])
@@ -32,7 +32,7 @@ def entropy(p: Law, *, base: float = 2) -> float:
     return renyi_entropy(p, 1, base=base)
 
 
-def renyi_entropy(p: Law, order: float, *, base: float = 2) -> float:
+def renyi_entropy(p: Distribution, order: float, *, base: float = 2) -> float:
     """log(sum p^order) / (1 - order), for an order from 0 to infinity.
 
     Order 0 is the log of the number of possible outcomes, 1 is Shannon's entropy, and infinity is -log max p.
@@ -46,7 +46,7 @@ def renyi_entropy(p: Law, order: float, *, base: float = 2) -> float:
     return _in_units(math.log(len(p)) if order == 0 else _exponential_mean(p, -_log(p), 1 - order), unit)
 
 
-def cross_entropy(p: Law, q: Law, *, base: float = 2) -> float:
+def cross_entropy(p: Distribution, q: Distribution, *, base: float = 2) -> float:
     """-sum p log q: the mean length of a code made for `q`, on outcomes from `p`. Infinite if `q` rules one out.
 
     >>> cross_entropy([0.5, 0.5, 0], [0.25, 0.25, 0.5])
@@ -57,7 +57,7 @@ def cross_entropy(p: Law, q: Law, *, base: float = 2) -> float:
     return _in_units(-np.sum(p[p > 0] * _log(q)[p > 0]), unit)
 
 
-def kl_divergence(p: Law, q: Law, *, base: float = 2) -> float:
+def kl_divergence(p: Distribution, q: Distribution, *, base: float = 2) -> float:
     """The Kullback-Leibler divergence, sum p log(p / q). Infinite if `q` rules out an outcome that `p` allows.
 
     >>> kl_divergence({"rain": 1.0}, {"sun": 0.75, "rain": 0.25})
@@ -66,7 +66,9 @@ def kl_divergence(p: Law, q: Law, *, base: float = 2) -> float:
     return renyi_divergence(p, q, 1, base=base)
 
 
-def jensen_shannon_divergence(p: Law, q: Law, *, weights: Law = (0.5, 0.5), base: float = 2) -> float:
+def jensen_shannon_divergence(
+    p: Distribution, q: Distribution, *, weights: Distribution = (0.5, 0.5), base: float = 2
+) -> float:
     """What one outcome tells of whether `p` or `q` gave it, if they are picked with the probabilities `weights`.
 
     It is at most the entropy of `weights`. SciPy's ``jensenshannon`` is its square root.
@@ -78,13 +80,13 @@ def jensen_shannon_divergence(p: Law, q: Law, *, weights: Law = (0.5, 0.5), base
     if weights.shape != (2,):
         raise ValueError(f"weights has shape {weights.shape}; pass two numbers, one for p and one for q")
     p, q = as_pair(p, q)
-    # Written so that equal laws mix to themselves exactly, and that no possible outcome underflows to 0.
+    # Written so that p mixes with itself exactly, and that no possible outcome underflows to 0.
     mixture = np.where(p == q, p, np.maximum(weights[0] * p + weights[1] * q, math.ulp(0)))
-    nats = sum(weight * _kl(law, mixture) for weight, law in zip(weights, (p, q), strict=True) if weight)
+    nats = sum(weight * _kl(part, mixture) for weight, part in zip(weights, (p, q), strict=True) if weight)
     return min(_in_units(nats, unit), entropy(weights, base=base))
 
 
-def renyi_divergence(p: Law, q: Law, order: float, *, base: float = 2) -> float:
+def renyi_divergence(p: Distribution, q: Distribution, order: float, *, base: float = 2) -> float:
     """log(sum p^order q^(1 - order)) / (order - 1), for an order from 0 to infinity.
 
     Order 0 is -log q(p > 0), 1 is `kl_divergence`, and infinity is log max p / q. From order 1 up it is infinite if
@@ -108,9 +110,9 @@ def renyi_divergence(p: Law, q: Law, order: float, *, base: float = 2) -> float:
 def _order(order: float) -> float:
     if not isinstance(order, Real):
         raise TypeError(f"order must be a number, not {order!r}")
-    if not float(order) >= 0:
+    if not 0 <= order <= math.inf:
         raise ValueError(f"order must be from 0 to infinity, not {order}")
-    return float(order)
+    return math.inf if order == math.inf else real(order, "order")
 
 
 def _in_units(nats: float, unit: float) -> float:
@@ -137,7 +139,7 @@ def _log_ratio(p: Array, q: Array) -> Array:
 
 
 def _kl(p: Array, q: Array) -> float:
-    # Adding q - p, whose sum is 0, leaves no term negative, so the terms of close laws do not cancel each other.
+    # Adding q - p, whose sum is 0, leaves no term negative, so nothing cancels when p is close to q.
     possible, ratios = p > 0, _log_ratio(p, q)
     excess = np.where(np.abs(ratios) < 0.5, p[possible] * np.expm1(-ratios.clip(-1, 1)), (q - p)[possible])
     return float(np.sum(p[possible] * ratios + excess) + q[~possible].sum())

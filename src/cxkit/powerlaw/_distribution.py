@@ -72,24 +72,24 @@ class PowerLaw:
         return scaled_zeta(self.alpha - 1, starts) if self.discrete else np.full(len(starts), 1 / (self.alpha - 1))
 
 
-def draw(law: PowerLaw, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+def draw(model: PowerLaw, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Values, and ln(value / xmin), which stays finite where a value overflows.
 
     A discrete value is a continuous one rounded down, and then accepted or rejected.
     """
-    slope = law.alpha - 1
-    logs = rng.standard_exponential(n * 3 // 2 + 8 if law.discrete else n) / slope
+    slope = model.alpha - 1
+    logs = rng.standard_exponential(n * 3 // 2 + 8 if model.discrete else n) / slope
     with np.errstate(over="ignore"):
-        if not law.discrete:
+        if not model.discrete:
             root = np.exp(logs / 2)  # the whole factor could overflow though the value does not
-            return law.xmin * root * root, logs
-        values = law.xmin + np.floor(law.xmin * np.expm1(logs))
-    capped = np.minimum(np.append(values, law.xmin), 1e100)
+            return model.xmin * root * root, logs
+        values = model.xmin + np.floor(model.xmin * np.expm1(logs))
+    capped = np.minimum(np.append(values, model.xmin), 1e100)
     surplus = capped * -np.expm1(-slope * np.log1p(1 / capped))
     kept = np.flatnonzero(rng.random(len(values)) * surplus[:-1] <= surplus[-1])[:n]
     values, logs = values[kept], logs[kept]
-    logs = np.where(values < EXACT, np.log1p((values - law.xmin) / law.xmin), logs)
+    logs = np.where(values < EXACT, np.log1p((values - model.xmin) / model.xmin), logs)
     if len(kept) == n:
         return values, logs
-    more = draw(law, n - len(kept), rng)
+    more = draw(model, n - len(kept), rng)
     return np.append(values, more[0]), np.append(logs, more[1])

@@ -144,6 +144,7 @@ def fit(
 
     Examples
     --------
+    >>> from cxkit.powerlaw import PowerLaw
     >>> found = fit(PowerLaw(2.5, xmin=3, discrete=True).sample(10_000, rng=0))
     >>> round(found.alpha, 1), found.discrete
     (2.5, True)

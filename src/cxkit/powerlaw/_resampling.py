@@ -112,24 +112,24 @@ class _Empirical:
 class _Tail:
     """Draws from the power law. The first entry is xmin, and the logarithms are those of x / xmin."""
 
-    def __init__(self, law: PowerLaw, n: int) -> None:
-        self.law = law
-        if law.discrete:
+    def __init__(self, model: PowerLaw, n: int) -> None:
+        self.model = model
+        if model.discrete:
             # Values that are expected at least once in `n` draws are counted; rarer ones are drawn one by one.
-            reach = math.expm1((math.log(n) + law.log_density(law.xmin)[0]) / law.alpha)
-            self.common = law.xmin + np.arange(max(int(law.xmin * reach), 0) + 1)
-            self.rare = PowerLaw(law.alpha, law.xmin + len(self.common), discrete=True)
-            self.logs = log_ratio(np.append(self.common, self.rare.xmin), law.xmin)
-            self.probabilities = np.append(np.exp(law.log_density(self.common)), 0)  # the last takes what is left
+            reach = math.expm1((math.log(n) + model.log_density(model.xmin)[0]) / model.alpha)
+            self.common = model.xmin + np.arange(max(int(model.xmin * reach), 0) + 1)
+            self.rare = PowerLaw(model.alpha, model.xmin + len(self.common), discrete=True)
+            self.logs = log_ratio(np.append(self.common, self.rare.xmin), model.xmin)
+            self.probabilities = np.append(np.exp(model.log_density(self.common)), 0)  # the last takes what is left
             self.probabilities /= max(self.probabilities.sum(), 1)
 
     def sample(self, n: int, *, rng: Seed = None) -> Tally:
         generator = np.random.default_rng(rng)
-        if not self.law.discrete:
+        if not self.model.discrete:
             # The gaps between sorted exponential draws are themselves exponential (Rényi 1953).
             logs, counts = generator.standard_exponential(n + 1), np.ones(n + 1, np.int64)
             logs[0] = counts[0] = 0
-            logs[1:] /= np.arange(n, 0, -1.0) * (self.law.alpha - 1)
+            logs[1:] /= np.arange(n, 0, -1.0) * (self.model.alpha - 1)
             return Tally(logs.cumsum(), counts, None)
         counts = generator.multinomial(n, self.probabilities)
         values, logs = draw(self.rare, int(counts[-1]), generator)

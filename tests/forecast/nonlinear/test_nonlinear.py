@@ -166,3 +166,9 @@ def test_ranks_in_the_window_equal_brute_force():
     assert cusum.watch(values, *state, np.inf, lambda: 0.5, lambda share: shares.append(share) or share) == -1
     among = [values[max(t - window, 0) : t + 1] for t in range(len(values))]
     assert_allclose(shares[::3], [(stats.rankdata(each)[-1] - 0.5) / len(each) for each in among])
+
+
+def test_a_huge_bandwidth_forecasts_the_mean():
+    x = np.random.default_rng(0).normal(size=100)
+    model = cx.forecast.kernel_autoregression(x, 1, bandwidth=1e300)
+    assert model.forecast(x, 1) == pytest.approx(x[1:].mean())

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from inference import judged
+from inference import scenarios
 from scipy import stats
 from sklearn.linear_model import LinearRegression
 
@@ -18,7 +18,7 @@ X = np.random.default_rng(0).exponential(size=80)
 
 @pytest.mark.parametrize("method", ["parametric", "block", "stationary", "jackknife"])
 def test_intervals_cover_on_an_autoregression(method):
-    assert 0.9 <= np.mean([judged.covers(seed, method, np.mean, 0.6, 300) for seed in range(80)]) <= 0.99
+    assert 0.9 <= np.mean([scenarios.covers(seed, method, np.mean, 0.6, 300) for seed in range(80)]) <= 0.99
 
 
 def test_independent_resampling_gives_scipys_interval():
@@ -83,18 +83,18 @@ def test_jackknife_closed_forms():
 
 
 def test_refitting_holds_the_level_where_the_naive_test_does_not():
-    assert 0.02 <= np.mean([judged.rejects(seed, "normal") for seed in range(200)]) <= 0.085
-    assert np.mean([judged.naive_ks_rejects(seed) for seed in range(200)]) <= 0.005
+    assert 0.02 <= np.mean([scenarios.rejects(seed, "normal") for seed in range(200)]) <= 0.085
+    assert np.mean([scenarios.naive_ks_rejects(seed) for seed in range(200)]) <= 0.005
 
 
 @pytest.mark.parametrize("case", ["AR(1)", "Markov chain", "drift"])
 def test_default_statistics_hold_their_level(case):
-    assert np.mean([judged.rejects(seed, case) for seed in range(40)]) <= 0.125
+    assert np.mean([scenarios.rejects(seed, case) for seed in range(40)]) <= 0.125
 
 
-@pytest.mark.parametrize("case", judged.ALTERNATIVES)
+@pytest.mark.parametrize("case", scenarios.ALTERNATIVES)
 def test_default_statistics_have_power(case):
-    assert np.mean([judged.rejects(seed, case) for seed in range(10)]) >= 0.6
+    assert np.mean([scenarios.rejects(seed, case) for seed in range(10)]) >= 0.6
 
 
 def test_the_default_for_a_distribution_is_the_ks_distance():
@@ -108,7 +108,7 @@ def test_any_model_that_samples_has_a_default_statistic():
     def fit(x, rng=0):
         return SimpleNamespace(sample=lambda n, rng: np.random.default_rng(rng).normal(x.mean(), x.std(), n))
 
-    sources = judged.autoregression([0], 200, 0), judged.autoregression([0.5], 200, 0), X
+    sources = scenarios.autoregression([0], 200, 0), scenarios.autoregression([0.5], 200, 0), X
     assert [goodness_of_fit(x, fit, n_resamples=19, rng=0).pvalue <= 0.05 for x in sources] == [False, True, True]
 
 

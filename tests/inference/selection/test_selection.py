@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from inference import judged
+from inference import scenarios
 from scipy import stats
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import KFold, ShuffleSplit, TimeSeriesSplit, cross_val_score
@@ -19,7 +19,7 @@ from cxkit.symbolic import markov_chain, processes
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 3))
 Y = X @ [1, -2, 0] + RNG.normal(size=60)
-SERIES = judged.autoregression([0.6], 300, 0)
+SERIES = scenarios.autoregression([0.6], 300, 0)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_criteria_have_their_closed_forms():
     assert vc_bound(0, 10, 10**6) > 1
 
 
-@pytest.mark.parametrize("case", [judged.finds_ar_order, judged.finds_markov_order])
+@pytest.mark.parametrize("case", [scenarios.finds_ar_order, scenarios.finds_markov_order])
 def test_bic_finds_the_order(case):
     assert np.mean([case(seed) for seed in range(30)]) >= 0.9
 

@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from inference import judged
+from inference import scenarios
 from scipy import stats
 
 import cxkit as cx
@@ -40,7 +40,7 @@ def test_parameters_that_cannot_be_told_apart_have_no_bound():
 
 
 def test_simulated_moments_recover_the_infection_rate(ax):
-    fit = pickle.loads(pickle.dumps(judged.fitted_epidemic(4)))
+    fit = pickle.loads(pickle.dumps(scenarios.fitted_epidemic(4)))
     low, high = fit.intervals["infection"]
     assert 0.2 < low < 0.3 < high < 0.4
     assert fit.parameters["infection"] == pytest.approx(0.3, abs=0.03)
@@ -91,8 +91,8 @@ def test_robustness_is_welchs_test(ax):
 
 
 def test_discriminate_finds_the_statistic_or_says_that_there_is_none(ax):
-    statistics = {"mean": np.mean, "memory": judged.lag_one, "constant": len}
-    result = discriminate(stats.norm(), lambda n, rng: judged.autoregression([0.3], n, rng), statistics, 200)
+    statistics = {"mean": np.mean, "memory": scenarios.lag_one, "constant": len}
+    result = discriminate(stats.norm(), lambda n, rng: scenarios.autoregression([0.3], n, rng), statistics, 200)
     assert (result.best, result.table.index[-1]) == ("memory", "constant")
     assert result.table["power"]["memory"] > 0.9
     assert discriminate(stats.norm(), stats.norm(), statistics, 50).best is None
@@ -149,7 +149,7 @@ def test_goodman_regression_and_its_refutation(ax):
         (lambda: sensitivity(lambda a: 1, (0, 1), n=8), "no variance"),
         (lambda: sensitivity(lambda a: a, (0, 1), n=10**12), "past the limit"),
         (lambda: robustness([stats.norm()], np.mean, 5), "at least one other"),
-        (lambda: inference.neutral_test([3, 5, 8]), "share"),
+        (lambda: inference.neutral_test([3, 5, 8]), "frequency"),
         (lambda: inference.neutral_test([0, 0.1, 0.2]), "from nothing"),
         (lambda: ecological_inference([0.5, 40], [0.1, 0.2]), "position 1"),
         (lambda: ecological_inference([0.5], [0.1, 0.2]), "units"),

@@ -82,7 +82,10 @@ def as_numbers(column: Array, name: str) -> Array:
         for position, item in enumerate(items):
             if not isinstance(item, Real | np.bool_):
                 raise TypeError(f"{name} must hold numbers, but has {item!r} at position {position}")
-    numbers = np.asarray(column, np.float64)
+    try:
+        numbers = np.asarray(column, np.float64)
+    except OverflowError:
+        raise ValueError(f"{name} has an integer past the range of floats; divide by a larger unit") from None
     if column.dtype.kind != "f" and column.itemsize >= 8 and np.abs(numbers).max(initial=0) >= 2**53:
         for position, (exact, rounded) in enumerate(zip(column.tolist(), numbers.tolist(), strict=True)):
             if exact != rounded:

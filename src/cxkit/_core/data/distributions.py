@@ -9,21 +9,21 @@ import numpy as np
 from cxkit._core.types import Array
 
 #: Probabilities in an array-like of any shape, or by label in a mapping or a pandas object.
-Law: TypeAlias = Any
+Distribution: TypeAlias = Any
 
 #: How far from 1 a sum may be, which lets through a short table rounded to three decimals.
 ROUNDING = 0.005
 
 
-def as_distribution(law: Law, name: str) -> Array:
+def as_distribution(given: Distribution, name: str) -> Array:
     """The probabilities as float64, in their own shape, scaled to sum to 1."""
-    values = _numbers(list(law.values()) if isinstance(law, Mapping) else law, name)
+    values = _numbers(list(given.values()) if isinstance(given, Mapping) else given, name)
     if not values.size:
         raise ValueError(f"{name} is empty")
     bad = ~(np.isfinite(values) & (values >= 0))
     if bad.any():
         first = int(bad.argmax())
-        labels, index = _labels(law), tuple(map(int, np.unravel_index(first, values.shape)))
+        labels, index = _labels(given), tuple(map(int, np.unravel_index(first, values.shape)))
         where = f"label {labels[first]!r}" if labels else f"position {index if len(index) > 1 else first}"
         raise ValueError(
             f"{name} has {values.flat[first]} at {where}; probabilities must be finite and not negative, "
@@ -41,8 +41,8 @@ def as_distribution(law: Law, name: str) -> Array:
     return values / total
 
 
-def as_pair(p: Law, q: Law) -> tuple[Array, Array]:
-    """Both laws, flat, over the same outcomes. Where both have labels, one that is absent has probability 0."""
+def as_pair(p: Distribution, q: Distribution) -> tuple[Array, Array]:
+    """Both, flat, over the same outcomes. Where both have labels, one that is absent has probability 0."""
     first, second = as_distribution(p, "p"), as_distribution(q, "q")
     p_labels, q_labels = _labels(p), _labels(q)
     if p_labels is not None and q_labels is not None and first.ndim == second.ndim:
@@ -63,13 +63,13 @@ def as_pair(p: Law, q: Law) -> tuple[Array, Array]:
     return first.ravel(), second.ravel()
 
 
-def _numbers(law: Law, name: str) -> Array:
+def _numbers(given: Distribution, name: str) -> Array:
     try:
-        values = np.asarray(law)
+        values = np.asarray(given)
     except ValueError:
         raise ValueError(f"the rows of {name} differ in length; fill them out with zeros") from None
     if values.ndim == 0:
-        raise TypeError(f"{name} must be an array, dict or Series of probabilities, not {type(law).__name__}")
+        raise TypeError(f"{name} must be an array, dict or Series of probabilities, not {type(given).__name__}")
     if values.dtype.kind == "O":
         for position, item in enumerate(values.flat):
             if not isinstance(item, Number) or isinstance(item, complex):
@@ -77,18 +77,18 @@ def _numbers(law: Law, name: str) -> Array:
     elif values.dtype.kind not in "biuf":
         raise TypeError(f"{name} has dtype {values.dtype}, but must hold probabilities; samples go to cx.info")
     values = values.astype(float)
-    return np.where(np.ma.getmaskarray(law), np.nan, values) if isinstance(law, np.ma.MaskedArray) else values
+    return np.where(np.ma.getmaskarray(given), np.nan, values) if isinstance(given, np.ma.MaskedArray) else values
 
 
-def _labels(law: Law) -> list[Any] | None:
-    if isinstance(law, Mapping):
-        if any(np.ndim(value) for value in law.values() if not isinstance(value, Number)):
+def _labels(given: Distribution) -> list[Any] | None:
+    if isinstance(given, Mapping):
+        if any(np.ndim(value) for value in given.values() if not isinstance(value, Number)):
             raise TypeError("a dict of probabilities needs one number for each label; label joint outcomes by tuples")
-        return list(law)
-    if not hasattr(law, "iloc"):
+        return list(given)
+    if not hasattr(given, "iloc"):
         return None
-    rows = list(law.index)
-    return rows if law.ndim == 1 else [(row, column) for row in rows for column in law.columns]
+    rows = list(given.index)
+    return rows if given.ndim == 1 else [(row, column) for row in rows for column in given.columns]
 
 
 def _place(labels: list[Any], places: dict[Any, int], name: str) -> list[int]:

@@ -16,8 +16,10 @@ from cxkit._core.types import Array
 FEWEST_WORDS = 17
 #: Weights of the two parts of the allowance, which gave the least error on processes with known rates.
 NOISE, SPARSITY = 5, 3
-#: A rate that falls by this share at the longest word that the trials hold has not settled.
+#: A rate that falls by this fraction at the longest word that the trials hold has not settled.
 UNSETTLED = 0.01
+#: Once this fraction of the words occurs only once, longer ones can show nothing.
+MOSTLY_UNIQUE = 0.9
 #: Symbols in the sample of long data, and how many lengths past its choice are then tried on all of them.
 PILOT, LOOK_AHEAD = 1 << 19, 2
 
@@ -94,7 +96,7 @@ def search_lengths(symbols: Symbols, longest: int) -> tuple[list[float], int]:
         rates.append(last_symbol_entropy(words))
         # In short trials, longer words also mean fewer of them, and so a different sample.
         allowance = _allowance(words, once) + 2 * math.sqrt(rates[0] * (1 / words.n - 1 / len(symbols)))
-        if allowance >= bound or once > 0.9 * words.n:
+        if allowance >= bound or once > MOSTLY_UNIQUE * words.n:
             break
         if rates[-1] + allowance < bound:
             best, bound = len(rates), rates[-1] + allowance
@@ -119,7 +121,7 @@ def last_symbol_entropy(words: Words) -> float:
 
 
 def _allowance(words: Words, once: int) -> float:
-    """How far below its true value the estimate may be, by chance and for lack of data."""
+    """How far below its true value the estimate may be, from sampling error and for lack of data."""
     # Lengthening a context that is long enough changes the estimate by about sqrt(free parameters) / n.
     noise = math.sqrt(len(words.counts) - len(words.rows) + 1)
     # The bias that the correction leaves comes from the rare words, and grows with the log of how rare they are.

@@ -11,7 +11,7 @@ from cxkit._core.data.rounding import cells_of
 from cxkit._core.entropies.question import Question
 from cxkit._core.entropies.settings import Settings
 from cxkit._core.entropies.variables import Column, Kind
-from cxkit._core.neighbors import share
+from cxkit._core.neighbors import in_threads
 from cxkit._core.types import Array
 
 JITTER = 1e-8
@@ -19,6 +19,8 @@ JITTER = 1e-8
 LARGEST = 1e100
 #: The transform for regressions: standard scores, on which added noise stays added, unless the tails are heavy.
 TAME = "tame"
+#: From this kurtosis, five times the normal one, a few samples would rule a regression.
+HEAVY_KURTOSIS = 15
 
 
 class Coordinate(NamedTuple):
@@ -46,7 +48,7 @@ def coordinates_of(question: Question, settings: Settings, threads: int, *, jitt
         return transformed(column.values, settings.transform, stream)
 
     coordinates: list[list[Coordinate]] = [[] for _ in question.variables]
-    for (variable, _), coordinate in zip(jobs, share(prepare, range(len(jobs)), threads), strict=True):
+    for (variable, _), coordinate in zip(jobs, in_threads(prepare, range(len(jobs)), threads), strict=True):
         coordinates[variable].append(coordinate)
     return coordinates
 
@@ -55,7 +57,7 @@ def transformed(values: Array, transform: str | None, stream: int | None) -> Coo
     """Ties are parted by noise from `stream`, unless that is None."""
     if transform == TAME:
         standard = transformed(values, "standardize", stream)
-        light = np.mean(np.square(np.square(standard.values - standard.values.mean()))) < 15
+        light = np.mean(np.square(np.square(standard.values - standard.values.mean()))) < HEAVY_KURTOSIS
         return standard if light else transformed(values, "normal", stream)
     if transform == "normal":
         n, order = len(values), np.argsort(values)

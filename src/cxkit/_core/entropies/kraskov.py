@@ -17,7 +17,7 @@ from cxkit._core.entropies.settings import Settings
 from cxkit._core.entropies.spaces import WHOLE_CLASS, Space, metric_for, symbol_coordinate
 from cxkit._core.entropies.variables import Kind
 from cxkit._core.limits import MAX_ENTRIES, MAX_POINTS
-from cxkit._core.neighbors import CHEBYSHEV, Index, discount_window, ranges, share
+from cxkit._core.neighbors import CHEBYSHEV, Index, discount_window, in_threads, ranges
 from cxkit._core.parallel.jobs import thread_count
 from cxkit._core.types import Array
 
@@ -78,7 +78,7 @@ class Kraskov:
             else:
                 counts = self._n - in_window(self._n if self._window[0] else 1, self._window)
             job = partial(kraskov.add_log_masses, total if len(counts) > 1 else common, -weight, counts, len(sides))
-            share(partial(job, self._k), ranges(len(counts), 0, self._threads), self._threads)
+            in_threads(partial(job, self._k), ranges(len(counts), 0, self._threads), self._threads)
         total += common[0]
         if own := [coordinate for i in self._units for coordinate in measured[i]]:
             if not found.all():

@@ -7,7 +7,7 @@ import numpy as np
 from cx_ext.info import kraskov
 from cxkit._core.data.labels import label_rows
 from cxkit._core.entropies.coordinates import LARGEST, Coordinate
-from cxkit._core.neighbors import CHEBYSHEV, RECTANGLE, Index, ranges, share
+from cxkit._core.neighbors import CHEBYSHEV, RECTANGLE, Index, in_threads, ranges
 from cxkit._core.types import Array
 
 #: A radius that reaches every sample with the same symbols, and no other.
@@ -35,7 +35,7 @@ class Space:
             return self._index.count(self._index, radii, metric_for(radii), strict, threads)
         counts = np.empty(len(radii), np.int64)
         job = partial(self._sorted.count, radii, strict, counts)
-        share(job, ranges(len(radii), 0, threads), threads)
+        in_threads(job, ranges(len(radii), 0, threads), threads)
         return counts
 
 

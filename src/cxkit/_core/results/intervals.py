@@ -89,8 +89,8 @@ def jackknife_bias_and_error(value: Any, replicates: Array, sizes: Array | None 
     # Transposed, the parts run along the last axis, where they broadcast with their sizes.
     pseudovalues = kept_per_left_out * np.transpose(value - replicates)
     mean = pseudovalues @ sizes / sizes.sum()
-    variance = np.mean((pseudovalues - np.expand_dims(mean, -1)) ** 2 / kept_per_left_out, axis=-1)
-    return 0.0 - mean.T, np.sqrt(variance).T
+    deviations = (pseudovalues - np.expand_dims(mean, -1)) / np.sqrt(kept_per_left_out * len(sizes))
+    return 0.0 - mean.T, np.hypot.reduce(deviations, axis=-1).T  # squares could overflow
 
 
 def standard_deviation(replicates: Array) -> float:

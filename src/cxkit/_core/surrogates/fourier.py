@@ -10,7 +10,7 @@ from cxkit._core.data.ranks import mid_ranks
 from cxkit._core.types import Array
 
 MAX_ITERATIONS = 1000
-#: Steps that overshoot, for data in which more than this share of the values repeat another.
+#: Steps that overshoot, for data in which more than this fraction of the values repeat another.
 REFLECTIONS, TIED = 10, 0.1
 
 

@@ -16,6 +16,8 @@ from cxkit.forecast._linear.state_space import Linear, linear_system
 from cxkit.forecast._model import Units
 
 MAX_DIFFERENCES = 3
+#: Products of larger coefficients would overflow in the filter.
+LARGEST = 1e50
 
 
 class ARIMA(Polynomials, Linear):
@@ -66,7 +68,7 @@ class ARIMA(Polynomials, Linear):
 def coefficients(values: Any, name: str) -> Array:
     if not np.iterable(values):
         values = [values]
-    array = np.array([real(value, f"each of {name}") for value in islice(values, MAX_LAGS + 1)])
+    array = np.array([real(value, f"each of {name}", -LARGEST, LARGEST) for value in islice(values, MAX_LAGS + 1)])
     if len(array) > MAX_LAGS:
         raise ValueError(f"{name} is past the limit of {MAX_LAGS} coefficients")
     array.flags.writeable = False

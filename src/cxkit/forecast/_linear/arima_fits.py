@@ -18,6 +18,8 @@ from cxkit.forecast._model import LEAST_VARIANCE, Units, training
 MAX_EXACT = 20_000
 #: The most candidates that are fitted exactly, and how far their BIC may be from the best.
 FINALISTS, MARGIN = 3, 4.0
+#: A series is differenced if KPSS rejects stationarity at the first level, and a unit root stands at the second.
+KPSS_LEVEL, DICKEY_FULLER_LEVEL = 0.05, 0.01
 
 
 def ma(x: Series, order: int | None = None, *, nan_policy: NanPolicy = "raise") -> ARIMA:
@@ -44,7 +46,7 @@ def arima(
     z, units = training(x, nan_policy)
     p, given, q = orders(order, 3)
     most, d, steps = 2 if given is None else whole(given, "d", 0, MAX_DIFFERENCES), 0, z
-    while d < most and (given is not None or _wanders(steps)):
+    while d < most and (given is not None or _has_unit_root(steps)):
         d, steps = d + 1, steps.having(steps.values - steps.delayed(steps.values, 1))
     values = steps.values[~np.isnan(steps.values)]
     mean, spread = (float(values.mean()), float(values.std())) if len(values) else (0.0, 0.0)
@@ -97,7 +99,7 @@ def _exact(z: Measured, start: Candidate, level: float | None) -> list[tuple[Arr
     return [(rest[:p], rest[p:-1], shift, rest[-1])] if np.isfinite(fit).all() else []
 
 
-def _wanders(z: Measured) -> bool:
+def _has_unit_root(z: Measured) -> bool:
     """Tested on the longest trial, with its gaps closed up."""
     from statsmodels.tsa.stattools import adfuller, kpss  # type: ignore[import-untyped,unused-ignore]
 
@@ -106,10 +108,10 @@ def _wanders(z: Measured) -> bool:
         return False
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         # Few lags give KPSS its power. What that costs in false alarms, the second test takes back.
-        if kpss(x, nlags=int(3 * math.sqrt(len(x)) / 13))[1] >= 0.05:
+        if kpss(x, nlags=int(3 * math.sqrt(len(x)) / 13))[1] >= KPSS_LEVEL:
             return False
         lags = min(int(2 * len(x) ** (1 / 3)), len(x) // 4 - 1, 24)
-        return not adfuller(x[-MAX_EXACT:], maxlag=lags, autolag="AIC")[1] < 0.01 or _exact_polynomial(x)
+        return not adfuller(x[-MAX_EXACT:], maxlag=lags, autolag="AIC")[1] < DICKEY_FULLER_LEVEL or _exact_polynomial(x)
 
 
 def _exact_polynomial(x: Array) -> bool:

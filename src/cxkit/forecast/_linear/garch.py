@@ -56,7 +56,8 @@ class GARCH(Forecaster):
         return Trials(tuple(paths)) if z.from_trials else paths[0]
 
     def _variances(self, z: Measured, noise: bool = False) -> Array:
-        variances, squares = np.empty(len(z.values)), (z.values[:, 0] - (0 if noise else self._mean)) ** 2
+        variances, deviations = np.empty(len(z)), z.values[:, 0] - (0 if noise else self._mean)
+        squares = deviations.clip(-1e150, 1e150) ** 2  # an infinite variance would make the likelihood NaN
         garch_variances(squares, z.lengths, self._omega, self.alpha, self.beta, noise, variances)
         return variances
 

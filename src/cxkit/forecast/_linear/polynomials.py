@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.data.arrays import numeric_array
 from cxkit._core.options import real
 from cxkit._core.types import Array
 from cxkit.forecast._model import Units
@@ -39,7 +40,7 @@ class Polynomials:
 
     @property
     def stationary(self) -> bool:
-        """Whether the past alone gives a process with a fixed law. This is also called causal."""
+        """Whether the past alone gives a stationary process. This is also called causal."""
         return bool(self.d < 0.5 and (np.abs(self.ar_roots) > 1 + 1e-9).all())
 
     @property
@@ -54,11 +55,11 @@ class Polynomials:
     def spectrum(self, frequencies: Any = None, *, dt: float = 1.0) -> Array:
         """One-sided power per unit of frequency, as in `series.spectrum`; by default at 257 from 0 to 1 / (2 dt)."""
         dt = real(dt, "dt", above=0)
-        cycles = np.linspace(0, 0.5, 257) if frequencies is None else np.asarray(frequencies, float) * dt
-        if not np.isfinite(cycles).all():
-            raise ValueError("frequencies must be finite")
-        back = np.exp(-2j * np.pi * cycles)
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
+            cycles = np.linspace(0, 0.5, 257) if frequencies is None else numeric_array(frequencies, "frequencies") * dt
+            back = np.exp(-2j * np.pi * cycles.astype(float))
+            if not np.isfinite(back).all():
+                raise ValueError("frequencies must be finite, also when multiplied by dt")
             gain = np.abs(np.polyval([*self.ma[::-1], 1], back)) / np.abs(np.polyval([*-self.ar[::-1], 1], back))
             return np.asarray(2 * dt * (self.sigma * gain / np.abs(1 - back) ** self.d) ** 2)
 

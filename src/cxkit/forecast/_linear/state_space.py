@@ -16,7 +16,7 @@ def linear_system(
 ) -> System:
     """Harvey's form of an ARMA with (lags, k, k) coefficients, followed by `d` running sums, which start unknown.
 
-    The ARMA starts from its stationary law if it has one and `settles`, and otherwise unknown too.
+    The ARMA starts from its stationary distribution if it has one and `settles`, and otherwise unknown too.
     """
     k = len(intercept)
     r = k * max(len(ar), len(ma) + 1)
@@ -28,14 +28,14 @@ def linear_system(
     if d:
         transition[r:, 0], transition[r:, r:], observation[:, r:] = 1, np.tri(d), 1
     mean, start, vague = np.zeros(m), np.zeros((m, m)), np.eye(m)
-    if settles and (law := stationary_moments(transition[:r, :r], offset[:r], noise[:r, :r])):
-        (mean[:r], start[:r, :r]), vague[:r] = law, 0
+    if settles and (moments := stationary_moments(transition[:r, :r], offset[:r], noise[:r, :r])):
+        (mean[:r], start[:r, :r]), vague[:r] = moments, 0
     steps = (part[None] for part in (transition, offset, noise, observation, np.zeros(k), np.zeros((k, k))))
     return System._make((*steps, mean, start, vague, True))
 
 
 class Linear(Forecaster):
-    """`_opening` is the start of the training data. A model with no stationary law samples what follows it."""
+    """`_opening` is the start of the training data. A model that is not stationary samples what follows it."""
 
     _opening: Array
 

@@ -53,7 +53,7 @@ def held(z: Measured) -> Array:
 
 @dataclass(frozen=True)
 class Taps(Memory):
-    """The gamma filter: tap 0 is the last sample, and each other moves a share `mu` of the way to the one before it.
+    """The gamma filter: tap 0 is the last sample, and each other moves a fraction `mu` of the way to the one before.
 
     With mu = 1 it is a delay line.
     """

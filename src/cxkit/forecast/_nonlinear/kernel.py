@@ -16,6 +16,8 @@ from cxkit.neighbors import KDTree
 MAX_ORDER, SEARCHED = 16, 8
 #: The most neighbours in one mean, and the most samples that are left out in turn to choose the settings.
 NEIGHBORS, LEFT_OUT = 256, 600
+#: A higher order must bring the error below this fraction of the best so far, since small gains are noise.
+GAIN = 0.97
 
 
 class Smoother(NamedTuple):
@@ -59,7 +61,7 @@ def kernel_order(z: Measured, bandwidth: float | None = None) -> tuple[int, floa
     states, targets = Taps(most).examples(z)
     best, least = 1, math.inf
     for order in range(1, most + 1):
-        if (error := _fit(states[:, :order], targets, bandwidth)[0].variance) < 0.97 * least:
+        if (error := _fit(states[:, :order], targets, bandwidth)[0].variance) < GAIN * least:
             best, least = order, error
         elif order > best + 1:
             break
@@ -68,7 +70,9 @@ def kernel_order(z: Measured, bandwidth: float | None = None) -> tuple[int, floa
 
 def _weights(squares: Array, bandwidth: float) -> Array:
     """Relative to the nearest, so that far from all the data it answers alone."""
-    return np.asarray(np.exp(np.maximum((squares[:, :1] - squares) / (2 * max(bandwidth, 1e-100) ** 2), -50)))
+    return np.asarray(
+        np.exp(np.maximum((squares[:, :1] - squares) / (2 * min(max(bandwidth, 1e-100), 1e100) ** 2), -50))
+    )
 
 
 def _fit(states: Array, targets: Array, bandwidth: float | None) -> tuple[Readout, float]:

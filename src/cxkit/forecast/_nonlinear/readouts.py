@@ -11,11 +11,16 @@ import numpy as np
 from cxkit._core.extras import needs
 from cxkit._core.factors import triangular_factor
 from cxkit._core.parallel.seeding import seed_estimator
+from cxkit._core.results.intervals import error_of_mean
 from cxkit._core.types import Array
 from cxkit.forecast._model import LEAST_VARIANCE
 
 #: The most rows that the default perceptron is trained on.
 PERCEPTRON_ROWS = 3000
+#: The perceptron replaces the line if it gains so many standard errors, on at least so many held-out samples.
+CLEAR_GAIN, LEAST_HELD_OUT = 2, 8
+#: What generalised cross-validation charges for a degree of freedom. At 1 it often fits the noise (Kim and Gu 2004).
+FREEDOM_COST = 1.4
 
 
 class Regressor(Protocol):
@@ -79,7 +84,7 @@ def fit_readout(regressor: Any, features: Array, targets: Array, generator: np.r
     line = least_squares(features, targets)
     squares = held_out(lambda a, b: _perceptron(seed, a, b))
     gains = held_out(least_squares) - squares
-    if len(gains) < 8 or gains.mean() <= 2 * gains.std(ddof=1) / math.sqrt(len(gains)) + LEAST_VARIANCE:
+    if len(gains) < LEAST_HELD_OUT or gains.mean() <= CLEAR_GAIN * error_of_mean(gains) + LEAST_VARIANCE:
         size = features.shape[1] + 1
         return Readout(line, size, mean_square(line, features, targets) * (len(targets) + size) / (len(targets) - size))
     net = _perceptron(seed, features, targets)
@@ -133,10 +138,7 @@ def _size(fitted: Any, rows: int) -> int:
 
 
 def ridge(features: Array, targets: Array, free: int) -> Readout:
-    """The first `free` columns are not penalised. Generalised cross-validation sets the penalty on the rest.
-
-    It charges each degree of freedom 1.4 times (Kim and Gu 2004), without which it often fits the noise.
-    """
+    """The first `free` columns are not penalised. Generalised cross-validation sets the penalty on the rest."""
     n, base = len(targets), np.column_stack([features[:, :free], np.ones(len(targets))])
     others = np.column_stack([features[:, free:], targets])
     explained = np.linalg.pinv(base, 1e-10) @ others
@@ -147,7 +149,7 @@ def ridge(features: Array, targets: Array, free: int) -> Readout:
     inverses = 1 / (powers + n * 10.0 ** np.arange(-9, 5, 0.5)[:, None])
     sizes = free + 1 + inverses @ powers
     errors = np.maximum(gram[-1, -1] - (inverses * (2 - powers * inverses)) @ along**2, n * LEAST_VARIANCE)
-    best = np.argmin(errors / np.maximum(1 - 1.4 * sizes / n, 1e-9) ** 2)
+    best = np.argmin(errors / np.maximum(1 - FREEDOM_COST * sizes / n, 1e-9) ** 2)
     weights = shapes @ (inverses[best] * along)
     first = explained[:, -1] - explained[:, :-1] @ weights
     line = Layers.line(np.append(first[:-1], weights), float(first[-1]))

@@ -77,7 +77,7 @@ def reservoir(
 ) -> NonlinearAR:
     """Drive `size` tanh units with the series, and regress each sample on them and on the last four, by ridge.
 
-    Each step moves a unit a share `leak` of the way to its new value. `n_parameters` is the readout's effective number.
+    Each step moves a unit a fraction `leak` of the way to its new value. `n_parameters` is an effective number.
     """
     z, units = training(x, nan_policy)
     size, generator = whole(size, "size", 1, MAX_UNITS), np.random.default_rng(rng)

@@ -1,4 +1,4 @@
-"""The default statistics of goodness of fit. They need no known law, since it is simulated."""
+"""The default statistics of goodness of fit. Their null distributions are simulated, so they need not be known."""
 
 import math
 from typing import Any
@@ -12,7 +12,10 @@ from cxkit._core.types import Array, Series
 from cxkit.inference._adapters.distributions import observed
 from cxkit.inference._dataset import Dataset, is_pair
 
+#: Residuals are checked for memory up to this lag, and Markov chains tried up to twice this order.
 LAGS = 8
+#: A longer context is tried only while there are so many samples for each word that it could make.
+SAMPLES_PER_WORD = 10
 
 
 def discrepancy(data: Series, model: Any) -> float:
@@ -33,13 +36,13 @@ def discrepancy(data: Series, model: Any) -> float:
 def _kolmogorov_smirnov(data: Series, model: Any) -> float:
     values, counts = np.unique(observed(data), return_counts=True)
     steps = np.append(0, np.cumsum(counts)) / counts.sum()
-    # Just below a value, a discrete law has not yet jumped.
+    # Just below a value, a discrete distribution has not yet jumped.
     at, below = np.split(np.asarray(model.cdf(np.append(values, values - 1e-12 * np.abs(values) - 1e-300))), 2)
     return float(max((steps[1:] - at).max(), (below - steps[:-1]).max()))
 
 
 def _longer_memory(data: Series, model: Any) -> float:
-    """The most by which a Markov chain of any order fits better, in standard deviations of chance."""
+    """The most by which a Markov chain of any order fits better, in standard deviations of the null."""
     rows = Dataset(data, "omit")
     codes, alphabet = label(rows.columns[0], "data")
     nats = np.concatenate(recordings_of(model.surprisal(data, base=math.e)))[rows.rows]
@@ -47,7 +50,7 @@ def _longer_memory(data: Series, model: Any) -> float:
     fresh[rows.starts[:-1]] = True
     contexts, k = np.zeros(rows.n, np.int64), len(alphabet)
     scores: list[float] = []
-    while len(scores) < 2 or (len(scores) < 2 * LAGS and contexts.max() < rows.n / (10 * k)):
+    while len(scores) < 2 or (len(scores) < 2 * LAGS and contexts.max() < rows.n / (SAMPLES_PER_WORD * k)):
         _, words, counts = np.unique(contexts * k + codes, return_inverse=True, return_counts=True)
         gain = float((np.log(counts[words] / np.bincount(contexts)[contexts]) + nats).sum())
         freedom = len(counts) - len(np.unique(contexts)) - getattr(model, "n_parameters", 0)
@@ -86,17 +89,17 @@ def _left_in_residuals(data: Any, model: Any) -> float:
 
 
 def _unlike_own_sample(data: Series, model: Any) -> float:
-    """The squared distances from a long sample of the model, in each column's law and in its rank autocorrelations."""
+    """The squared distances from a long sample of the model, in distribution and in rank autocorrelations."""
     rows = Dataset(data, "omit")
     long = Dataset(model.sample(rows.n + min(9 * rows.n, 20_000), rng=0), "omit")
     total = 0.0
     for ours, theirs in zip(rows.columns, long.columns, strict=True):
         codes, alphabet = label(np.concatenate([ours, theirs]), "data")
         halves = np.split(codes, [rows.n])
-        laws = [np.bincount(half, minlength=len(alphabet)).cumsum() / len(half) for half in halves]
-        a, b = (_standard(law[half]) for law, half in zip(laws, halves, strict=True))
-        # The KS distance has about a quarter of a correlation's scatter, and stands for the whole law.
-        total += 16 * np.abs(laws[0] - laws[1]).max() ** 2
+        cdfs = [np.bincount(half, minlength=len(alphabet)).cumsum() / len(half) for half in halves]
+        a, b = (_standard(cdf[half]) for cdf, half in zip(cdfs, halves, strict=True))
+        # The KS distance has about a quarter of a correlation's scatter, and stands for the whole distribution.
+        total += 16 * np.abs(cdfs[0] - cdfs[1]).max() ** 2
         total += sum((np.mean(a * np.roll(a, lag)) - np.mean(b * np.roll(b, lag))) ** 2 for lag in (1, 2, 3))
     return float(total * rows.n)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.data.arrays import numeric_array
 from cxkit._core.data.trials import Trials
 from cxkit._core.results.returned import numbers
 from cxkit._core.types import Array, Seed, Series
@@ -14,20 +15,20 @@ from cxkit.inference._selection.criteria import count_of
 
 
 class Average:
-    """The model in which one of `models` is true, with chances in proportion to `weights`, by default equal.
+    """The model in which one of `models` is true, with probabilities in proportion to `weights`, by default equal.
 
     It has `predict`, `predict_proba` and `forecast` where they all do, and gives the weighted mean of theirs.
     """
 
     def __init__(self, models: Iterable[Any], weights: Any = None) -> None:
-        models = [adapted(model) for model in models]
+        models = [adapted(model) for model in models] if np.iterable(models) else []
         if not models or not all(map(is_model, models)):
             raise TypeError("models must be a list of one or more fitted models")
-        shares = np.ones(len(models)) if weights is None else np.asarray(weights, float)
-        if shares.shape != (len(models),) or not (shares.min() >= 0 and 0 < shares.sum() < np.inf):
+        weights = np.ones(len(models)) if weights is None else numeric_array(weights, "weights") * 1.0
+        if weights.shape != (len(models),) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
             raise ValueError(f"weights must be {len(models)} finite numbers, none negative and not all 0")
-        self.models = [model for model, share in zip(models, shares, strict=True) if share]
-        self.weights: Array = shares[shares > 0] / shares.sum()
+        self.models = [model for model, weight in zip(models, weights, strict=True) if weight]
+        self.weights: Array = weights[weights > 0] / weights.sum()
         for name in ("classes", "alphabet"):
             labels = [getattr(model, name) for model in self.models if hasattr(model, name)]
             if not all(np.array_equal(each, labels[0]) for each in labels):

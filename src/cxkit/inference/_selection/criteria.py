@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from cxkit._core.limits import MAX_COUNT
 from cxkit._core.options import choice, nats_per_unit, probability, real, whole
 from cxkit._core.types import NanPolicy, Series
 from cxkit.inference._adapters.fitting import adapted, as_fit, is_model
@@ -60,9 +61,9 @@ def criteria(model: Any, rows: Dataset) -> dict[str, float]:
 
 
 def vc_bound(error: float, n: int, dimension: float, *, delta: float = 0.05, method: str = "relative") -> float:
-    """What a two-class rule's true error rate is below, with chance 1 - `delta`. A bound above 1 says nothing.
+    """A bound on a two-class rule's true error rate, which holds with probability 1 - `delta`.
 
-    The rule got the share `error` of `n` independent samples wrong, and is from a class of that VC `dimension`, d.
+    The rule got the fraction `error` of `n` independent samples wrong, and is from a class of that VC `dimension`, d.
 
     - ``"relative"``: 2 error + (4 / n) (d log2(2en / d) + log2(4 / delta)), the tighter for small errors.
     - ``"additive"``: error + √((d ln(2en / d) + ln(4 / delta)) / n), Vapnik's.
@@ -71,7 +72,7 @@ def vc_bound(error: float, n: int, dimension: float, *, delta: float = 0.05, met
     0.0265
     """
     choice(method, "method", ("relative", "additive"))
-    error, n = probability(error, "error"), whole(n, "n", 1)
+    error, n = probability(error, "error"), whole(n, "n", 1, MAX_COUNT)
     # A class cannot label the 2n points of the proof in more than all ways.
     d = min(real(dimension, "dimension", above=0), 2 * n)
     capacity = (d * math.log(2 * math.e * n / d) + math.log(4 / real(delta, "delta", 0, 1))) / n

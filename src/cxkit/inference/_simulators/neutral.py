@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.data.arrays import as_numbers
+from cxkit._core.data.arrays import as_numbers, numeric_array
 from cxkit._core.limits import MAX_BINS, MAX_POINTS
 from cxkit._core.options import whole
 from cxkit._core.results.significance import Significance
@@ -21,29 +21,29 @@ MAX_POPULATION = MAX_BINS
 class WrightFisher:
     """The Wright-Fisher model: each of `population` individuals copies the type of a random one of the last generation.
 
-    `start` is the share of one type of two, or the share or count of each type. Samples are in the same units, with a
-    row for each generation, the start first.
+    `start` is the frequency of one type of two, or the frequency or count of each type. Samples are in the same units,
+    with a row for each generation, the start first.
     """
 
     def __init__(self, population: int, start: Any, *, n_parameters: int = 0) -> None:
         self.population, self.n_parameters = whole(population, "population", 1, MAX_POPULATION), n_parameters
-        self.start = np.array(start, float)
-        if self.start.ndim > 1 or self.start.shape == (1,):
-            raise ValueError("start must be one share, or a share or count for each of two or more types")
-        self._shares = _shares(self.start.reshape(1, -1), "start")[0]
+        self.start = numeric_array(start, "start").astype(float)
+        if self.start.ndim > 1 or self.start.shape in ((0,), (1,)) or not np.isfinite(self.start).all():
+            raise ValueError("start must be one frequency, or a frequency or count for each of two or more types")
+        self._frequencies = _frequencies(self.start.reshape(1, -1), "start")[0]
 
     def __repr__(self) -> str:
         return f"WrightFisher(population={self.population}, start={self.start.round(4).tolist()})"
 
     def sample(self, n: int, *, rng: Seed = None) -> Array:
         rng = np.random.default_rng(rng)
-        shares = np.tile(self._shares, (whole(n, "n", 0, MAX_POINTS // len(self._shares)), 1))
+        frequencies = np.tile(self._frequencies, (whole(n, "n", 0, MAX_POINTS // len(self._frequencies)), 1))
         for t in range(1, n):
-            shares[t] = rng.multinomial(self.population, shares[t - 1]) / self.population
-        return shares * self.start.sum() if self.start.ndim else shares[:, 0]
+            frequencies[t] = rng.multinomial(self.population, frequencies[t - 1]) / self.population
+        return frequencies * self.start.sum() if self.start.ndim else frequencies[:, 0]
 
     def log_likelihood(self, data: Series, *, nan_policy: NanPolicy = "raise") -> float:
-        """Of each generation given the one before. Shares that are not whole counts are interpolated."""
+        """Of each generation given the one before. Frequencies that are not whole counts are interpolated."""
         from scipy.special import gammaln, xlogy
 
         before, after, _ = _steps(data, nan_policy)
@@ -58,7 +58,7 @@ class WrightFisher:
 
 
 def neutral_drift(data: Series, *, population: int | None = None, nan_policy: NanPolicy = "raise") -> WrightFisher:
-    """Fit drift to one type's share in each generation, or to a table with each type's share or count.
+    """Fit drift to one type's frequency in each generation, or to a table with each type's frequency or count.
 
     Unless it is given, `population` is the effective size that matches the variance of the changes.
     """
@@ -110,22 +110,22 @@ def _is_simulator(call: Call) -> bool:
     return call.seeded and ("rng" in call.required or call.needs in ([], ["n"]))
 
 
-def _shares(table: Array, name: str) -> Array:
+def _frequencies(table: Array, name: str) -> Array:
     full = np.hstack([table, 1 - table]) if table.shape[1] == 1 else table
     totals = full.sum(axis=1, keepdims=True)
     if not (np.isfinite(totals).all() and full.min() >= 0 and totals.min() > 0):
         raise ValueError(
-            f"{name} must be one type's share, from 0 to 1, or have a column for each type with its share or count"
+            f"{name} must be one type's frequency, from 0 to 1, or a table of each type's frequency or count"
         )
     return np.asarray(full / totals)
 
 
 def _steps(data: Series, nan_policy: NanPolicy) -> tuple[Array, Array, Array]:
-    """The shares before and after each step that spans no gap, and the mean start of the trials."""
+    """The frequencies before and after each step that spans no gap, and the mean start of the trials."""
     rows = Dataset(data, nan_policy)
     table = np.stack([as_numbers(column, "data") for column in rows.columns], axis=1)
-    shares = _shares(table, "data")
+    frequencies = _frequencies(table, "data")
     later = np.setdiff1d(1 + np.flatnonzero(np.diff(rows.rows) == 1), rows.starts)
     if not len(later):
         raise ValueError("data needs at least two generations in a row")
-    return shares[later - 1], shares[later], table[rows.starts[:-1]].mean(axis=0).squeeze()
+    return frequencies[later - 1], frequencies[later], table[rows.starts[:-1]].mean(axis=0).squeeze()

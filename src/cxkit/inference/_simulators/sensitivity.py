@@ -84,7 +84,7 @@ def sensitivity(
     if not np.isfinite(outputs).all():
         raise ValueError("function returned NaN or infinity within the ranges of the parameters; narrow them")
     if outputs.min() == outputs.max():
-        raise ValueError("function always returned the same value, so there is no variance to share out")
+        raise ValueError("function always returned the same value, so there is no variance to attribute")
     again = [_indices(outputs[:, rng.integers(n, size=n)]) for _ in range(RESAMPLES)]
     columns: dict[str, Array] = {}
     for name, value, error in zip(("first_order", "total"), _indices(outputs), np.std(again, axis=0), strict=True):

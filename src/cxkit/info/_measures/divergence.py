@@ -25,7 +25,7 @@ from cxkit.info._measures.entropy import entropy_question
 
 
 def kl_divergence(x: Series, y: Series, **options: Unpack[Options]) -> float:
-    """The Kullback-Leibler divergence of the law of the samples `x` from that of `y`. Their numbers may differ.
+    """The Kullback-Leibler divergence of the distribution of the samples `x` from that of `y`, of any lengths.
 
     For symbols it is that of the frequencies, and infinite if `x` has one that `y` lacks. For measurements it compares
     each sample's distance to its neighbours in `x` and in `y` (Wang, Kulkarni and Verdú 2009). The options are those
@@ -145,7 +145,7 @@ def _also_in_second(question: Question, n: int) -> Array:
         [c.values.view(np.int64) if c.kind is Kind.MEASURED else c.values for c in question.variables[0]]
     )
     own, other = (np.bincount(part, minlength=len(distinct))[labels[:n]] for part in (labels[:n], labels[n:]))
-    # Rounding makes twins by chance, as it does within the first sample.
-    chance = 1 - np.mean(own == 1) ** ((len(labels) - n) / n)
-    shared: Array = (other > 0) & (np.mean(other > 0) > chance + min(10 * chance, 0.1))
+    # Rounding makes ties by coincidence, as within the first sample. Only clearly more of them are shared samples.
+    expected = 1 - np.mean(own == 1) ** ((len(labels) - n) / n)
+    shared: Array = (other > 0) & (np.mean(other > 0) > expected + min(10 * expected, 0.1))
     return shared

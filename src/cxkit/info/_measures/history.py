@@ -21,6 +21,9 @@ from cxkit.info._plot import plot_history
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+#: A history is long enough if its storage is within so many standard errors of the peak, which is the best of many.
+ERRORS = 3
+
 
 @readable
 @dataclass(frozen=True, eq=False)
@@ -80,9 +83,9 @@ def _by_bic(questions: list[Question], settings: Settings) -> tuple[Array, int]:
 
 
 def _by_neighbours(questions: list[Question], settings: Settings) -> tuple[Array, int, float]:
-    """Also gives three standard errors of the chosen estimate. Needless lags lower an estimate, so the curve peaks."""
+    """Also gives the margin of error of the chosen estimate. Needless lags lower an estimate, so the curve peaks."""
     parts = [estimator_for(question, settings).local() for question in progress(questions, "histories")]
-    storage, scale = np.array([part.mean() for part in parts]), 3 / math.sqrt(len(parts[0]))
+    storage, scale = np.array([part.mean() for part in parts]), ERRORS / math.sqrt(len(parts[0]))
     peak = int(storage.argmax())
     best = next(h for h, part in enumerate(parts) if storage[peak] - storage[h] <= scale * (parts[peak] - part).std())
     return storage, best, scale * float(parts[best].std())

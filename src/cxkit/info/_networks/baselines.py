@@ -7,6 +7,10 @@ from cxkit._core.entropies.coordinates import TAME, transformed
 from cxkit._core.entropies.variables import Column, Kind
 from cxkit._core.types import Array
 
+#: A series may be a random walk if its correlation r at lag 1 is above the first, and n (1 - r) is below the second.
+#: That is Dickey and Fuller's statistic, whose 1% point is 21: a walk that is missed would give false links.
+WALK_CORRELATION, WALK_STATISTIC = 0.8, 50
+
 
 def less_response(column: Column, position: Array) -> Column:
     """A measurement less its mean over the trials, which is the response to any stimulus that they share."""
@@ -32,4 +36,4 @@ def wanders(present: Column, before: Column) -> bool:
         return False
     scores = [transformed(column.values, TAME, None).values for column in (present, before)]
     correlation = np.corrcoef(scores)[0, 1]
-    return bool(correlation > 0.8 and len(present.values) * (1 - correlation) < 50)
+    return bool(correlation > WALK_CORRELATION and len(present.values) * (1 - correlation) < WALK_STATISTIC)

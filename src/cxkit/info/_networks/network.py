@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 NEIGHBOURS = 16
 #: Fewer trials have too few permutations for a test over many candidates.
 TRIALS_TO_PERMUTE = 8
+#: Samples that the regressions of a conditional null need, beside those for the neighbours.
+LEAST_SAMPLES = 50
 
 Edge = tuple[Any, Any]
 
@@ -90,7 +92,7 @@ def infer_network(
 ) -> Network:
     """The direct links among the columns of `table`, at lags from 1 to `max_lag`, by multivariate transfer entropy.
 
-    `alpha` is the chance of any false link in the whole network. By default each column of measurements is first
+    `alpha` is the probability of any false link in the network. By default each column of measurements is first
     fitted linearly, and searched again with ``"ksg"`` if what is left still depends on the past. The options are those
     of `mutual_information`, except that `k` is 16. With `targets`, only the links into those nodes are sought.
 
@@ -106,18 +108,20 @@ def infer_network(
     nodes = names_of(table) or list(range(len(names)))
     if len(set(nodes)) < len(nodes):
         raise ValueError("the columns of table need distinct labels")
+    if targets is not None and not np.iterable(targets):
+        raise TypeError(f"targets must be a list of nodes, not {targets!r}")
     wanted_nodes = nodes if targets is None else list(targets)
     for target in wanted_nodes:
         choice(target, "each of targets", nodes)
-    resamples = math.ceil(len(nodes) / alpha) - 1
-    if resamples > MAX_RESAMPLES:
+    if len(nodes) / alpha > MAX_RESAMPLES + 1:
         raise ValueError(f"alpha is {alpha:g}, which needs more than the limit of {MAX_RESAMPLES:,} resamples")
+    resamples = math.ceil(len(nodes) / alpha) - 1
     slow = [node for node, name in enumerate(names) if wanders(*signals.align([(name, 0), (name, 1)])[0][0])]
     slow = slow if len(slow) > 1 else []
     keys = [(node, lag) for node in range(len(nodes)) for lag in range(1, max_lag + 1)]
     wanted = [(node, 0) for node in range(len(nodes))], keys, [(node, max_lag + 1) for node in slow]
     variables, clock = signals.align(*([(names[node], lag) for node, lag in each] for each in wanted))
-    if len(clock) < (least := 50 + 2 * settings.k):
+    if len(clock) < (least := LEAST_SAMPLES + 2 * settings.k):
         raise ValueError(f"table has {len(clock):,} samples with {max_lag} before them, but a network needs {least}")
     null = _null_for(variables[0], clock, np.random.default_rng(settings.seed))
     if null != "shift":

@@ -9,6 +9,7 @@ import numpy as np
 from cxkit._core.data.clock import Clock
 from cxkit._core.entropies.choice import estimator_for
 from cxkit._core.entropies.coordinates import TAME, transformed
+from cxkit._core.entropies.gaussian import FLAT
 from cxkit._core.entropies.question import INFORMATION, Question
 from cxkit._core.entropies.settings import Settings
 from cxkit._core.entropies.variables import Column, Kind, Variable
@@ -17,6 +18,10 @@ from cxkit.info._significance.nulls import Null
 
 #: Samples in the resamples that are held at once.
 BATCH = 1 << 20
+#: Resampling stops early if, after so many null scores, the observed one is so many standard deviations above them all,
+MANY_SCORES, ABOVE_ALL = 32, 7
+#: or if, after so many resamples, it is so many above the mean of their maxima. Both allow for skewed nulls.
+MANY_MAXIMA, ABOVE_MAXIMA = 16, 10
 
 #: A node's number and a lag.
 Parent: TypeAlias = tuple[int, int]
@@ -28,7 +33,7 @@ Scorer: TypeAlias = Callable[[Sequence[Array]], Array]
 class Search:
     """`present` has each node's column, and `past` each one at each lag. Every test is at level 1 / (resamples + 1).
 
-    Random walks correlate by chance, so for a target that is one, the others' values before the longest lag, their
+    Random walks correlate spuriously, so for a target that is one, the others' values before the longest lag, their
     `anchors`, are always known (Toda and Yamamoto 1995).
     """
 
@@ -126,7 +131,7 @@ class Search:
         target, basis = self.present[node], _basis(self._known(node, parents), TAME, len(self.clock))
         rest = _scores(target, TAME)
         rest -= basis.T @ (basis @ rest)
-        if rest.std() < 1e-7:
+        if rest.std() < FLAT:
             return False
         left = target._replace(values=rest)
         candidates = [[column] for column in self.past.values()] + [self._columns(parents)] * (len(parents) > 1)
@@ -135,10 +140,10 @@ class Search:
 
 def _beyond_doubt(score: float, drawn: Array) -> bool:
     """Whether a score is so far above the resamples so far that more of them would change nothing."""
-    if drawn.size >= 32 and score > drawn.max() + 7 * drawn.std():
+    if drawn.size >= MANY_SCORES and score > drawn.max() + ABOVE_ALL * drawn.std():
         return True
     maxima = drawn.max(axis=1)
-    return len(maxima) >= 16 and bool(score > maxima.mean() + 10 * maxima.std(ddof=1))
+    return len(maxima) >= MANY_MAXIMA and bool(score > maxima.mean() + ABOVE_MAXIMA * maxima.std(ddof=1))
 
 
 def _linear_scorer(target: Column, candidates: Variable, given: Variable, transform: str | None) -> Scorer:
@@ -148,7 +153,7 @@ def _linear_scorer(target: Column, candidates: Variable, given: Variable, transf
     def directions(rows: Array) -> Array:
         rows = rows - rows @ basis.T @ basis
         sizes = np.linalg.norm(rows, axis=1, keepdims=True)
-        unit: Array = rows / np.where(sizes > 1e-7 * np.sqrt(rows.shape[1]), sizes, np.inf)
+        unit: Array = rows / np.where(sizes > FLAT * np.sqrt(rows.shape[1]), sizes, np.inf)
         return unit
 
     scores, others = _scores(target, transform), directions(np.array([_scores(c, transform) for c in candidates]))

@@ -9,7 +9,7 @@ from cx_ext.common.longest_matches import longest_previous
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.types import Array
 
-#: The share of the matches used that may be cut off by the end of a trial.
+#: The fraction of the matches used that may be cut off by the end of a trial.
 CUT_OFF = 0.02
 FEWEST_MATCHES = 8
 
