@@ -10,6 +10,8 @@ from cxkit._core.types import Array
 
 #: Bytes in the states and covariances of one run.
 MAX_BYTES = 1 << 33
+#: A mode dies away if its eigenvalue is under this in size. Nearer 1, rounding cannot tell it from a unit root.
+STABLE = 1 - 1e-9
 
 
 def check_room(numbers: int) -> None:
@@ -93,7 +95,7 @@ def noise(covariances: Array, n: int, generator: np.random.Generator) -> Array:
 
 def stationary_moments(transition: Array, offset: Array, process_noise: Array) -> tuple[Array, Array] | None:
     """The mean and covariance that the state settles to, if it does. Each pass doubles the steps summed."""
-    if np.abs(np.linalg.eigvals(transition)).max() >= 1 - 1e-9:
+    if np.abs(np.linalg.eigvals(transition)).max() >= STABLE:
         return None
     covariance, power = process_noise, transition
     with np.errstate(all="ignore"):

@@ -14,6 +14,12 @@ from cxkit._core.spectral.fractional import fgn_covariance
 from cxkit._core.spectral.wavelets import wavelet_details
 from cxkit._core.types import Array
 
+#: The largest default scale fits this many times into the record. With fewer boxes, its mean is mostly noise.
+FEWEST_BOXES = 8
+#: A lag is used if the correlation expected there is this many standard errors. That expectation comes from lag 1,
+#: whose correlation is capped so that H stays under 1.
+CLEAR_ERRORS, MOST_CORRELATION = 4, 0.9
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -23,7 +29,7 @@ class Curve:
     root: ClassVar[float] = 0.5
     lift: ClassVar[float] = 0
     per_octave: ClassVar[int] = 4
-    #: Where nearby scales err together, a local slope feels only this share of their errors.
+    #: Where nearby scales err together, a local slope feels only this fraction of their errors.
     unshared: ClassVar[float] = 0.75
     #: The H that the method can measure. One that stops at 1 is given the steps of a motion.
     valid: ClassVar[tuple[float, float]] = (0, 1)
@@ -34,7 +40,7 @@ class Curve:
         return 1
 
     def default_range(self, n: int) -> tuple[int, int]:
-        return self.smallest, n // 8
+        return self.smallest, n // FEWEST_BOXES
 
     def terms(self, measured: Measured, scales: Array) -> Iterator[Array]:
         """For each scale. With trials of one length, they come trial by trial."""
@@ -72,7 +78,8 @@ class Detrended(Curve):
         return self.order + 2
 
     def default_range(self, n: int) -> tuple[int, int]:
-        return max(min(4 * self.order + 6, n // 40), self.order + 3), n // 8
+        """Boxes of under about 10 samples bend the curve (Kantelhardt et al. 2001). Only short records need them."""
+        return max(min(4 * self.order + 6, n // 40), self.order + 3), n // FEWEST_BOXES
 
     def terms(self, measured: Measured, scales: Array) -> Iterator[Array]:
         return (variances for _, variances in self.boxes(measured, scales))
@@ -102,6 +109,7 @@ class RescaledRange(Curve):
         return 4
 
     def default_range(self, n: int) -> tuple[int, int]:
+        """The range of a few samples is far from its limit. Only short records start under 16."""
         return max(min(16, n // 32), 4), n // 4
 
     def terms(self, measured: Measured, scales: Array) -> Iterator[Array]:
@@ -129,6 +137,7 @@ class Semivariogram(Curve):
     per_octave = 2
 
     def default_range(self, n: int) -> tuple[int, int]:
+        """At long lags the pairs overlap, and their mean is mostly noise."""
         return 1, max(n // 32, min(8, n // 8))
 
     def terms(self, measured: Measured, scales: Array) -> Iterator[Array]:
@@ -137,6 +146,7 @@ class Semivariogram(Curve):
 
     def expected(self, hurst: float, scales: Array, n: float) -> Array:
         # The sum less its chord is a bridge. `cross` is the mean covariance of an increment with the whole sum.
+        # Its formula divides by 1 - u.
         u, a = np.minimum(scales / n, 0.9), 2 * hurst
         cross = (1 - u ** (a + 1) - (1 - u) ** (a + 1)) / ((a + 1) * (1 - u))
         return np.asarray(n**a * (u**a - 2 * u * cross + u**2) / 2)
@@ -149,14 +159,15 @@ class Autocorrelation(Curve):
     valid = (0.5, 1)
 
     def default_range(self, n: int) -> tuple[int, int]:
+        """Correlations soon sink into their noise, so the lags grow only as the cube root of the length."""
         return 1, max(round(n ** (1 / 3)), 6)
 
     def measurable(self, measured: Measured, scales: Array) -> Array:
-        """Judged from lag 1 alone. Keeping the lags that happen to come out positive would bias the slope."""
+        """Decided by lag 1 alone. Keeping the lags that happen to come out positive would bias the slope."""
         stacks = _centred(measured)
         first = _paired(stacks, 1, np.multiply).mean() / (np.concatenate([r[~np.isnan(r)] for r in stacks]).var() or 1)
-        hurst = (1 + math.log2(1 + min(max(first, 0), 0.9))) / 2
-        clear = scales[fgn_covariance(hurst, scales) * math.sqrt(len(measured)) > 4]
+        hurst = (1 + math.log2(1 + min(max(first, 0), MOST_CORRELATION))) / 2
+        clear = scales[fgn_covariance(hurst, scales) * math.sqrt(len(measured)) > CLEAR_ERRORS]
         return clear if len(clear) >= 3 else scales[:1]
 
     def terms(self, measured: Measured, scales: Array) -> Iterator[Array]:
@@ -177,9 +188,6 @@ class Spectral(Curve):
     @property
     def smallest(self) -> int:
         return 3
-
-    def default_range(self, n: int) -> tuple[int, int]:
-        return 3, n // 8
 
     def terms(self, measured: Measured, scales: Array) -> Iterator[Array]:
         from scipy import fft
@@ -206,7 +214,7 @@ class Wavelet(Curve):
         return 2
 
     def default_range(self, n: int) -> tuple[int, int]:
-        return 2, 1 << max((n // 8).bit_length() - 1, 1)
+        return 2, 1 << max((n // FEWEST_BOXES).bit_length() - 1, 1)
 
     def terms(self, measured: Measured, scales: Array) -> Iterator[Array]:
         if (scales & (scales - 1)).any():

@@ -11,19 +11,31 @@ import numpy as np
 from cxkit._core.data.series import Measured
 from cxkit._core.options import whole, wholes
 from cxkit._core.parallel.seeding import seed_word
+from cxkit._core.results.intervals import relative_width
 from cxkit._core.spectral.gaps import filled
 from cxkit._core.types import Array, Interval, Seed
 from cxkit.persistence._curves import Curve
 from cxkit.persistence._simulation import Simulation
 from cxkit.persistence._whittle import REFUSED, Whittle
-from cxkit.series._scaling import Scaling, ScalingRange, scaling_ranges
+from cxkit.series import Scaling, ScalingRange, scaling_ranges
 
 MAX_DEFAULT_SCALES = 40
 MAX_SCALES = 10_000
-MAX_REPLICATES = 10_000
+#: Fewer simulated series than the least give no usable standard error.
+LEAST_REPLICATES, MAX_REPLICATES = 20, 10_000
+#: How far a local slope may stray within a scaling range, beyond its noise.
 TOLERANCE = 0.07
 #: A scaling range covers at least this factor, or all the scales that there are.
 LEAST_RANGE = 5
+#: A fall in slope by this much from one octave to the next, beyond two standard errors, is a crossover.
+LEAST_KNEE = 0.3
+OCTAVE = math.log(2)
+#: H is simulated at the middles of steps of this size, and the search for an unbiased H takes at most so many of them.
+STEP, MOST_STEPS = 0.1, 5
+#: The least change in a curve's slope for a unit of H. It bounds the correction where a method saturates.
+LEAST_GAIN = 0.2
+#: Standard errors on each side at 95%: a little over 1.96, because the error is itself simulated, and at a nearby H.
+MARGIN = 2.05
 
 
 def without_gaps(measured: Measured, rng: Seed) -> Measured:
@@ -31,7 +43,7 @@ def without_gaps(measured: Measured, rng: Seed) -> Measured:
     if not measured.has_gaps:
         return measured
     fit = Whittle(measured).whole
-    return filled(measured, rng, fit.density if fit.chance > REFUSED else None)
+    return filled(measured, rng, fit.density if fit.pvalue > REFUSED else None)
 
 
 def checked_scales(scales: Any, curve: Curve, lengths: Array) -> Array:
@@ -71,14 +83,13 @@ def summary(terms: Array) -> tuple[float, float]:
 
 
 def _knee(x: Array, y: Array, errors: Array) -> list[float]:
-    """Where the slope falls most from one octave to the next, if that is by over 0.3 beyond its noise."""
-    octave = math.log(2)
-    at = x[(x - octave >= x.min(initial=np.inf)) & (x + octave <= x.max(initial=0))]
+    """Where the slope falls most from one octave to the next, if that is a crossover."""
+    at = x[(x - OCTAVE >= x.min(initial=np.inf)) & (x + OCTAVE <= x.max(initial=0))]
     if not len(at):
         return []
-    heights, noise = ([np.interp(at + side * octave, x, values) for side in (-1, 0, 1)] for values in (y, errors))
-    falls = (2 * heights[1] - heights[0] - heights[2]) / octave
-    clear = falls - 2 * np.sqrt(noise[0] ** 2 + 4 * noise[1] ** 2 + noise[2] ** 2) / octave > 0.3
+    heights, noise = ([np.interp(at + side * OCTAVE, x, values) for side in (-1, 0, 1)] for values in (y, errors))
+    falls = (2 * heights[1] - heights[0] - heights[2]) / OCTAVE
+    clear = falls - 2 * np.sqrt(noise[0] ** 2 + 4 * noise[1] ** 2 + noise[2] ** 2) / OCTAVE > LEAST_KNEE
     return [float(at[np.where(clear, falls, 0).argmax()])] * bool(clear.any())
 
 
@@ -94,7 +105,7 @@ class CurveFit:
         n_resamples: int,
         rng: Seed,
     ) -> None:
-        replicates = whole(n_resamples, "n_resamples", 20, MAX_REPLICATES)
+        replicates = whole(n_resamples, "n_resamples", LEAST_REPLICATES, MAX_REPLICATES)
         self.means, scatter = np.array(list(summaries)).T
         self.curve, self.scales, self.heights = curve, scales, curve.heights(self.means, scales)
         self._simulated = cache(Simulation(curve, scales, lengths, replicates, seed_word(rng)).at)
@@ -133,15 +144,15 @@ class CurveFit:
         """
         found, x, ranges = list(self.scaling.crossovers), self.scaling.x, self.scaling.ranges
         if ranges:
-            found = [ranges[0].low] * bool(ranges[0].low - x[0] > math.log(2)) + found
-            found += [ranges[-1].high] * bool(x[-1] - ranges[-1].high > math.log(2))
-        found += [knee for knee in self._knee if all(abs(knee - one) > math.log(2) for one in found)]
+            found = [ranges[0].low] * bool(ranges[0].low - x[0] > OCTAVE) + found
+            found += [ranges[-1].high] * bool(x[-1] - ranges[-1].high > OCTAVE)
+        found += [knee for knee in self._knee if all(abs(knee - one) > OCTAVE for one in found)]
         return tuple(float(f"{math.exp(one):.4g}") for one in sorted(found))
 
     def inside(self, one: ScalingRange) -> Array:
         return one.start + np.flatnonzero(self._usable[one.start : one.stop])
 
-    def unbiased(self, one: ScalingRange, invert: bool) -> tuple[float, Interval]:
+    def unbiased(self, one: ScalingRange, confidence_level: float, *, invert: bool) -> tuple[float, Interval]:
         """The H whose simulated curves have this slope on average, and its interval.
 
         The bias is taken from the nearest simulated H or, to `invert` a large one, from the two on either side.
@@ -155,24 +166,25 @@ class CurveFit:
 
         node = self._node(one.slope)
         mean, error = simulated(node)
-        gain, step = 1.0, math.copysign(0.1, one.slope - mean)
-        for _ in range(5 if invert else 0):
-            edge = self._node(node + step) == node or (node + step > 1) != (node > 1) or 1 < node + step < 1.1
+        gain, step = 1.0, math.copysign(STEP, one.slope - mean)
+        for _ in range(MOST_STEPS if invert else 0):
+            edge = self._node(node + step) == node or (node + step > 1) != (node > 1) or 1 < node + step < 1 + STEP
             other = self._node(node - step if edge else node + step)
             other_mean, other_error = simulated(other)
             if not math.isfinite(other_mean + other_error):
                 break
-            gain = max((other_mean - mean) / (other - node), 0.2)
+            gain = max((other_mean - mean) / (other - node), LEAST_GAIN)
             if edge or (other_mean - one.slope) * step >= 0:
                 error = error if edge else (error + other_error) / 2
                 break
             node, mean, error = other, other_mean, other_error
-        value, reach = float(node + (one.slope - mean) / gain), float(2.05 * error / gain)
-        return value, (value - reach, value + reach)
+        value = float(node + (one.slope - mean) / gain)
+        margin = float(MARGIN * relative_width(confidence_level) * error / gain)
+        return value, (value - margin, value + margin)
 
-    def covering(self, one: ScalingRange) -> Interval:
+    def covering(self, one: ScalingRange, confidence_level: float) -> Interval:
         """The interval for H, joined with the one about the plain slope, which may be biased."""
-        value, (low, high) = self.unbiased(one, invert=False)
+        value, (low, high) = self.unbiased(one, confidence_level, invert=False)
         margin = high - value
         return min(low, one.slope - margin), max(high, one.slope + margin)
 
@@ -180,8 +192,9 @@ class CurveFit:
         """The nearest H that is simulated: 0.05, 0.15, and so on."""
         low, high = self.curve.valid
         # A motion with H near 0 is mostly white noise, so a slope just above 1 is more like that of a noise.
-        hurst = 0.95 if 1 <= hurst < 1.1 else hurst
-        return round(math.floor(10 * min(max(hurst, low + 0.05), min(high, 2) - 0.05)) / 10 + 0.05, 2)
+        hurst = 1 - STEP / 2 if 1 <= hurst < 1 + STEP else hurst
+        hurst = min(max(hurst, low + STEP / 2), min(high, 2) - STEP / 2)
+        return round((math.floor(hurst / STEP) + 0.5) * STEP, 2)
 
     def _plain(self, one: ScalingRange) -> ScalingRange:
         """The range with the customary line: unweighted, and through the curve as it is."""

@@ -28,6 +28,7 @@ def forecast(
     [nan, 2.0, 0.0, 2.0]
     """
     horizon, measured = whole(horizon, "horizon", 1), as_measured(x, "x", nan_policy)
+    horizon = min(horizon, measured.longest)
     if reference is not None and period is not None:
         raise ValueError("give a reference or a period, not both")
     if period is not None:
@@ -41,7 +42,7 @@ def forecast(
     for values, base, target in zip(measured.trials, now, then, strict=True):
         ratios = np.divide(values, base, out=np.full(len(values), np.nan), where=base != 0)
         held = ratios[np.maximum.accumulate(np.where(np.isnan(ratios), 0, np.arange(len(ratios))))]
-        parts.append(_delayed(held, horizon) * target)
+        parts.append(Measured(held).delayed(held, horizon) * target)
     return measured.restore(np.concatenate(parts))
 
 
@@ -80,13 +81,9 @@ def _alongside(other: Series, name: str, measured: Measured, nan_policy: NanPoli
     return result
 
 
-def _delayed(values: Array, steps: int) -> Array:
-    return np.concatenate([np.full(min(steps, len(values)), np.nan), values[: max(len(values) - steps, 0)]])
-
-
 def _seasonal(values: Array, period: int, lead: int) -> Array:
     """The mean of each sample's phase, over the turns that were known `lead` samples before it."""
     turns = np.append(values, np.full(-len(values) % period, np.nan)).reshape(-1, period)
     counts = np.cumsum(~np.isnan(turns), axis=0)
     means = np.divide(np.nancumsum(turns, axis=0), counts, out=np.full(turns.shape, np.nan), where=counts > 0)
-    return _delayed(means.ravel()[: len(values)], -(-lead // period) * period)
+    return Measured(values).delayed(means.ravel()[: len(values)], -(-lead // period) * period)

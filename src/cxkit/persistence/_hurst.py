@@ -1,24 +1,25 @@
 """The Hurst exponent, by any of seven methods."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core.data.series import Measured, as_measured, as_varying
+from cxkit._core.data.series import Measured, as_measured, as_varying, squared
 from cxkit._core.data.trials import Trials
 from cxkit._core.options import choice, wholes
-from cxkit._core.results.style import readable
-from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series
+from cxkit._core.results.estimate import Estimate
+from cxkit._core.results.intervals import as_confidence_level, symmetric_interval
+from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.persistence import _curves
 from cxkit.persistence._exponents import convert_exponent
 from cxkit.persistence._fitting import CurveFit, without_gaps
 from cxkit.persistence._periodogram import differenced
 from cxkit.persistence._plot import SpectralFit, plot_curve, plot_spectral_fit
-from cxkit.persistence._whittle import REFUSED, Whittle
+from cxkit.persistence._whittle import DOUBTED, Whittle
 from cxkit.series import Scaling, decompose
-from cxkit.series._spectral.spectrum import squared
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,22 +34,34 @@ CURVES: dict[str, _curves.Curve] = {
 }
 #: The scaling range must come within this factor of the largest scale.
 SHORTFALL = 4
+#: A value this near the lowest H that a method measures is a saturated one. DFA of order 1 saturates at 2.
+LOW_MARGIN, DFA_LIMIT = 0.01, 1.95
+#: A method for noises may overshoot 1 by this much through sampling error.
+OVERSHOOT = 0.1
+NOTHING_LEFT = "nothing is left once the cycles and trend are out"
 
 
-@readable
-@dataclass(frozen=True, eq=False)
-class Hurst:
+@dataclass(frozen=True, eq=False, repr=False)
+class Hurst(Estimate):
     """`value` is H for fractional noise, 1 + H for its running sum, and None if the data do not support one.
 
-    `fit_range` holds the least and greatest scale used, in samples. `note` says what limits the result.
+    `fit_range` holds the least and greatest scale used, in samples.
     """
 
-    value: float | None
-    interval: Interval | None
     method: str
     fit_range: tuple[int, int] | None
-    note: str
-    curve: Scaling | SpectralFit = field(repr=False)
+    curve: Scaling | SpectralFit
+
+    @property
+    def note(self) -> str:
+        """The `notes` and any `reason`, as one text."""
+        last = [f"{self.reason[0].upper()}{self.reason[1:]}."] if self.reason else []
+        return " ".join([*self.notes, *last])
+
+    def _details(self) -> list[str]:
+        return (
+            [f"by {self.method} over scales {self.fit_range[0]:,} to {self.fit_range[1]:,}"] if self.fit_range else []
+        )
 
     def to(self, exponent: str) -> float | None:
         """The value under another name, as for `convert_exponent`."""
@@ -66,10 +79,11 @@ def hurst(
     method: str = "whittle",
     scales: Any = None,
     n_resamples: int = 200,
+    confidence_level: float = 0.95,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
 ) -> Hurst:
-    """The Hurst exponent with a 95% interval: 0.5 without long memory, and 1.5 for a random walk.
+    """The Hurst exponent with its interval: 0.5 without long memory, and 1.5 for a random walk.
 
     "whittle" fits the spectrum of fractional noise by likelihood. If that does not fit, it takes out any strict cycle
     or trend, and then keeps to the low frequencies. "dfa", "rs", "semivariogram", "spectral", "wavelet" and
@@ -81,19 +95,24 @@ def hurst(
     0.80
     """
     choice(method, "method", ("whittle", *CURVES))
+    confidence_level = as_confidence_level(confidence_level)
     measured, _ = as_varying(x, "x", nan_policy)
     if method != "whittle":
-        found, note = _by_curve(measured, method, scales, n_resamples, rng), ""
+        estimate = partial(_by_curve, method, scales, n_resamples, confidence_level, rng)
+        found = estimate(measured)
         # A cycle bends the curve, and its own steep slope is no exponent.
-        if found.value is None or found.value > 1 or found.note or _falls_short(found):
-            rest, note = irregular(measured)
+        if found.value is None or found.notes or _falls_short(found):
+            rest, notes = irregular(measured)
             if rest is None:
-                return Hurst(None, None, method, None, f"{note} Nothing is left.", found.curve)
-            found = found if rest is measured else _by_curve(rest, method, scales, n_resamples, rng)
-        return replace(found, note=f"{note} {found.note}".strip())
-    if scales is not None:
+                found = _no_estimate(method, NOTHING_LEFT, found.curve)
+            elif rest is not measured:
+                found = estimate(rest)
+            found = replace(found, notes=notes + found.notes)
+    elif scales is None:
+        found = _by_likelihood(measured, confidence_level)
+    else:
         raise ValueError('the method "whittle" chooses its own frequencies; leave out scales, or choose another method')
-    return _by_likelihood(measured)
+    return replace(found, confidence_level=confidence_level)
 
 
 def semivariogram(x: Series, lags: Any, *, nan_policy: NanPolicy = "raise") -> Array:
@@ -108,67 +127,70 @@ def semivariogram(x: Series, lags: Any, *, nan_policy: NanPolicy = "raise") -> A
     return np.array([one.mean() * squared(spread) if len(one) else math.nan for one in halves])
 
 
-def irregular(measured: Measured) -> tuple[Measured | None, str]:
-    """The series less its strict cycles and trend, or None if nothing is left; and a sentence on what went."""
+def irregular(measured: Measured) -> tuple[Measured | None, tuple[str, ...]]:
+    """The series less its strict cycles and trend, or None if nothing is left; and a note on what went, if any did."""
     found = decompose(Trials(tuple(measured.trials)), nan_policy="omit")
     gone = ["a trend"] * bool(found.trends) + [f"a cycle of period {one.period:.4g}" for one in found.cycles[:3]]
     if not gone:
-        return measured, ""
-    rest, _, spread = Measured(np.concatenate(list(found.residual)), list(map(len, found.residual))).standardized()
-    return rest if spread else None, f"Took out {' and '.join(gone)}{' and more' * (len(found.cycles) > 3)}."
+        return measured, ()
+    rest, _, spread = measured.having(np.concatenate(list(found.residual))).standardized()
+    return rest if spread else None, (f"Took out {' and '.join(gone)}{' and more' * (len(found.cycles) > 3)}.",)
 
 
-def _by_likelihood(measured: Measured) -> Hurst:
-    whittle, notes = Whittle(measured), []
+def _by_likelihood(measured: Measured, confidence_level: float) -> Hurst:
+    whittle, notes = Whittle(measured), tuple[str, ...]()
     # A strong cycle or trend can pass for a motion, and a narrow line can hide in an octave.
-    if whittle.whole.chance < 0.05 or whittle.whole.value > 1 or whittle.whole.has_line:
-        rest, note = irregular(measured)
+    if whittle.whole.pvalue < DOUBTED or whittle.whole.value > 1 or whittle.whole.has_line:
+        rest, notes = irregular(measured)
         if rest is None:
-            return Hurst(None, None, "whittle", None, f"{note} Nothing is left.", whittle.whole.picture(None))
-        if rest is not measured:
-            whittle, notes = Whittle(rest), [note]
-    fit = whittle.whole if whittle.whole.chance > REFUSED else whittle.slow()
+            return _no_estimate("whittle", NOTHING_LEFT, whittle.whole.picture(None), notes)
+        whittle = whittle if rest is measured else Whittle(rest)
+    fit = whittle.best()
     if fit is None or fit.pinned:
-        notes.append(
-            "No scaling range: the spectrum is not a power law at low frequencies."
+        reason = (
+            "the spectrum is not a power law at low frequencies"
             if fit is None
-            else f"No estimate: the spectrum needs an exponent beyond {fit.value:.1f}, where the model ends."
+            else f"the spectrum needs an exponent beyond {fit.value:.1f}, where the model ends"
         )
-        return Hurst(None, None, "whittle", None, " ".join(notes), whittle.whole.picture(None))
+        return _no_estimate("whittle", reason, whittle.whole.picture(None), notes)
     shortest, longest = (round(1 / one) for one in fit.bands.frequencies[[-1, 0]])
     if fit is not whittle.whole:
-        notes.append(f"Periods under {shortest} samples follow another law, and are left out.")
-    if fit.value > 1:
-        notes.append(_motion(fit.value))
+        notes += (f"Periods under {shortest} samples scale differently, and are left out.",)
+    interval = symmetric_interval(fit.value, fit.standard_error(), confidence_level)
     picture = fit.picture(f"H = {fit.value:.2f}")
-    return Hurst(fit.value, fit.interval(), "whittle", (shortest, longest), " ".join(notes), picture)
+    return Hurst(fit.value, interval, "whittle", (shortest, longest), picture, notes=notes + _motion(fit.value))
 
 
-def _by_curve(measured: Measured, method: str, scales: Any, n_resamples: int, rng: Seed) -> Hurst:
+def _by_curve(
+    method: str, scales: Any, n_resamples: int, confidence_level: float, rng: Seed, measured: Measured
+) -> Hurst:
     curve, measured, steps = CURVES[method], without_gaps(measured, rng), 0
-    if curve.valid[1] <= 1:
+    least, most = curve.valid[0], DFA_LIMIT if method == "dfa" else curve.valid[1]
+    if most <= 1:
         whittle = Whittle(measured)
-        pilot = whittle.whole if whittle.whole.chance > REFUSED else whittle.slow() or whittle.whole
-        if pilot.family.differences:
+        if (whittle.best() or whittle.whole).family.differences:
             measured, steps = differenced(measured).standardized()[0], 1
     fit = CurveFit.of(measured, curve, scales, n_resamples, rng)
     if not (fit.chosen and fit.fit_range) or fit.fit_range[1] * SHORTFALL < fit.scales[-1] or (fit.means < 0).any():
-        return Hurst(None, None, method, None, "No scaling range reaches the largest scales.", fit.scaling)
-    value, (low, high) = fit.unbiased(fit.chosen, invert=method != "dfa")
+        return _no_estimate(method, "no scaling range reaches the largest scales", fit.scaling)
     if method == "dfa":
-        value, (low, high) = fit.chosen.slope, fit.covering(fit.chosen)
-    least, most = curve.valid[0], 1.95 if method == "dfa" else curve.valid[1]
-    if not least + 0.01 < value < most + 0.1 * (most == 1) or not math.isfinite(low):
-        note = f"No estimate: this method measures H from {least + steps:g} to {most + steps:g}."
-        return Hurst(None, None, method, None, note, fit.scaling)
-    notes = [f"Scales under {fit.fit_range[0]} follow another law, and are left out."] * (fit.chosen.start > 0)
-    notes += [_motion(value + steps)] * (value + steps > 1)
-    return Hurst(value + steps, (low + steps, high + steps), method, fit.fit_range, " ".join(notes), fit.scaling)
+        value, (low, high) = fit.chosen.slope, fit.covering(fit.chosen, confidence_level)
+    else:
+        value, (low, high) = fit.unbiased(fit.chosen, confidence_level, invert=True)
+    if not least + LOW_MARGIN < value < most + OVERSHOOT * (most == 1) or not math.isfinite(low):
+        return _no_estimate(method, f"this method measures H from {least + steps:g} to {most + steps:g}", fit.scaling)
+    notes = (f"Scales under {fit.fit_range[0]} have another slope, and are left out.",) if fit.chosen.start else ()
+    value, interval = value + steps, (low + steps, high + steps)
+    return Hurst(value, interval, method, fit.fit_range, fit.scaling, notes=notes + _motion(value))
+
+
+def _no_estimate(method: str, reason: str, curve: Scaling | SpectralFit, notes: tuple[str, ...] = ()) -> Hurst:
+    return Hurst(None, None, method, None, curve, notes=notes, reason=reason)
 
 
 def _falls_short(found: Hurst) -> bool:
     return isinstance(found.curve, Scaling) and found.curve.ranges[-1].stop < len(found.curve.x)
 
 
-def _motion(value: float) -> str:
-    return f"Above 1 the series is not stationary; its steps have H = {value - 1:.2f}."
+def _motion(value: float) -> tuple[str, ...]:
+    return (f"Above 1 the series is not stationary; its steps have H = {value - 1:.2f}.",) if value > 1 else ()

@@ -15,7 +15,7 @@ from cxkit._core.spectral.autocovariance import correlations
 from cxkit._core.spectral.gaps import filled
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.persistence._hurst import irregular
-from cxkit.persistence._periodogram import Bands, Periodogram, differenced
+from cxkit.persistence._periodogram import Bands, Periodogram, deviance_test, differenced
 from cxkit.persistence._plot import SpectralFit, plot_spectral_fit
 
 if TYPE_CHECKING:
@@ -23,8 +23,17 @@ if TYPE_CHECKING:
 
 SHORTEST = 64
 MAX_ORDER = 3
-#: The deviance that one more order, of two coefficients, must gain.
-PRICE = 9.0
+#: The deviance that one more order, of two coefficients, must gain: about the 1% point of its chi-squared distribution.
+PENALTY = 9.0
+BANDS_PER_ORDER = 8
+#: A model follows the spectrum unless its deviance has a p-value under this, with a relative error SLACK allowed.
+REFUSED, SLACK = 0.005, 0.02
+#: A smaller likelihood ratio is the optimiser's noise.
+LEAST_STATISTIC = 1e-3
+#: The p-value under which weak slow waves earn a note.
+WEAK = 0.001
+#: Where the searches for d start, as `Model.angle`: near 0 from the best ARMA model, and about 1/4 from the simplest.
+NEAR_ANGLE, FAR_ANGLE = 0.15, 0.6
 #: The farthest d on the side of each alternative.
 REACH = {"greater": 0.75, "less": -0.75}
 #: Poles and zeros to start from: none, a slow pole on top of noise, and a slower one.
@@ -73,9 +82,9 @@ def long_memory_test(
     """
     choice(alternative, "alternative", ALTERNATIVES)
     measured, _ = as_varying(x, "x", nan_policy)
-    rest, note = irregular(measured)
+    rest, notes = irregular(measured)
     if rest is None:
-        raise ValueError(f"x has nothing irregular to test. {note}")
+        raise ValueError(f"x has nothing irregular to test. {notes[0]}")
     rest = filled(rest, rng)
     # A steep spectrum leaks, so it is flattened before the transform and restored after.
     memory = float(np.clip(np.nan_to_num(correlations(rest, rest, 1)[1]), 0, 1))
@@ -86,7 +95,7 @@ def long_memory_test(
     whole = Bands(frequencies, power / np.abs(1 - memory * np.exp(2j * np.pi * frequencies)) ** 2, counts)
     sides = [_one_side(whole, reach) for side, reach in REACH.items() if alternative in (side, "two-sided")]
     found = min(sides, key=lambda side: (side.pvalue, -side.statistic))
-    notes = [note, found.note, _weak_swings(whole)]
+    notes += (found.note, _weak_swings(whole))
     return replace(found, pvalue=min(found.pvalue * len(sides), 1.0), note=" ".join(filter(None, notes)))
 
 
@@ -96,13 +105,13 @@ def _weak_swings(whole: Bands) -> str:
 
     totals = np.cumsum(whole.counts)
     last = int(np.searchsorted(totals, math.sqrt(totals[-1])))
-    share = np.average(whole.power[: last + 1], weights=whole.counts[: last + 1])
-    share /= np.average(whole.power, weights=whole.counts)
-    if gammainc(totals[last], totals[last] * share) > 0.001:
+    fraction = np.average(whole.power[: last + 1], weights=whole.counts[: last + 1])
+    fraction /= np.average(whole.power, weights=whole.counts)
+    if gammainc(totals[last], totals[last] * fraction) > WEAK:
         return ""
     return (
         f"The series is anti-persistent: periods over {1 / whole.frequencies[last]:.0f} samples have "
-        f"{100 * share:.2g}% of the power that independent values would have."
+        f"{100 * fraction:.2g}% of the power that independent values would have."
     )
 
 
@@ -112,23 +121,17 @@ def _one_side(whole: Bands, reach: float) -> LongMemory:
     while True:
         bands = Bands(*(column[frequencies <= cut] for column in whole))
         short, long = _best_pair(bands._replace(frequencies=bands.frequencies / (2 * cut)), reach)
-        if _follows(bands, long) or counts[frequencies <= cut / 2].sum() < SHORTEST / 2 or frequencies[8] > cut / 2:
+        follows = deviance_test(bands.power / long.power, bands.counts, 2 * len(long.ar) + 2, SLACK) > REFUSED
+        if follows or counts[frequencies <= cut / 2].sum() < SHORTEST / 2 or frequencies[BANDS_PER_ORDER] > cut / 2:
             break
         cut /= 2
     note = f"Periods under {1 / cut:.0f} samples are left out." if cut < 0.5 else ""
     statistic, order = max(short.deviance - long.deviance, 0), len(short.ar)
-    d = reach * math.sin(long.angle) ** 2 if statistic > 1e-3 else 0.0
+    d = reach * math.sin(long.angle) ** 2 if statistic > LEAST_STATISTIC else 0.0
+    # d = 0 lies on the boundary, which halves the chi-squared tail.
     pvalue = max(math.erfc(math.sqrt(statistic / 2)) / 2, 1e-300) if d else 1.0
     models = {f"ARMA({order}, {order})": short.power, f"with long memory, d = {d:.2f}": long.power}
     return LongMemory(pvalue, statistic, d, order, note, SpectralFit(*whole, models))
-
-
-def _follows(bands: Bands, model: Model) -> bool:
-    from scipy.special import chdtrc
-
-    ratios = bands.power / model.power
-    deviance = 2 * (ratios - 1 - np.log(ratios)) / (1 / bands.counts + 1 / (6 * bands.counts**2) + 0.02**2)
-    return bool(chdtrc(max(len(ratios) - 2 * len(model.ar) - 2, 1), deviance.sum()) > 0.005)
 
 
 def _best_pair(bands: Bands, reach: float) -> tuple[Model, Model]:
@@ -136,18 +139,19 @@ def _best_pair(bands: Bands, reach: float) -> tuple[Model, Model]:
     pairs: list[tuple[Model, Model]] = []
     fit = partial(_fit, bands, reach)
     ar = ma = np.zeros(0)
-    for _ in range(min(MAX_ORDER, len(bands.counts) // 8) or 1):
+    for _ in range(min(MAX_ORDER, len(bands.counts) // BANDS_PER_ORDER) or 1):
         starts = [(_with_root(ar, pole), _with_root(ma, zero)) for pole, zero in STARTS]
         short = min((fit(*start) for start in starts), key=_deviance)
-        guesses = [(short.ar, short.ma, 0.15), (*starts[0], 0.6)]
+        guesses = [(short.ar, short.ma, NEAR_ANGLE), (*starts[0], FAR_ANGLE)]
         if pairs:
-            guesses[1] = (_with_root(pairs[-1][1].ar, 0.1), _with_root(pairs[-1][1].ma, 0), pairs[-1][1].angle)
+            last, (pole, zero) = pairs[-1][1], STARTS[0]
+            guesses[1] = (_with_root(last.ar, pole), _with_root(last.ma, zero), last.angle)
         long = min(short, *(fit(*guess) for guess in guesses), key=_deviance)
         # The search for the null must be as thorough, or a better minimum would pass for long memory.
         short = min(short, fit(long.ar, long.ma), key=_deviance)
         pairs.append((short, min(long, short, key=_deviance)))
         ar, ma = short.ar, short.ma
-    return min(pairs, key=lambda pair: PRICE * len(pair[0].ar) + min(pair[0].deviance, pair[1].deviance + PRICE))
+    return min(pairs, key=lambda pair: PENALTY * len(pair[0].ar) + min(pair[0].deviance, pair[1].deviance + PENALTY))
 
 
 def _deviance(model: Model) -> float:

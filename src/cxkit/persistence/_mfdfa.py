@@ -7,11 +7,13 @@ import numpy as np
 
 from cx_ext.persistence import dfa as kernels
 from cxkit._core.data.series import as_measured, as_varying
+from cxkit._core.options import choice
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.persistence._dfa import Fluctuations, detrended, fluctuations_of
 from cxkit.persistence._fitting import CurveFit, checked_scales, slope_weights, summary, without_gaps
-from cxkit.persistence._plot import plot_multifractal
+from cxkit.persistence._plot import plot_moments, plot_points
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
 MAX_MOMENTS = 1000
 #: So many samples on one straight line are a flat stretch: a stuck sensor, or a gap that was filled.
 FLAT = 8
+#: In a small box the fluctuation is too often near 0 for a negative moment to exist. So the default scales start an
+#: octave above DFA's, if they then still span this factor.
+LEAST_SPAN = 8
 
 
 @readable
@@ -27,7 +32,7 @@ class Multifractal:
     """`h` is the exponent of each moment `q` over `fit_range`, and NaN if there is no scaling range.
 
     `alpha` and `f` are the singularity spectrum. `fluctuations` has a row for each scale and a column for each q.
-    `dfa` is the ordinary analysis, which sets the range. `flat` is the share of samples in flat stretches.
+    `dfa` is the ordinary analysis, which sets the range. `flat` is the fraction of samples in flat stretches.
     """
 
     q: Array
@@ -54,7 +59,17 @@ class Multifractal:
 
     def plot(self, ax: "Axes | None" = None, *, kind: str = "spectrum") -> "Axes":
         """`kind` is "spectrum", "exponents" or "fluctuations"."""
-        return plot_multifractal(self, kind, ax)
+        choice(kind, "kind", ("spectrum", "exponents", "fluctuations"))
+        order = np.argsort(self.q)
+        if kind == "fluctuations":
+            ax = plot_moments(self.scales, self.q[order], self.fluctuations[:, order], self.fit_range, ax)
+        elif kind == "exponents":
+            ax = plot_points(self.q[order], self.h[order], "q", "h(q)", ax)
+        else:
+            ax = plot_points(self.alpha[order], self.f[order], "α", "f(α)", ax)
+        if self.fit_range is None:
+            ax.set_title("no scaling range")
+        return ax
 
 
 def mfdfa(
@@ -65,6 +80,7 @@ def mfdfa(
     order: int = 1,
     boxes: str = "both",
     n_resamples: int = 200,
+    confidence_level: float = 0.95,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
 ) -> Multifractal:
@@ -73,24 +89,24 @@ def mfdfa(
     For q < 2, boxes that lie mostly in flat stretches are left out, since one of them would swamp all the others.
     The spectrum comes from the weighted boxes themselves (Chhabra and Jensen 1989), so it needs no fine grid of q.
     """
+    confidence_level = as_confidence_level(confidence_level)
     curve, moments = detrended(order, boxes), _checked(q)
     measured, spread = as_varying(x, "x", nan_policy)
     complete = without_gaps(measured, rng)
     if scales is None:
-        # In a small box the fluctuation is too often near 0 for a negative moment to exist.
         scales = checked_scales(None, curve, complete.lengths)
-        scales = scales[scales >= min(2 * scales[0], scales[-1] / 8)]
+        scales = scales[scales >= min(2 * scales[0], scales[-1] / LEAST_SPAN)]
     scales = checked_scales(scales, curve, complete.lengths)
     flat = _flat_so_far(as_measured(x, "x", nan_policy).values if complete is measured else complete.values)
     summaries, sums, (powers, places) = [], [], _ladder(moments)
     for scale, (first, variances) in zip(scales, curve.boxes(complete, scales), strict=True):
         summaries.append(summary(variances))
         positive = variances > 0
-        lively = positive if flat is None else positive & (flat[first + scale] - flat[first] <= scale / 2)
-        if (count := int(np.count_nonzero(lively))) == len(variances):
+        varying = positive if flat is None else positive & (flat[first + scale] - flat[first] <= scale / 2)
+        if (count := int(np.count_nonzero(varying))) == len(variances):
             sums.append(powers.sums(variances, count))
         else:
-            low, high = powers.sums(variances[lively], count), powers.sums(variances[positive], len(variances))
+            low, high = powers.sums(variances[varying], count), powers.sums(variances[positive], len(variances))
             sums.append(np.where(np.arange(len(moments)) < np.count_nonzero(moments < 2), low, high))
     fit = CurveFit(curve, scales, summaries, complete.lengths, n_resamples, rng)
     logs, weighted = _power_means(np.array(sums)[..., places], moments)
@@ -100,10 +116,9 @@ def mfdfa(
         inside = inside[~np.isnan(logs[inside][:, side]).any(axis=1)]
         if len(inside) > 1:
             h[side], alpha[side] = (slope_weights(scales[inside]) @ [logs[inside], weighted[inside]])[:, side]
-    share = 0.0 if flat is None else float(flat[-1] / len(complete.values))
-    return Multifractal(
-        moments, h, fit.fit_range, alpha, scales, np.exp(logs) * spread, fluctuations_of(fit, spread), share
-    )
+    fraction = 0.0 if flat is None else float(flat[-1] / len(complete))
+    ordinary = fluctuations_of(fit, spread, confidence_level)
+    return Multifractal(moments, h, fit.fit_range, alpha, scales, np.exp(logs) * spread, ordinary, fraction)
 
 
 def _checked(q: Any) -> Array:

@@ -87,13 +87,11 @@ def differenced(measured: Measured, memory: float = 1) -> Measured:
     return Measured(np.concatenate([one[1:] - memory * one[:-1] for one in trials]), [len(one) - 1 for one in trials])
 
 
-def misfit(bands: Bands, model: Array, parameters: int, slack: float) -> float:
-    """The chance of so poor a fit, judged in octaves and, at the top, in quarters of the band.
+def goodness_of_fit(bands: Bands, model: Array, parameters: int, slack: float) -> float:
+    """The p-value of a deviance test, in octaves and, at the top, in quarters of the band.
 
-    The power in each may be off by about the share `slack`, or enough data would refute every model.
+    The power in each may be off by about the fraction `slack`, or enough data would refute every model.
     """
-    from scipy.special import chdtrc
-
     position = bands.frequencies / bands.frequencies[-1]
     cells = np.unique(
         np.where(position > 0.5, position > 0.75, np.floor(np.log2(position) - 1e-9)), return_inverse=True
@@ -101,5 +99,12 @@ def misfit(bands: Bands, model: Array, parameters: int, slack: float) -> float:
     counts = np.bincount(cells, bands.counts)
     ratios = np.bincount(cells, bands.counts * bands.power / model) / counts
     ratios /= np.average(ratios, weights=counts)
+    return deviance_test(ratios, counts, parameters, slack)
+
+
+def deviance_test(ratios: Array, counts: Array, parameters: int, slack: float) -> float:
+    """The p-value of these ratios of power to model, each a mean of `counts` ordinates. With Bartlett's correction."""
+    from scipy.special import chdtrc
+
     deviance = 2 * (ratios - 1 - np.log(ratios)) / (1 / counts + 1 / (6 * counts**2) + slack**2)
     return float(chdtrc(max(len(counts) - parameters, 1), deviance.sum()))

@@ -8,13 +8,15 @@ import numpy as np
 
 from cxkit._core.data.series import Measured
 from cxkit._core.types import Array
-from cxkit.persistence._curves import Curve
+from cxkit.persistence._curves import FEWEST_BOXES, Curve
 from cxkit.persistence._generators import fgn_rows
 
 #: The length that is simulated. Fractional noise is self-similar, so a longer record is a copy with larger scales.
 LENGTH = 2048
 #: Replicates that are held at once.
 BATCH = 250
+#: A replicate's mean is raised to this fraction of all replicates', since a correlation near 0 has a wild logarithm.
+FLOOR = 0.05
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,15 @@ class Simulation:
         hurst = round(hurst, 6)
         scales, lengths = self.scales, self.lengths
         typical = float(lengths @ lengths / lengths.sum())
-        shrink = 1 << max(math.ceil(math.log2(min(lengths.max(), 8 * scales[-1]) / LENGTH)), 0)
+        shrink = 1 << max(math.ceil(math.log2(min(lengths.max(), FEWEST_BOXES * scales[-1]) / LENGTH)), 0)
         n = int(min(lengths.max() / shrink, max(LENGTH, 2 * scales[-1] / shrink)))
         shrunk = np.maximum(np.round(scales / shrink), self.curve.smallest).astype(int)
         # Beyond this scale the bend has died away, and noise would be all that the simulation adds.
-        small = scales if shrink == 1 else np.minimum(scales, 1 << (n // 8).bit_length() - 1)
+        small = scales if shrink == 1 else np.minimum(scales, 1 << (n // FEWEST_BOXES).bit_length() - 1)
         simulated = np.union1d(shrunk, small)
         means = _means(self.curve, tuple(simulated.tolist()), n, hurst, self.replicates, self.seed)
         centre = means.mean(axis=0)
-        logs = self.curve.heights(np.maximum(means, 0.05 * centre), simulated)
+        logs = self.curve.heights(np.maximum(means, FLOOR * centre), simulated)
         logs -= logs.mean(axis=0)
         departures = logs[:, np.searchsorted(simulated, shrunk)]
 

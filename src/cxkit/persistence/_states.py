@@ -5,18 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cxkit._core.data.series import rows_with_lags
 from cxkit._core.data.symbols import as_symbols
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import real, whole
-from cxkit._core.results.style import readable
+from cxkit._core.results.style import PALETTE, readable
 from cxkit._core.types import Array, NanPolicy, Series
-from cxkit.persistence._plot import plot_states
+from cxkit.persistence._plot import plot_survival
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-#: Entries in a table of transitions or of survival.
-MAX_TABLE = 1 << 26
+#: Entries in a table of transitions or of survival, and in the one behind a plot.
+MAX_TABLE, MAX_DRAWN = 1 << 26, 10**7
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Runs:
 class StatePersistence:
     """Each array has one entry for each of the `states`, and is NaN where the data say nothing.
 
-    `dwell` is the mean time of a visit, and `expected_dwell` its mean over the states. `stay` is the chance of one
+    `dwell` is the mean time of a visit, and `expected_dwell` its mean over the states. `stay` is the probability of one
     more step in a state after `order` steps in it, and `markov` its mean. `burst` is the `longest` run over all the
     samples in that state.
     """
@@ -60,14 +61,14 @@ class StatePersistence:
         return float(self.burst.max() / len(self.states))
 
     def probability(self, steps: int) -> Array:
-        """The chance, at a random time, of being in each state, staying for exactly `steps` more, and then leaving."""
+        """Of being in each state at a random time, staying for exactly `steps` more, and then leaving."""
         steps = min(whole(steps, "steps", 0), int(self.segments.max()))
         windows = np.maximum(self.segments - steps - 1, 0).sum()
         exits = self.runs.states[self.runs.ended & (self.runs.lengths > steps)]
         return _ratio(np.bincount(exits, minlength=len(self.states)), windows)
 
     def survival(self, steps: int) -> Array:
-        """Row k, up to `steps`, is the chance that a visit to each state lasts over k samples (Kaplan and Meier)."""
+        """Row k, up to `steps`: the probability that a visit to each state lasts over k samples (Kaplan and Meier)."""
         steps, runs = whole(steps, "steps", 0, MAX_TABLE // len(self.states)), self.runs
         # A run that is cut short does not show whether it would have gone on.
         cells = np.minimum(runs.lengths - ~runs.ended, steps + 1) * len(self.states) + runs.states
@@ -79,13 +80,17 @@ class StatePersistence:
         return np.asarray(np.cumprod(1 - hazard, axis=0)[:-1])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return plot_states(self, ax)
+        """The survival functions of the commonest states."""
+        runs, shown = self.runs, np.sort(np.argsort(-self.occupancy)[: len(PALETTE)])
+        survival = self.survival(min(int(runs.lengths.max()), MAX_DRAWN // len(self.states)))
+        curves = ((self.states[k], survival[: runs.lengths[runs.states == k].max() + 1, k]) for k in shown)
+        return plot_survival(curves, ax)
 
 
 def state_persistence(
     states: Series, *, order: int = 1, dt: float = 1.0, nan_policy: NanPolicy = "raise"
 ) -> StatePersistence:
-    """Dwell times, bursts and chances of staying, for a sequence of states. Times are in units of `dt`.
+    """Dwell times, bursts and probabilities of staying, for a sequence of states. Times are in units of `dt`.
 
     `cx.symbolic.symbolize` makes states from thresholds, from jumps, or from sectors of a direction.
 
@@ -109,7 +114,7 @@ def state_persistence(
         stays = total(np.maximum(runs.lengths - steps, 0))
         return _ratio(stays, stays + total(ended & (runs.lengths >= steps)))
 
-    # A run that meets a gap counts as a visit by its chance of ending there, or gaps would shorten every dwell time.
+    # A run that meets a gap counts as a visit by its probability of ending there, or gaps would shorten dwell times.
     visits = np.where(ended, 1, 1 - np.nan_to_num(staying(1))[runs.states])
     visits[-1] = 1
     samples, longest, stay = total(runs.lengths), np.zeros(k, np.int64), staying(order)
@@ -130,8 +135,7 @@ def transition_probabilities(states: Series, order: int = 1, *, nan_policy: NanP
     import pandas as pd
 
     order, symbols = whole(order, "order", 1, MAX_DEPTH), as_symbols(states, "states", nan_policy)
-    segments = np.diff(symbols.bounds)
-    after = np.flatnonzero(np.arange(len(symbols)) - np.repeat(symbols.bounds[:-1], segments) >= order)
+    after = np.arange(len(symbols))[rows_with_lags(np.diff(symbols.bounds), order)]
     if not len(after):
         raise ValueError(f"states has no {order + 1} samples in a row; choose a lower order")
     history, count = np.zeros(len(after), np.int64), 1

@@ -8,15 +8,34 @@ import numpy as np
 
 from cxkit._core.data.series import Measured
 from cxkit._core.spectral.fractional import fgn_density
-from cxkit._core.types import Array, Interval
-from cxkit.persistence._periodogram import Bands, Periodogram, differenced, misfit
+from cxkit._core.types import Array
+from cxkit.persistence._periodogram import SHORTEST_TRIAL, Bands, Periodogram, differenced, goodness_of_fit
 from cxkit.persistence._plot import SpectralFit
 
+#: The range of H that is searched, and the steps between the values at which the model is computed exactly.
 LOWEST, HIGHEST, NODES = 0.002, 1.45, 32
-#: A fit is refused if its misfit has a smaller chance than this.
-REFUSED = 0.002
-SLACK = 0.025
-FEWEST_ORDINATES = 12
+#: An estimate this near an end of that range is stuck there.
+PINNED = 1e-3
+#: A fit is doubted, and refused, if its goodness of fit has a p-value under these.
+DOUBTED, REFUSED = 0.05, 0.002
+#: The relative error that is allowed to the model. Gaps tie the ordinates together, and leave its mean a little rough.
+SLACK, SLACK_WITH_GAPS = 0.025, 0.0375
+#: A band holds a spectral line if its log likelihood ratio is above this, which noise seldom reaches.
+LINE = 6
+#: Half the step in H of the derivative of the log spectrum.
+NUDGE = 0.01
+#: Blocks of the score are this many of the shortest fitted periods long.
+BLOCK_PERIODS = 4
+FEWEST_SAMPLES, FEWEST_ORDINATES, FEWEST_BANDS = 32, 12, 4
+#: At the edge of where the model passes it is still biased, so the fit keeps this factor below that frequency.
+INSIDE = 3
+#: A series is a noise if its H is under the first of these, or under the second with a fit that is not doubted.
+SURELY_NOISE, LIKELY_NOISE = 0.7, 0.95
+#: It is a motion if its H as a noise is over the second. Between the two both may do, and the p-values decide: the
+#: motion must be better by the factor ODDS or, over the first, not worse by it.
+LIKELY_MOTION, SURELY_MOTION, ODDS = 1.05, 1.2, 30
+#: Steps are fitted only if gaps leave this fraction of them.
+LEAST_STEPS = 1 / 8
 
 
 class Family:
@@ -72,7 +91,7 @@ class Fit:
 
     @property
     def pinned(self) -> bool:
-        return not LOWEST + 1e-3 < self.hurst < HIGHEST - 1e-3
+        return not LOWEST + PINNED < self.hurst < HIGHEST - PINNED
 
     @cached_property
     def model(self) -> Array:
@@ -81,16 +100,15 @@ class Fit:
         return shape * float(np.average(self.bands.power / shape[: self.stop], weights=self.bands.counts))
 
     @cached_property
-    def chance(self) -> float:
-        # Gaps tie the ordinates together, and leave the model's expectation a little rough.
-        slack = SLACK if self.family.periodogram.plain else 1.5 * SLACK
-        return misfit(self.bands, self.model[: self.stop], 2, slack)
+    def pvalue(self) -> float:
+        slack = SLACK if self.family.periodogram.plain else SLACK_WITH_GAPS
+        return goodness_of_fit(self.bands, self.model[: self.stop], 2, slack)
 
     @property
     def has_line(self) -> bool:
-        """Whether some band has far more power than chance would give it."""
+        """Whether some band has far more power than noise would give it."""
         ratios = np.maximum(self.bands.power / self.model[: self.stop], 1)
-        return bool((self.bands.counts * (ratios - 1 - np.log(ratios))).max() > 6)
+        return bool((self.bands.counts * (ratios - 1 - np.log(ratios))).max() > LINE)
 
     def picture(self, label: str | None) -> SpectralFit:
         """In terms of the series itself, also if its steps were fitted."""
@@ -106,19 +124,19 @@ class Fit:
             fgn_density(self.hurst, frequencies) / np.sin(np.pi * frequencies) ** (2 * self.family.differences)
         )
 
-    def interval(self) -> Interval:
+    def standard_error(self) -> float:
         """From the curvature of the likelihood, widened if the score varies more than the model expects."""
-        near = min(max(self.hurst, LOWEST + 0.02), HIGHEST - 0.02)
-        weights = np.log(self.family.model(near + 0.01) / self.family.model(near - 0.01)) / 0.02
+        near = min(max(self.hurst, LOWEST + 2 * NUDGE), HIGHEST - 2 * NUDGE)
+        weights = np.log(self.family.model(near + NUDGE) / self.family.model(near - NUDGE)) / (2 * NUDGE)
         weights -= np.average(weights[: self.stop], weights=self.bands.counts)
         weights[self.stop :] = 0
         information = float(weights**2 @ self.family.bands.counts)
-        reach = 1.96 * math.sqrt(max(information, self._score_variance(weights))) / information
+        error = math.sqrt(max(information, self._score_variance(weights))) / information
         if self.family.differences and self.stop < len(weights):
             # Near H = 0 the motion's spectrum changes abruptly, which slow waves alone cannot confirm.
             slopes, counts = 2 * np.log(self.bands.frequencies), self.bands.counts
-            reach = max(reach, 1.96 / math.sqrt(counts @ (slopes - np.average(slopes, weights=counts)) ** 2))
-        return float(self.value - reach), float(self.value + reach)
+            error = max(error, 1 / math.sqrt(counts @ (slopes - np.average(slopes, weights=counts)) ** 2))
+        return error
 
     def _score_variance(self, weights: Array) -> float:
         """The score is a sum over time of each whitened value times a filter of its past. Blocks of it are nearly
@@ -128,7 +146,7 @@ class Fit:
 
         periodogram, total, first = self.family.periodogram, 0.0, 0
         back = np.argsort(periodogram.order)
-        block = int(4 / self.bands.frequencies[-1])
+        block = int(BLOCK_PERIODS / self.bands.frequencies[-1])
         for stack in periodogram.stacks:
             own, first = back[first : first + len(stack.widths)], first + len(stack.widths)
             padding = (1, stack.transform.shape[1] - stack.top - 1)
@@ -148,32 +166,35 @@ class Whittle:
 
     def __init__(self, measured: Measured) -> None:
         self._measured, self._levels = measured, Family(measured, 0)
-        if self._levels.periodogram.total < 32:
-            raise ValueError("x needs at least 32 samples, in trials of at least 8")
+        if self._levels.periodogram.total < FEWEST_SAMPLES:
+            raise ValueError(f"x needs at least {FEWEST_SAMPLES} samples, in trials of at least {SHORTEST_TRIAL}")
         self.whole = self._below(0.5)
 
     @cached_property
     def _steps(self) -> Family:
         return Family(self._measured, 1)
 
-    def slow(self) -> Fit | None:
-        """The fit to the slow end. At the edge of where the model passes it is still biased, so go well inside."""
+    def best(self) -> Fit | None:
+        """The fit to all frequencies or, if that is refused, to the slow end."""
+        if self.whole.pvalue > REFUSED:
+            return self.whole
         bands, cut = self._levels.bands, 0.5
-        while (cut := cut / math.sqrt(2)) > bands.frequencies[min(3, len(bands.counts) - 1)] * 3:
-            if bands.counts[bands.frequencies <= cut / 3].sum() < FEWEST_ORDINATES:
+        while (cut := cut / math.sqrt(2)) > bands.frequencies[min(FEWEST_BANDS, len(bands.counts)) - 1] * INSIDE:
+            if bands.counts[bands.frequencies <= cut / INSIDE].sum() < FEWEST_ORDINATES:
                 break
-            if self._below(cut).chance > 0.05 and (fit := self._below(cut / 3)).chance > REFUSED:
+            if self._below(cut).pvalue > DOUBTED and (fit := self._below(cut / INSIDE)).pvalue > REFUSED:
                 return fit
         return None
 
     def _below(self, cut: float) -> Fit:
         levels = Fit(self._levels, int(np.searchsorted(self._levels.bands.frequencies, cut, "right")))
-        if levels.hurst < 0.7 or (levels.hurst < 0.95 and levels.chance > 0.05):
+        if levels.hurst < SURELY_NOISE or (levels.hurst < LIKELY_NOISE and levels.pvalue > DOUBTED):
             return levels
         stop = int(np.searchsorted(self._steps.bands.frequencies, cut, "right"))
-        if stop < 4 or self._steps.periodogram.total < self._levels.periodogram.total / 8:
+        if stop < FEWEST_BANDS or self._steps.periodogram.total < LEAST_STEPS * self._levels.periodogram.total:
             return levels
         steps = Fit(self._steps, stop)
-        # Near 1 both may do, and the motion must then be clearly the better.
-        better = steps.chance > 30 * levels.chance or (levels.hurst > 1.05 and steps.chance >= levels.chance / 30)
-        return steps if levels.hurst > 1.2 or (better and not steps.pinned) else levels
+        better = steps.pvalue > ODDS * levels.pvalue or (
+            levels.hurst > LIKELY_MOTION and steps.pvalue >= levels.pvalue / ODDS
+        )
+        return steps if levels.hurst > SURELY_MOTION or (better and not steps.pinned) else levels

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core.data.series import as_measured
+from cxkit._core.data.arrays import as_numbers, as_samples
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import is_cluster, run_jobs
 from cxkit._core.results.style import readable
@@ -32,7 +33,7 @@ class Windowed:
     high: Array = field(repr=False)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return plot_windowed(self, ax)
+        return plot_windowed(self.centers, self.values, self.low, self.high, ax)
 
 
 def windowed(
@@ -47,28 +48,42 @@ def windowed(
 ) -> Windowed:
     """``estimator(part, **options)`` for each `window` samples, moving on by `step` (half a window by default).
 
-    The estimator returns a number, or a result with a `value` or an `exponent`. No window spans two trials. One that
-    is constant, or more than half gaps, has no estimate.
+    The estimator returns a number, or a result such as a `cx.Estimate` with a `value` or an `exponent`. `x` holds
+    measurements or symbols. No window spans two trials. One that is constant, or more than half gaps, has no estimate.
     """
     if not callable(estimator):
         raise TypeError(f"estimator must be a function, such as cx.persistence.dfa, not {estimator!r}")
-    measured = as_measured(x, "x", nan_policy)
-    window = whole(window, "window", 2, measured.longest)
+    values, lengths = _read(x, nan_policy)
+    window = whole(window, "window", 2, max(lengths))
     step = window // 2 if step is None else whole(step, "step", 1)
-    ends = np.cumsum(measured.lengths).tolist()
     rows = [
-        range(end - length, end - window + 1, step) for end, length in zip(ends, measured.lengths.tolist(), strict=True)
+        range(end - length, end - window + 1, step) for end, length in zip(accumulate(lengths), lengths, strict=True)
     ]
     if sum(map(len, rows)) > MAX_WINDOWS:
         raise ValueError(f"{sum(map(len, rows)):,} windows are past the limit of {MAX_WINDOWS:,}; take a longer step")
     starts = [start for row in rows for start in row]
     job = partial(_estimate, estimator, options)
     if is_cluster(workers):  # it gets the series once, where an executor would get it with each window
-        found = run_jobs(partial(_from, job, measured.values, window), starts, workers, job_size=0, label="windows")
+        found = run_jobs(partial(_from, job, values, window), starts, workers, job_size=0, label="windows")
     else:
-        parts = [measured.values[start : start + window] for start in starts]
+        parts = [values[start : start + window] for start in starts]
         found = run_jobs(job, parts, workers, job_size=window, label="windows")
     return Windowed(np.array(starts) + (window - 1) / 2, *np.array(found, float).T)
+
+
+def _read(x: Series, nan_policy: NanPolicy) -> tuple[Array, list[int]]:
+    """Floats or text with the trials end to end, masked at the gaps if there are any; and the trials' lengths."""
+    columns, lengths, missing = as_samples(x, "x", nan_policy)
+    if len(columns) != 1:
+        raise ValueError(f"x has {len(columns)} columns, but must be one series; choose a column")
+    values = columns[0]
+    known = values if missing is None else values[~missing]
+    if not len(known):
+        raise ValueError("every sample of x is a gap")
+    if not isinstance(known[0], str):
+        values = np.full(len(values), np.nan)
+        values[slice(None) if missing is None else ~missing] = as_numbers(known, "x")
+    return values if missing is None else np.ma.MaskedArray(values, missing), lengths
 
 
 def _from(estimate: Callable[[Array], Any], values: Array, window: int, start: int) -> Any:
@@ -76,9 +91,12 @@ def _from(estimate: Callable[[Array], Any], values: Array, window: int, start: i
 
 
 def _estimate(estimator: Callable[..., Any], options: dict[str, Any], part: Array) -> tuple[Any, Any, Any]:
-    gaps = np.isnan(part)
-    if gaps.mean() > 0.5 or np.nanmin(part) == np.nanmax(part):
+    known = part.compressed() if isinstance(part, np.ma.MaskedArray) else part
+    if len(known) < len(part) / 2 or (known == known[0]).all():
         return None, None, None
-    result = estimator(np.ma.array(part, mask=gaps) if gaps.any() else part.copy(), **options)
+    result = estimator((known if len(known) == len(part) else part).copy(), **options)
+    value = getattr(result, "value", getattr(result, "exponent", result))
+    if value is not None and not (np.ndim(value) == 0 and hasattr(value, "__float__")):
+        raise TypeError(f"estimator must return one number or a cx.Estimate of one, not {type(value).__name__}")
     low, high = getattr(result, "interval", None) or (None, None)
-    return getattr(result, "value", getattr(result, "exponent", result)), low, high
+    return value, low, high

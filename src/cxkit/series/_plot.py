@@ -1,82 +1,98 @@
-from collections.abc import Callable
+"""The figures of `cxkit.series`."""
+
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core.data.trials import recordings_of
 from cxkit._core.results import style
 from cxkit._core.types import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from cxkit.series._cycles.decompose import Decomposition
-    from cxkit.series._cycles.stationarity import Stationarity
-    from cxkit.series._scaling import Scaling
-    from cxkit.series._spectral.spectrum import Spectrum
-    from cxkit.series._spectral.wavelets import WaveletVariance
-
 #: A longer curve is drawn by the least and greatest values of this many stretches.
 DRAWN = 3000
 
 
-def plot_scaling(scaling: "Scaling", ax: "Axes | None", undo: Callable[[Any], Any] = np.asarray) -> "Axes":
-    """`undo` takes both coordinates back to the user's units, as np.exp does for logarithms."""
+def plot_scaling(
+    x: Array,
+    y: Array,
+    lines: Sequence[tuple[float, float, float, float]],
+    crossovers: Iterable[float],
+    logarithms: bool,
+    ax: "Axes | None",
+) -> "Axes":
+    """Each of `lines` is (low, high, slope, intercept)."""
     ax = style.axes(ax)
-    ax.plot(undo(scaling.x), undo(scaling.y), "o", color=style.GREY, markersize=3.5)
-    for number, one in enumerate(scaling.ranges):
-        ends, colour = np.array([one.low, one.high]), style.PALETTE[number % len(style.PALETTE)]
-        ax.plot(undo(ends), undo(one.intercept + one.slope * ends), color=colour, label=f"slope {one.slope:.3g}")
-    for crossover in scaling.crossovers:
+    undo: Any = np.exp if logarithms else np.asarray
+    ax.plot(undo(x), undo(y), "o", color=style.GREY, markersize=3.5)
+    for number, (low, high, slope, intercept) in enumerate(lines):
+        ends, colour = np.array([low, high]), style.PALETTE[number % len(style.PALETTE)]
+        ax.plot(undo(ends), undo(intercept + slope * ends), color=colour, label=f"slope {slope:.3g}")
+    for crossover in crossovers:
         ax.axvline(undo(crossover), color=style.INK, linestyle=":", label=f"crossover at {undo(crossover):.3g}")
-    if not scaling.ranges:
+    if not lines:
         ax.plot([], [], " ", label="no scaling range")
+    if logarithms:
+        ax.set(xscale="log", yscale="log" if np.isfinite(y).any() else "linear")
     ax.legend(frameon=False)
     return ax
 
 
-def plot_spectrum(spectrum: "Spectrum", ax: "Axes | None") -> "Axes":
+def plot_spectrum(frequencies: Array, power: Array, low: Array, high: Array, level: float, ax: "Axes | None") -> "Axes":
     ax = style.axes(ax)
-    frequencies, (low, high) = spectrum.frequencies[1:], spectrum.interval
-    some = np.unique(np.geomspace(1, len(frequencies), DRAWN).round().astype(int))
-    ax.fill_between(spectrum.frequencies[some], low[some], high[some], color=style.PALE, label="95% interval")
-    ax.plot(frequencies, spectrum.power[1:], color=style.BLUE, linewidth=0.8)
-    ax.set(xscale="log", yscale="log" if spectrum.power.any() else "linear", xlabel="frequency", ylabel="power")
+    some = np.unique(np.geomspace(1, len(frequencies) - 1, DRAWN).round().astype(int))
+    ax.fill_between(frequencies[some], low[some], high[some], color=style.PALE, label=_interval(level))
+    ax.plot(frequencies[1:], power[1:], color=style.BLUE, linewidth=0.8)
+    ax.set(xscale="log", yscale="log" if power.any() else "linear", xlabel="frequency", ylabel="power")
     ax.legend(frameon=False)
     return ax
 
 
-def plot_wavelet_variance(result: "WaveletVariance", ax: "Axes | None") -> "Axes":
+def plot_wavelets(scales: Array, variance: Array, low: Array, high: Array, level: float, ax: "Axes | None") -> "Axes":
     ax = style.axes(ax)
-    ax.vlines(result.scales, *result.interval, color=style.GREY, label="95% interval")
-    ax.plot(result.scales, result.variance, "o-", color=style.BLUE)
-    ax.set(xscale="log", yscale="log" if result.variance.any() else "linear", xlabel="scale", ylabel="variance")
+    ax.vlines(scales, low, high, color=style.GREY, label=_interval(level))
+    ax.plot(scales, variance, "o-", color=style.BLUE)
+    ax.set(xscale="log", yscale="log" if variance.any() else "linear", xlabel="scale", ylabel="variance")
     ax.legend(frameon=False)
     return ax
 
 
-def plot_decomposition(found: "Decomposition", trial: int, ax: "Axes | None") -> "Axes":
+def plot_decomposition(fitted: Array, residual: Array, dt: float, names: list[str], ax: "Axes | None") -> "Axes":
     ax = style.axes(ax)
-    fitted, residual = recordings_of(found.fitted)[trial], recordings_of(found.residual)[trial]
-    names = [f"trend of degree {one.degree}" for one in found.trends if one.trial == trial]
-    names += [f"period {one.period:.5g}" for one in found.cycles if one.trial == trial]
     label = ", ".join(names[:4] + ["…"] * (len(names) > 4)) or "no trend and no cycle"
-    ax.plot(*_outline(fitted + residual, found.dt), color=style.GREY, linewidth=0.6, label="data")
-    ax.plot(*_outline(fitted, found.dt), color=style.RED, linewidth=1.2, label=label)
+    ax.plot(*_outline(fitted + residual, dt), color=style.GREY, linewidth=0.6, label="data")
+    ax.plot(*_outline(fitted, dt), color=style.RED, linewidth=1.2, label=label)
     ax.set(xlabel="time", ylabel="value")
     ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
 
 
-def plot_stationarity(result: "Stationarity", ax: "Axes | None") -> "Axes":
+def plot_stationarity(courses: dict[str, Array], ax: "Axes | None") -> "Axes":
     ax = style.axes(ax)
-    for (name, course), colour in zip(result.courses.items(), style.PALETTE, strict=False):
+    for (label, course), colour in zip(courses.items(), style.PALETTE, strict=False):
         means = np.array([part.mean() for part in np.array_split(course, 16)])
-        label = f"{name} (p = {result.tests[name].pvalue:.2g})"
         ax.stairs(means - course.mean(), np.linspace(0, 1, 17), baseline=None, color=colour, linewidth=1.5, label=label)
-    ax.set(xlabel="share of the record", ylabel="departure from the mean")
+    ax.set(xlabel="fraction of the record", ylabel="departure from the mean")
     ax.legend(frameon=False)
     return ax
+
+
+def plot_states(mean: Array, low: Array, high: Array, level: float, ax: "Axes | None") -> "Axes":
+    ax, steps = style.axes(ax), np.arange(len(mean))
+    for j, color in enumerate(style.PALETTE[: mean.shape[1]]):
+        known = np.isfinite(low[:, j])
+        ax.plot(steps, np.where(known, mean[:, j], np.nan), color=color, linewidth=1.2, label=f"state {j}")
+        ax.fill_between(steps, low[:, j], high[:, j], where=known, color=color, alpha=0.2, linewidth=0)
+    ax.set(xlabel="step", ylabel=f"estimate, with its {_interval(level)}")
+    if mean.shape[1] > 1:
+        ax.legend(frameon=False, ncols=6, loc="lower left", bbox_to_anchor=(0, 1), columnspacing=1, handlelength=1)
+    return ax
+
+
+def _interval(confidence_level: float) -> str:
+    return f"{100 * confidence_level:g}% interval"
 
 
 def _outline(values: Array, dt: float) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cxkit._core.data.arrays import numeric_array
 from cxkit._core.options import real, whole
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Interval
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 MAX_POINTS = 400
 #: Standard errors by which a local slope may stray. A curve has hundreds of local slopes.
 NOISE = 3.0
+#: By default a range covers a quarter of the curve, and holds three of the chords that give its local slopes.
+RANGES_IN_CURVE, CHORDS_IN_RANGE = 4, 3
 
 
 @readable
@@ -57,8 +60,10 @@ class Scaling:
     def widest(self) -> ScalingRange | None:
         return max(self.ranges, key=lambda one: one.span, default=None)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return plot_scaling(self, ax)
+    def plot(self, ax: "Axes | None" = None, *, logarithms: bool = False) -> "Axes":
+        """If x and y are natural `logarithms`, the values behind them are drawn on logarithmic axes."""
+        lines = [(one.low, one.high, one.slope, one.intercept) for one in self.ranges]
+        return plot_scaling(self.x, self.y, lines, self.crossovers, logarithms, ax)
 
 
 def scaling_ranges(
@@ -76,8 +81,8 @@ def scaling_ranges(
     """The parts of the curve y(x) that are straight: none, one or several. For a power law, pass logarithms.
 
     A range is straight if no local slope in it strays from its own slope by more than `tolerance`, plus three standard
-    errors if y has `errors`. With `relative`, the tolerance is a share of the slope. A local slope is that of a chord
-    at least `resolution` long (a third of `min_span` by default), so finer wiggles count only by their height.
+    errors if y has `errors`. With `relative`, the tolerance is a fraction of the slope. A local slope is that of a
+    chord at least `resolution` long (a third of `min_span` by default), so finer wiggles count only by their height.
 
     A range covers at least `min_span` of x (a quarter of the curve by default) and `min_points` points, and its slope
     lies within `slopes`. The widest is taken first. Points at which y or its error is not finite are left out.
@@ -91,21 +96,24 @@ def scaling_ranges(
     tolerance, min_points = real(tolerance, "tolerance", above=0), whole(min_points, "min_points", 2)
     min_span = None if min_span is None else real(min_span, "min_span", above=0)
     resolution = None if resolution is None else real(resolution, "resolution", above=0)
+    bounds = numeric_array(slopes, "slopes")
+    if bounds.shape != (2,) or not bounds[0] <= bounds[1]:
+        raise ValueError(f"slopes must be the least and the greatest slope allowed, not {slopes!r}")
     kept = np.flatnonzero(np.isfinite(y) & np.isfinite(errors))
     if len(kept) > MAX_POINTS:
         kept = kept[np.linspace(0, len(kept) - 1, MAX_POINTS).round().astype(int)]
     if len(kept) < min_points:
         return Scaling((), (), x, y)
-    min_span = min_span or float(np.ptp(x[kept])) / 4
+    min_span = min_span or float(np.ptp(x[kept])) / RANGES_IN_CURVE
 
     lines = _Lines(x[kept], y[kept], errors[kept])
     allowed = tolerance * np.abs(lines.slope) if relative else tolerance
     straight = (
-        (lines.straying(resolution or min_span / 3) <= allowed)
+        (lines.straying(resolution or min_span / CHORDS_IN_RANGE) <= allowed)
         & (lines.span >= min_span * (1 - 1e-9))
         & (lines.points >= min_points)
-        & (slopes[0] <= lines.slope)
-        & (lines.slope <= slopes[1])
+        & (bounds[0] <= lines.slope)
+        & (lines.slope <= bounds[1])
     )
     ends = _settled(_widest_first(np.where(straight, lines.span, 0), 0, len(kept) - 1), straight, lines.misfit)
     ranges = tuple(lines.range(first, last, kept) for first, last in ends)

@@ -14,7 +14,7 @@ def code_dtype(n_codes: int) -> type[np.unsignedinteger[Any]]:
 
 def label(values: Array, name: str) -> tuple[Array, Array]:
     """The code of each value, and the sorted distinct values that the codes index. There must be no gap."""
-    if values.dtype.kind in "OT" or values.dtype == np.longdouble:
+    if values.dtype.kind in "OT" or (values.dtype.kind == "f" and values.itemsize > 8):  # long doubles hold padding
         return _label_objects(values.tolist(), name)
     values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
     if values.dtype.kind == "f":

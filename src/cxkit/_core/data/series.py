@@ -192,6 +192,13 @@ class Measured:
         return self.having(values), np.ldexp(mean, exponent), np.ldexp(spread, exponent)
 
 
+def squared(spread: float) -> float:
+    """The variance, from the standard deviation that `Measured.standardized` gives."""
+    if spread and not 1e-150 < spread < 1e150:
+        raise ValueError(f"x varies by about {spread:.0e}, whose square a float cannot hold; change its unit")
+    return spread * spread
+
+
 def rows_with_lags(
     lengths: Array | list[int], back: int, ahead: int = 0, gaps: Iterable[tuple[Array, int]] = ()
 ) -> Array | slice:

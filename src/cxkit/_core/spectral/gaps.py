@@ -1,7 +1,7 @@
 """Lets spectra and fluctuation curves work across short gaps.
 
-Zeros or straight lines in the gaps would add or remove power. Each gap instead takes a draw from its Gaussian law given
-all the other samples, which leaves the spectrum as it was.
+Zeros or straight lines in the gaps would add or remove power. Each gap instead takes a draw from its Gaussian
+distribution given all the other samples, which leaves the spectrum as it was.
 """
 
 from collections.abc import Callable
@@ -15,6 +15,10 @@ from cxkit._core.types import Array, Seed
 LONGEST_FILLED = 64
 #: Times that the spectrum is estimated and the gaps drawn afresh, if no spectrum is given.
 ROUNDS = 4
+#: With a larger fraction of gaps, the spectrum would be mostly that of the draws.
+MOST_FILLED = 0.6
+#: The spectrum is estimated in bands this fraction of their frequency wide, and of at least this many ordinates.
+BAND_WIDTH, BAND_ORDINATES = 0.05, 16
 
 
 def filled(measured: Measured, rng: Seed, density: Callable[[Array], Array] | None = None) -> Measured:
@@ -24,7 +28,7 @@ def filled(measured: Measured, rng: Seed, density: Callable[[Array], Array] | No
     pieces = [piece for trial in measured.trials for piece in _split(trial)]
     whole = Measured(np.concatenate(pieces), [len(piece) for piece in pieces])
     gaps = np.isnan(whole.values)
-    if gaps.mean() > 0.6:
+    if gaps.mean() > MOST_FILLED:
         raise ValueError(f"{gaps.mean():.0%} of x is short gaps, too many to work across; resample it more coarsely")
     if not gaps.any():
         return whole
@@ -38,14 +42,14 @@ def filled(measured: Measured, rng: Seed, density: Callable[[Array], Array] | No
     return whole
 
 
-def with_gaps_filled(line: Array, there: Array) -> Array:
+def with_gaps_filled(line: Array, present: Array) -> Array:
     """Each gap takes what an AR(1) model expects: the mean for white noise, and a straight line for a smooth series."""
-    rows, gaps = np.flatnonzero(there), np.flatnonzero(~there)
+    rows, gaps = np.flatnonzero(present), np.flatnonzero(~present)
     x = np.zeros(len(line))
     x[rows] = line[rows]
     x /= np.abs(x).max() or 1
     x[rows] -= x[rows].mean()
-    pairs = there[1:] & there[:-1]
+    pairs = present[1:] & present[:-1]
     r = np.clip(2 * x[1:] @ x[:-1] / ((x[1:] ** 2 + x[:-1] ** 2) @ pairs or 1), -0.999, 0.999)
     after = np.searchsorted(rows, gaps)
     a, b = r ** (gaps - rows[after - 1]), r ** (rows[after] - gaps)
@@ -80,7 +84,7 @@ def _drawn(rows: Array, gaps: Array, rng: np.random.Generator, density: Callable
         if not power.any():
             break
         if density is None:
-            starts = band_starts(size - 1, 0.05, 16)
+            starts = band_starts(size - 1, BAND_WIDTH, BAND_ORDINATES)
             widths = np.diff(starts, append=size - 1)
             spectrum = np.repeat(np.add.reduceat(power, starts) / widths, widths) + 1e-10 * power.mean()
         else:

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.polynomial import Legendre
 
 from cxkit._core.data.series import Measured, as_measured
-from cxkit._core.options import real
+from cxkit._core.data.trials import recordings_of
+from cxkit._core.options import real, whole
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Series
-from cxkit.series._cycles.lines import find_cycles, known_cycles
+from cxkit.series._cycles.lines import ROUNDING, find_cycles, known_cycles
 from cxkit.series._cycles.trend import trend_degree
 from cxkit.series._cycles.waves import Fit, Record
 from cxkit.series._plot import plot_decomposition
@@ -73,7 +75,11 @@ class Decomposition:
         return max(self.trends, key=lambda one: one.share, default=None)
 
     def plot(self, ax: "Axes | None" = None, *, trial: int = 0) -> "Axes":
-        return plot_decomposition(self, trial, ax)
+        fitted, residual = recordings_of(self.fitted), recordings_of(self.residual)
+        trial = whole(trial, "trial", -len(fitted), len(fitted) - 1) % len(fitted)
+        names = [f"trend of degree {one.degree}" for one in self.trends if one.trial == trial]
+        names += [f"period {one.period:.5g}" for one in self.cycles if one.trial == trial]
+        return plot_decomposition(fitted[trial], residual[trial], self.dt, names, ax)
 
 
 def decompose(
@@ -89,7 +95,7 @@ def decompose(
     """Find a trend of degree up to 3, and cycles of any period with their harmonics, and take them out.
 
     A trend must be more than long memory or a random walk would give. A cycle must turn at least 2.5 times, stand
-    above the spectrum around it, and keep its phase. `alpha` is about the chance of finding each in noise.
+    above the spectrum around it, and keep its phase. `alpha` is about the probability of finding each in noise.
 
     `periods`, in the unit of `dt`, are cycles to expect, such as a day or a year. They are tested first, need only two
     turns and less evidence, and are kept exact. With ``cycles=False`` there is no search for others.
@@ -104,38 +110,37 @@ def decompose(
         raise TypeError(f"periods must be a sequence of numbers, such as [365.25], not {periods!r}")
     expected = [dt / real(period, "each of periods", above=dt * (2 - 1e-9)) for period in periods]
     measured = as_measured(x, "x", nan_policy)
-    whole, mean, spread = measured.standardized()
-    residual, fitted = whole.values.copy(), np.zeros(len(whole))
+    scaled, mean, spread = measured.standardized()
+    residual, fitted = scaled.values.copy(), np.zeros(len(scaled))
     trends: list[Trend] = []
     found: list[Cycle] = []
-    ends = np.cumsum(measured.lengths)
-    for trial, (start, stop) in enumerate(zip(ends - measured.lengths, ends, strict=True)):
-        rows = start + np.flatnonzero(~np.isnan(whole.values[start:stop]))
+    for trial, (start, stop) in enumerate(pairwise([*measured.starts, len(measured)])):
+        rows = start + np.flatnonzero(~np.isnan(scaled.values[start:stop]))
         if len(rows) < 2:
             continue
-        own, centre, unit = Measured(whole.values[rows[0] : rows[-1] + 1]).standardized()
+        own, centre, unit = Measured(scaled.values[rows[0] : rows[-1] + 1]).standardized()
         record = Record(own.values)
-        fit = _search(record, trend, cycles, expected, alpha / len(ends))
-        if len(fit.polynomial) == 1 and not fit.combs:
+        fit = _search(record, trend, cycles, expected, alpha / len(measured.lengths))
+        if not fit.degree and not fit.combs:
             continue
         middle = rows[0] - start + record.middle
         line = Legendre(fit.polynomial * unit, (middle + np.array([-1, 1]) * record.middle)) + centre
         fitted[start:stop] = line(np.arange(stop - start))
-        if len(fit.polynomial) > 1:
+        if fit.degree:
             rise = np.diff(line(line.domain))[0] / np.ptp(line.domain) * spread / dt
-            share = float(np.var(record.trend(fit.polynomial)[record.present]))
+            fraction = float(np.var(record.trend(fit.polynomial)[record.present]))
             polynomial = Legendre(np.asarray(line.coef, float) * spread, np.asarray(line.domain, float) * dt) + mean
-            trends.append(Trend(len(fit.polynomial) - 1, float(rise), min(share, 1), polynomial, trial))
+            trends.append(Trend(fit.degree, float(rise), min(fraction, 1), polynomial, trial))
         if fit.combs:
-            span = record if record.n == stop - start else Record(whole.values[start:stop])
+            span = record if record.n == stop - start else Record(scaled.values[start:stop])
             shifted = fit.amplitudes * np.exp(2j * np.pi * fit.lines * (span.middle - middle))
             fitted[start:stop] += span.waves(fit.lines, shifted * unit)
             found += _described(fit, middle, unit * spread, dt, trial)
         # What is left of an exact formula is rounding, which is not to be analysed as data.
-        residual[rows] = fit.residual[record.present] * unit if np.abs(fit.residual).max() > 1e-9 else 0
-    share = max(1 - float(np.nanmean(residual**2)), 0) if trends or found else 0
-    parts = (measured.restore(values) for values in (mean + fitted * spread, residual * spread))
-    return Decomposition(tuple(trends), tuple(found), float(share), next(parts), next(parts), dt)
+        residual[rows] = fit.residual[record.present] * unit if np.abs(fit.residual).max() > ROUNDING else 0
+    fraction = max(1 - float(np.nanmean(residual**2)), 0) if trends or found else 0
+    parts = measured.restore(mean + fitted * spread), measured.restore(residual * spread)
+    return Decomposition(tuple(trends), tuple(found), float(fraction), *parts, dt)
 
 
 def _search(record: Record, trend: bool, cycles: bool, expected: list[float], alpha: float) -> Fit:
@@ -147,11 +152,11 @@ def _search(record: Record, trend: bool, cycles: bool, expected: list[float], al
         if len(fit.combs) == known:
             break
         degree = trend_degree(record, fit.residual + record.trend(fit.polynomial) * record.present, alpha)
-        if degree < len(fit.polynomial):
+        if degree <= fit.degree:
             break
         fit, known = record.fit(degree, fit.combs, fit, tune=True), len(fit.combs)
     degree = degree if trend else 0
-    return fit if degree == len(fit.polynomial) - 1 else record.fit(degree, fit.combs, fit)
+    return fit if degree == fit.degree else record.fit(degree, fit.combs, fit)
 
 
 def _described(fit: Fit, middle: float, unit: float, dt: float, trial: int) -> list[Cycle]:
@@ -160,7 +165,7 @@ def _described(fit: Fit, middle: float, unit: float, dt: float, trial: int) -> l
         lines = comb.frequency * np.array(comb.numbers)
         phases, sizes = np.angle(parts * np.exp(-2j * np.pi * lines * middle)), np.abs(parts)
         # A line that alternates from sample to sample is always at its crest.
-        share = min(float(sizes**2 @ np.where(np.abs(lines - 0.5) * middle < 0.01, 1, 0.5)), 1)
+        fraction = min(float(sizes**2 @ np.where(np.abs(lines - 0.5) * middle < 0.01, 1, 0.5)), 1)
         period = float(dt / comb.frequency)
-        cycles.append(Cycle(period, float(sizes[0] * unit), share, comb.numbers, sizes * unit, phases, trial))
+        cycles.append(Cycle(period, float(sizes[0] * unit), fraction, comb.numbers, sizes * unit, phases, trial))
     return sorted(cycles, key=lambda cycle: -cycle.share)

@@ -14,6 +14,7 @@ from cxkit.series._cycles.lines import MAX_HARMONICS
 from cxkit.series._cycles.waves import Comb, Record
 
 MAX_ORDER = 10
+DEFAULT_HARMONICS = 6
 
 
 def detrend(x: Series, order: int = 1, *, nan_policy: NanPolicy = "raise") -> Any:
@@ -45,7 +46,9 @@ def deseasonalize(
         return decompose(x, trend=False, nan_policy=nan_policy).residual
     length = real(period, "period", above=math.nextafter(2, 0))
     most = min(int(length / 2), MAX_HARMONICS)
-    numbers = range(1, (min(6, most) if harmonics is None else whole(harmonics, "harmonics", 1, most)) + 1)
+    numbers = range(
+        1, (min(DEFAULT_HARMONICS, most) if harmonics is None else whole(harmonics, "harmonics", 1, most)) + 1
+    )
 
     def residual(trial: Array) -> Array:
         if len(trial) < 2 * length:

@@ -8,9 +8,9 @@ import numpy as np
 
 from cxkit._core.data.series import as_varying
 from cxkit._core.options import real
+from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, NanPolicy, Seed, Series
-from cxkit.inference import Significance
 from cxkit.series._cycles.trend import block_means
 from cxkit.series._plot import plot_stationarity
 
@@ -18,7 +18,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SHORTEST = 32
-BLOCKS, COSINES, DRAWS = 1024, 32, 3999
+#: A trial is averaged in this many blocks at most, and the null distribution has this many draws.
+BLOCKS, DRAWS = 1024, 3999
+#: The slowest cosines, where drift shows. They reach a third of the way up the spectrum at most.
+COSINES, BLOCKS_PER_COSINE = 32, 3
+#: A correlation at lag 1 from n values is too low by up to about this over n (Kendall 1954).
+BIAS = 3
 ASPECTS = ("level", "spread", "correlation")
 
 
@@ -34,7 +39,8 @@ class Stationarity:
     courses: dict[str, Array] = field(repr=False)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return plot_stationarity(self, ax)
+        courses = {f"{name} (p = {self.tests[name].pvalue:.2g})": course for name, course in self.courses.items()}
+        return plot_stationarity(courses, ax)
 
 
 def stationarity(x: Series, *, alpha: float = 0.05, nan_policy: NanPolicy = "raise", rng: Seed = 0) -> Stationarity:
@@ -49,7 +55,7 @@ def stationarity(x: Series, *, alpha: float = 0.05, nan_policy: NanPolicy = "rai
     trials = [one for one in map(_aspects, measured.trials) if len(one[-1]) >= SHORTEST - 1]
     if not trials:
         raise ValueError(f"x needs a trial with at least {SHORTEST} samples that follow one another")
-    cosines = min(COSINES, min(len(one[-1]) for one in trials) // 3)
+    cosines = min(COSINES, min(len(one[-1]) for one in trials) // BLOCKS_PER_COSINE)
     generator = np.random.default_rng(rng)
     single = _drift(generator.standard_normal((DRAWS, cosines)) ** 2)
     null = sum((generator.permutation(single) for _ in trials), np.zeros(DRAWS)) / len(trials)
@@ -82,7 +88,7 @@ def _slow_power(course: Array, cosines: int) -> Array:
     if np.abs(centred).max() < 1e-9:
         return np.append(np.zeros(cosines - 1), 1)
     # Without the cap, the filter would explain away a random walk (Sul, Phillips and Choi 2005).
-    memory = np.clip(centred[1:] @ centred[:-1] / (centred @ centred) + 3 / n, 0, 1 - 1 / math.sqrt(n))
+    memory = np.clip(centred[1:] @ centred[:-1] / (centred @ centred) + BIAS / n, 0, 1 - 1 / math.sqrt(n))
     response = 1 + memory**2 - 2 * memory * np.cos(np.pi * np.arange(1, cosines + 1) / n)
     return np.asarray(fft.dct(centred)[1 : cosines + 1] ** 2 * response + 1e-20)
 

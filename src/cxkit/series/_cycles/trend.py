@@ -8,8 +8,11 @@ from cxkit._core.spectral.fractional import fgn_variogram
 from cxkit._core.types import Array
 from cxkit.series._cycles.waves import Record, legendre_powers
 
-BLOCKS = 48
+#: A trend is tested on the means of this many blocks, and needs so many of them for each degree.
+BLOCKS, BLOCKS_PER_DEGREE = 48, 6
 MAX_DEGREE = 3
+#: Fitting the noise after the trend inflates the likelihood ratio, by about INFLATION + SMALL_SAMPLE / blocks.
+INFLATION, SMALL_SAMPLE = 1.25, 5
 #: The noise may be anything from white to smoother than a random walk, with these weights of white noise on top.
 EXPONENTS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.05, 1.2, 1.35, 1.5, 1.7)
 FLOORS = (0, 1, 10)
@@ -29,9 +32,13 @@ def trend_degree(record: Record, values: Array, alpha: float) -> int:
     blocks = min(BLOCKS, record.n)
     means, counts = block_means(values, record.present, blocks)
     kept = np.flatnonzero(counts)
-    if len(kept) < 6:
+    if len(kept) < BLOCKS_PER_DEGREE:
         return 0
-    most, power, moments = min(MAX_DEGREE, len(kept) // 6), record.present.astype(float), [np.ones(blocks)]
+    most, power, moments = (
+        min(MAX_DEGREE, len(kept) // BLOCKS_PER_DEGREE),
+        record.present.astype(float),
+        [np.ones(blocks)],
+    )
     for _ in range(most):
         power *= record.axis
         moments.append(block_means(power, record.present, blocks)[0])
@@ -41,9 +48,8 @@ def trend_degree(record: Record, values: Array, alpha: float) -> int:
     explained = np.asarray(np.linalg.qr(whitened, mode="r"))[:, :, -1] ** 2
     left = np.cumsum(explained[:, ::-1], axis=1)[:, ::-1] + 1e-24
     deviance = ((len(kept) - 1) * np.log(left) + volume).min(axis=0)
-    # Fitting the noise after the trend inflates the ratio, the more so the fewer the blocks.
-    price = chdtri(1, alpha) * (1.25 + 5 / (len(kept) - 1))
-    return int((deviance + price * np.arange(most + 1)).argmin())
+    penalty = chdtri(1, alpha) * (INFLATION + SMALL_SAMPLE / (len(kept) - 1))
+    return int((deviance + penalty * np.arange(most + 1)).argmin())
 
 
 @lru_cache(maxsize=4)  # trials are often alike

@@ -12,6 +12,8 @@ from cxkit._core.types import Array
 
 #: The normal matrix comes from this many samples. The gradient is exact, so that only slows convergence a little.
 SAMPLED = 4096
+#: Gauss-Newton steps end once one gains under this fraction of one sample's variance, far less than noise could.
+LEAST_GAIN, MAX_STEPS = 0.2, 30
 
 
 @cache
@@ -36,6 +38,10 @@ class Fit:
     combs: tuple[Comb, ...]
     amplitudes: Array
     residual: Array
+
+    @property
+    def degree(self) -> int:
+        return len(self.polynomial) - 1
 
     @property
     def lines(self) -> Array:
@@ -92,7 +98,7 @@ class Record:
     ) -> Fit:
         """With `tune`, the frequencies move too, by Gauss-Newton steps. They must start within half a bin.
 
-        The steps end once one gains far less than one sample's variance or, with `exact`, at rounding.
+        With `exact`, the steps go on until only rounding is left.
         """
         polynomial, amplitudes = np.zeros(degree + 1), np.zeros(sum(len(comb.numbers) for comb in combs), complex)
         fit = Fit(polynomial, combs, amplitudes, self.values)
@@ -102,15 +108,19 @@ class Record:
             amplitudes[:] = [known.get(line, 0) for line in fit.lines.tolist()]
             fit = self._with_residual(fit)
         left = self._square(fit)
-        for step in range(30):
+        for step in range(MAX_STEPS):
             trial = self._stepped(fit, tune and step > 0)
             gain = left - (now := self._square(trial))
             moved = np.abs(trial.residual - fit.residual).max() if exact else 0
             if gain > 0 or exact:
                 fit, left = trial, now
-            if (step > 0 or not tune) and moved < 1e-11 and gain <= 0.2 * left / self.count + 1e-26 * self.count:
+            if (step > 0 or not tune) and moved < 1e-11 and gain <= LEAST_GAIN * left / self.count + 1e-26 * self.count:
                 break
         return fit
+
+    def tuned(self, start: Fit, combs: tuple[Comb, ...]) -> Fit:
+        """These combs in place of those of `start`, with their frequencies free."""
+        return self.fit(start.degree, combs, start, tune=True)
 
     def _factors(self, frequencies: Array) -> tuple[Array, Array]:
         starts = np.arange(self.n // self._width + 1) * self._width - self.middle

@@ -7,7 +7,9 @@ import numpy as np
 
 from cxkit._core.data.series import Measured
 from cxkit._core.data.trials import recordings_of
+from cxkit._core.results.intervals import symmetric_interval
 from cxkit._core.types import Array
+from cxkit.series._plot import plot_states
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,11 +17,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class States:
-    """The state's law at each step. Arrays have a row for each step, and come as trials for trials."""
+    """The state's distribution at each step. Arrays have a row for each step, and come as trials for trials."""
 
     _y: Measured = field(repr=False)
     _means: Array = field(repr=False)
     _covariances: Array = field(repr=False)
+    confidence_level: float = field(default=0.95, kw_only=True)
 
     @property
     def mean(self) -> Any:
@@ -37,16 +40,14 @@ class States:
 
     @property
     def interval(self) -> tuple[Any, Any]:
-        """At 95%, for a Gaussian with these moments."""
-        reach = 1.959963984540054 * self._std()
-        return self._y.restore(self._means - reach), self._y.restore(self._means + reach)
+        """At the `confidence_level`, for a Gaussian with these moments."""
+        low, high = symmetric_interval(self._means, self._std(), self.confidence_level)
+        return self._y.restore(low), self._y.restore(high)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The first six states with their intervals, in the first trial."""
-        from cxkit.series._filters.plot import plot_states
-
         mean, low, high = (recordings_of(part)[0] for part in (self.mean, *self.interval))
-        return plot_states(mean, low, high, ax)
+        return plot_states(mean, low, high, self.confidence_level, ax)
 
     def _full(self) -> Array:
         return self._covariances
@@ -60,7 +61,7 @@ class States:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Filtered(States):
-    """The state's law given the observations up to each step."""
+    """The state's distribution given the observations up to each step."""
 
     _densities: Array
 

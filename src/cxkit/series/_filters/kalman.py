@@ -9,6 +9,7 @@ import numpy as np
 from cx_ext.series.kalman import backward
 from cxkit._core.data.series import Measured
 from cxkit._core.kalman import Run, System, times
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.series._filters.estimates import Filtered, States
 from cxkit.series._filters.state_space import StateSpace, observations_for
@@ -23,13 +24,15 @@ class Kalman(Filtered):
     _times: Measured
 
     @classmethod
-    def of(cls, system: System, y: Measured, joined: bool = False) -> "Kalman":
+    def of(cls, system: System, y: Measured, confidence_level: float = 0.95, *, joined: bool = False) -> "Kalman":
         """If `joined`, the system's time runs on through all the trials."""
         clock = Measured(y.values) if joined else y
         run = system.run(clock)
         if np.isnan(run.log_likelihoods).any() or not np.isfinite(run.filtered[y.starts + y.lengths - 1]).all():
             raise ValueError("the filter overflowed: a state grows without being observed, or the units are extreme")
-        return cls(y, run.filtered, np.empty(0), run.log_likelihoods, system, run, clock)
+        return cls(
+            y, run.filtered, np.empty(0), run.log_likelihoods, system, run, clock, confidence_level=confidence_level
+        )
 
     @property
     def filtered(self) -> States:
@@ -38,7 +41,7 @@ class Kalman(Filtered):
     @cached_property
     def predicted(self) -> States:
         """Given the observations before each step."""
-        return States(self._y, self._run.predicted, self._laid_out(0))
+        return States(self._y, self._run.predicted, self._laid_out(0), confidence_level=self.confidence_level)
 
     @cached_property
     def smoothed(self) -> States:
@@ -46,7 +49,9 @@ class Kalman(Filtered):
         (n, m), rows = self._means.shape, np.flatnonzero(self._run.unknown)[::-1]
         means, covariances, vague = np.empty((n, m)), np.empty((n, m, m)), np.empty((len(rows), m, m))
         backward(self._system, self._times.lengths, self._run, means, covariances, vague)
-        return States(self._y, means, _with_infinities(covariances, rows, vague))
+        return States(
+            self._y, means, _with_infinities(covariances, rows, vague), confidence_level=self.confidence_level
+        )
 
     @property
     def forecasts(self) -> Any:
@@ -81,8 +86,8 @@ def _with_infinities(covariances: Array, rows: Array, vague: Array) -> Array:
     return covariances
 
 
-def kalman(y: Series, model: StateSpace, *, nan_policy: NanPolicy = "raise") -> Kalman:
-    """The exact law of a linear model's state, and the likelihood. `.smoothed` uses later observations too.
+def kalman(y: Series, model: StateSpace, *, confidence_level: float = 0.95, nan_policy: NanPolicy = "raise") -> Kalman:
+    """The exact distribution of a linear model's state, and the likelihood. `.smoothed` uses later data too.
 
     With ``nan_policy="omit"``, any entry of `y` may be NaN, and the rest of its row still counts.
 
@@ -95,4 +100,4 @@ def kalman(y: Series, model: StateSpace, *, nan_policy: NanPolicy = "raise") -> 
         raise TypeError(
             "kalman needs matrices; for functions, use unscented_kalman, extended_kalman or particle_filter"
         )
-    return Kalman.of(model._system, data)
+    return Kalman.of(model._system, data, as_confidence_level(confidence_level))

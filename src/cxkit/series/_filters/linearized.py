@@ -13,17 +13,24 @@ from cxkit._core.data.series import Measured
 from cxkit._core.kalman import System, check_room, root
 from cxkit._core.options import real
 from cxkit._core.parallel.jobs import progress
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.series._filters.kalman import Kalman
 from cxkit.series._filters.state_space import Mapping, StateSpace, at, observations_for
 
+#: Sigma points this many times nearer or farther than usual lose all the digits of their squares to rounding.
+WIDEST = 1e8
+#: An axis of the covariance is degenerate if it is shorter than this fraction of its state's standard deviation.
+DEGENERATE = 1e-6
 #: From a function of rows, a mean and a covariance: the slope, the value at the mean, and the covariance left over.
 Linearizer = Callable[[Callable[[Array], Array], Array, Array], tuple[Array, Array, Array | float]]
 
 
-def extended_kalman(y: Series, model: StateSpace, *, nan_policy: NanPolicy = "raise") -> Kalman:
+def extended_kalman(
+    y: Series, model: StateSpace, *, confidence_level: float = 0.95, nan_policy: NanPolicy = "raise"
+) -> Kalman:
     """Filter with the functions' tangents at the current estimate, found by central differences."""
-    return _filter(observations_for(y, model, nan_policy), model, tangent)
+    return _filter(observations_for(y, model, nan_policy), model, tangent, confidence_level)
 
 
 def unscented_kalman(
@@ -33,6 +40,7 @@ def unscented_kalman(
     alpha: float = 1.0,
     beta: float | None = None,
     kappa: float | None = None,
+    confidence_level: float = 0.95,
     nan_policy: NanPolicy = "raise",
 ) -> Kalman:
     """Filter by passing 2 m + 1 sigma points of the m states through the functions (Julier and Uhlmann 1997).
@@ -41,10 +49,10 @@ def unscented_kalman(
     else 2, give no weight below 0, and match a Gaussian's fourth moments along the axes for up to three states.
     """
     data, m = observations_for(y, model, nan_policy), model.n_states
-    alpha = real(alpha, "alpha", above=0)
-    kappa = max(3 - m, 0) if kappa is None else real(kappa, "kappa", above=-m)
-    beta = 2.0 * (alpha != 1) if beta is None else real(beta, "beta")
-    return _filter(data, model, partial(_sigma_points, alpha * math.sqrt(m + kappa), beta - alpha**2))
+    alpha = real(alpha, "alpha", 1 / WIDEST, WIDEST)
+    kappa = max(3 - m, 0) if kappa is None else real(kappa, "kappa", -m, WIDEST**2)
+    beta = 2.0 * (alpha != 1) if beta is None else real(beta, "beta", -(WIDEST**2), WIDEST**2)
+    return _filter(data, model, partial(_sigma_points, alpha * math.sqrt(m + kappa), beta - alpha**2), confidence_level)
 
 
 def tangent(function: Callable[[Array], Array], mean: Array, covariance: Array) -> tuple[Array, Array, float]:
@@ -64,7 +72,7 @@ def _sigma_points(
     unit = np.where(spread > 0, spread, 1)
     try:
         axes = np.linalg.cholesky(covariance)
-        regular = bool((axes.diagonal() > 1e-6 * spread).all())
+        regular = bool((axes.diagonal() > DEGENERATE * spread).all())
     except np.linalg.LinAlgError:
         regular = False
     if not regular:
@@ -80,10 +88,11 @@ def _sigma_points(
     return (above - below).T / (2 * radius) @ inverse / unit, images[-1] + shift, left
 
 
-def _filter(y: Measured, model: StateSpace, linearize: Linearizer) -> Kalman:
+def _filter(y: Measured, model: StateSpace, linearize: Linearizer, confidence_level: float) -> Kalman:
+    confidence_level = as_confidence_level(confidence_level)
     given, m, p = model._system, model.n_states, model.n_observations
     if model.linear:
-        return Kalman.of(given, y)
+        return Kalman.of(given, y, confidence_level)
     if given.vague.any():
         raise ValueError("a model with functions needs a finite initial_covariance")
     check_room(len(y.values) * (8 * m * m + 4 * p * m + p * p))
@@ -110,4 +119,4 @@ def _filter(y: Measured, model: StateSpace, linearize: Linearizer) -> Kalman:
             store[row] = part[0]
         mean, covariance = move[0][0] @ mean + move[1][0], move[0][0] @ covariance @ move[0][0].T + move[2][0]
         np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 0))
-    return Kalman.of(System._make((*lines, *given[6:9], False)), y, joined=True)
+    return Kalman.of(System._make((*lines, *given[6:9], False)), y, confidence_level, joined=True)

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.kalman import check_room
+from cxkit._core.kalman import STABLE, check_room
 from cxkit._core.types import Array
 from cxkit.series._filters.linearized import tangent
 from cxkit.series._filters.state_space import StateSpace, at, numbers, rows_of, square
+
+#: A singular value under this is rounding error: for given matrices, and for tangents found by differences.
+EXACT_NOISE, TANGENT_NOISE = 1e-11, 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,7 @@ def observability(model: Any, observation: Any = None, *, state: Any = None) -> 
         moves, views, noise = _matrices(model, state)
     else:
         moves = square(model)
-        views, noise = rows_of(observation, moves.shape[-1]), 1e-11
+        views, noise = rows_of(observation, moves.shape[-1]), EXACT_NOISE
     if len(moves) > 1 or len(views) > 1:
         raise ValueError("observability needs matrices that do not change with time")
     move, view, m = moves[0], views[0], moves.shape[-1]
@@ -71,7 +74,7 @@ def observability(model: Any, observation: Any = None, *, state: Any = None) -> 
     unseen = np.linalg.qr(known.T, mode="complete")[0][:, rank:]
     growth = np.abs(np.linalg.eigvals(unseen.T @ (move * unit[:, None] / unit) @ unseen)).max(initial=0)
     hidden = np.linalg.qr(unseen / unit[:, None])[0]
-    return Observability(rank == m, bool(growth < 1 - 1e-9), rank, hidden, np.vstack(blocks))
+    return Observability(rank == m, bool(growth < STABLE), rank, hidden, np.vstack(blocks))
 
 
 def _units(move: Array, view: Array) -> Array:
@@ -97,4 +100,4 @@ def _matrices(model: StateSpace, state: Any) -> tuple[Array, Array, float]:
         tangent(partial(function, t=0), point, spread)[0][None] if function else matrix
         for function, matrix in ((model._move, system.transition), (model._view, system.observation))
     )
-    return moves, views, 1e-11 if model.linear else 1e-7
+    return moves, views, EXACT_NOISE if model.linear else TANGENT_NOISE

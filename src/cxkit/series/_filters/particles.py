@@ -11,6 +11,7 @@ from cxkit._core.data.series import Measured
 from cxkit._core.kalman import check_room, root
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.series._filters.estimates import Filtered
 from cxkit.series._filters.kalman import Kalman
@@ -36,15 +37,17 @@ def particle_filter(
     *,
     n_particles: int = 2000,
     log_density: Callable[[Array, Array], Any] | None = None,
+    confidence_level: float = 0.95,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
 ) -> Particles:
     """The state's moments and the likelihood, from weighted samples that are redrawn when under half of them count.
 
     If the observation is a matrix, each particle is drawn given the new observation, so that even exact ones work.
-    ``log_density(y, x)`` replaces the model's observation by any law: it gets one row of `y` and the (states,
-    particles) array, and returns a log density for each particle.
+    ``log_density(y, x)`` replaces the model's observation by any distribution: it gets one row of `y` and the
+    (states, particles) array, and returns a log density for each particle.
     """
+    confidence_level = as_confidence_level(confidence_level)
     data, m = observations_for(y, model, nan_policy), model.n_states
     count, n = whole(n_particles, "n_particles", 2, MAX_PARTICLES // m), len(data.values)
     if log_density is not None and not callable(log_density):
@@ -86,7 +89,7 @@ def particle_filter(
             marks[-1] = count
             cloud, weights = cloud.repeat(np.diff(marks, prepend=0), axis=0), np.full(count, 1 / count)
         cloud = _scattered(cloud, axes, generator)
-    return Particles(data, means, covariances, densities, sizes)
+    return Particles(data, means, covariances, densities, sizes, confidence_level=confidence_level)
 
 
 def _scattered(cloud: Array, axes: Array, generator: np.random.Generator) -> Array:

@@ -15,6 +15,8 @@ from cxkit._core.types import Array, NanPolicy, Seed, Series
 
 #: States, and also observations at one step.
 MAX_DIMENSION = 512
+#: A covariance may miss symmetry, or have a negative eigenvalue, by this much once scaled: as one typed to six digits.
+ROUNDING = 1e-6
 
 
 class StateSpace:
@@ -24,8 +26,8 @@ class StateSpace:
     and given by their covariances: a matrix, its diagonal, or one variance for all. A matrix or an offset with a
     further leading axis changes with each step.
 
-    The initial law is that of x[0], before y[0] is seen. By default it is the stationary one. If there is none, the
-    state starts wholly unknown, as does any part of it with an infinite initial variance.
+    The initial distribution is that of x[0], before y[0] is seen. By default it is the stationary one. If there is
+    none, the state starts wholly unknown, as does any part of it with an infinite initial variance.
     """
 
     def __init__(
@@ -216,24 +218,24 @@ def _covariances(value: Any, name: str, size: int) -> Array:
         return array
     unit = np.sqrt(np.where(variances > 0, variances, variances.max() or 1))
     scaled = array / unit[:, None] / unit[:, :, None]
-    if np.abs(scaled - scaled.swapaxes(1, 2)).max() > 1e-6:
+    if np.abs(scaled - scaled.swapaxes(1, 2)).max() > ROUNDING:
         raise ValueError(f"{name} must be symmetric")
-    if np.linalg.eigvalsh(scaled).min() < -1e-6:
+    if np.linalg.eigvalsh(scaled).min() < -ROUNDING:
         raise ValueError(f"{name} must be positive semidefinite, as a covariance is")
     return np.ascontiguousarray((array + array.swapaxes(1, 2)) / 2)
 
 
 def _start(moves: Array, offset: Array, pushes: Array, mean: Array | None, given: Any) -> tuple[Array, Array, Array]:
-    m, law = moves.shape[-1], None
+    m, stationary = moves.shape[-1], None
     if len(moves) == 1 and (mean is None or given is None):
-        law = stationary_moments(moves[0], offset[0], pushes[0])
+        stationary = stationary_moments(moves[0], offset[0], pushes[0])
     if mean is None:
-        mean = law[0] if law else np.zeros(m)
+        mean = stationary[0] if stationary else np.zeros(m)
     elif mean.ndim and mean.size != m:
         raise ValueError(f"initial_mean must have {counted(m, 'number')}, not {mean.size}")
     mean = np.array(np.broadcast_to(mean.ravel(), m))
     if given is None:
-        return (mean, law[1], np.zeros((m, m))) if law else (mean, np.zeros((m, m)), np.eye(m))
+        return (mean, stationary[1], np.zeros((m, m))) if stationary else (mean, np.zeros((m, m)), np.eye(m))
     covariance = _matrices(numbers(given, "initial_covariance", infinite=True), "initial_covariance", m)
     if len(covariance) > 1:
         raise ValueError("initial_covariance must be one matrix")

@@ -9,13 +9,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 from cxkit._core.data.labels import label_rows
 from cxkit._core.data.series import Measured, as_measured
 from cxkit._core.options import real, whole
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.spectral.autocovariance import correlations
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.series._filters.estimates import States
 from cxkit.series._filters.kalman import Kalman
 from cxkit.series._filters.state_space import StateSpace, observations_for
 
-MAX_REACH = 256
+#: Samples on each side. The default is half the root of the length, so that each weight is known, up to a limit.
+MAX_REACH, MOST_DEFAULT_REACH = 256, 32
+#: Gaps scatter the signal's power over the noise floor, so they are filled with its estimate, this many times over.
+FILLINGS = 3
+#: The search for the noise floor starts from this quantile of the powers, and takes this many steps.
+FLOOR_QUANTILE, FLOOR_STEPS = 1 / 8, 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +38,7 @@ def wiener(
     *,
     noise_variance: float | None = None,
     reach: int | None = None,
+    confidence_level: float = 0.95,
     nan_policy: NanPolicy = "raise",
 ) -> Wiener | Kalman:
     """Estimate a signal in white noise from its own autocovariance, with weights on `reach` samples to each side.
@@ -39,21 +46,23 @@ def wiener(
     Without `noise_variance`, the floor of the spectrum is taken for noise. With a `model` there is nothing to
     estimate: the result is that of Kalman's filter with the gain that it settles to.
     """
+    confidence_level = as_confidence_level(confidence_level)
     if model is not None:
         if noise_variance is not None or reach is not None:
             raise ValueError("noise_variance and reach are for use without a model")
-        return _steady(observations_for(y, model, nan_policy), model)
+        return _steady(observations_for(y, model, nan_policy), model, confidence_level)
     z, center, scale = as_measured(y, "y", nan_policy).standardized()
     n, longest = z.count, min((z.longest - 1) // 2, MAX_REACH)
     if longest < 1:
         raise ValueError("y needs at least 3 samples in one trial")
-    reach = min(math.isqrt(n) // 2 + 1, 32, longest) if reach is None else whole(reach, "reach", 1, longest)
+    reach = (
+        min(math.isqrt(n) // 2 + 1, MOST_DEFAULT_REACH, longest) if reach is None else whole(reach, "reach", 1, longest)
+    )
     if noise_variance is not None and real(noise_variance, "noise_variance") < 0:
         raise ValueError(f"noise_variance must be at least 0, not {noise_variance}")
     given = None if noise_variance is None or not scale else noise_variance / scale / scale
     signal, noise = _covariance(z, reach, given, 1) if scale else (np.zeros((2 * reach + 1,) * 2), 0.0)
-    for _ in range(3 if scale and n < len(z) else 0):
-        # Gaps scatter the signal's power over the floor, so they are filled with its estimate, which has no noise.
+    for _ in range(FILLINGS if scale and n < len(z) else 0):
         filled = np.where(np.isnan(z.values), _apply(z, signal, noise, reach)[0], z.values)
         signal, noise = _covariance(z.having(filled), reach, given, n / len(filled))
     data = z.having(z.values[:, None])
@@ -61,11 +70,12 @@ def wiener(
         (means[:, None] * scale + center, variances[:, None, None] * scale * scale)
         for means, variances in (_apply(z, signal, noise, before) for before in (2 * reach, reach))
     )
-    return Wiener(data, *causal, States(data, *both), noise * scale * scale)
+    smoothed = States(data, *both, confidence_level=confidence_level)
+    return Wiener(data, *causal, smoothed, noise * scale * scale, confidence_level=confidence_level)
 
 
 def _covariance(z: Measured, reach: int, noise: float | None, noisy: float) -> tuple[Array, float]:
-    """That of the signal over one window, and the noise's variance. A share `noisy` of the samples have noise."""
+    """That of the signal over one window, and the noise's variance. A fraction `noisy` of the samples have noise."""
     lags, r = np.arange(2 * reach + 1), np.nan_to_num(correlations(z, z, 2 * reach)) * np.nanmean(z.values**2)
     powers, shapes = np.linalg.eigh(r[np.abs(lags - lags[:, None])])
     floor = _floor(powers, len(z)) if noise is None else noise * noisy
@@ -73,9 +83,9 @@ def _covariance(z: Measured, reach: int, noise: float | None, noisy: float) -> t
 
 
 def _floor(powers: Array, n: int) -> float:
-    """The mean of the lowest powers, as far up as their scatter could be chance."""
-    level, scatter = max(powers[len(powers) // 8], 0), math.sqrt(len(powers) / n)
-    for _ in range(10):
+    """The mean of the lowest powers, up to two standard errors above that mean."""
+    level, scatter = max(powers[int(len(powers) * FLOOR_QUANTILE)], 0), math.sqrt(len(powers) / n)
+    for _ in range(FLOOR_STEPS):
         level = max(powers[: max(np.searchsorted(powers, level * (1 + 2 * scatter)), 1)].mean(), 0)
     return float(level)
 
@@ -114,7 +124,7 @@ def _weights_without(absent: Array, weights: Array, precision: Array) -> Array:
     return np.where(absent, 0, weights - multipliers @ precision.T)
 
 
-def _steady(y: Measured, model: StateSpace) -> Kalman:
+def _steady(y: Measured, model: StateSpace, confidence_level: float) -> Kalman:
     system, m = model._system, model.n_states
     if not model.linear or model._steps:
         raise ValueError("wiener needs a model of matrices that do not change with time")
@@ -126,4 +136,4 @@ def _steady(y: Measured, model: StateSpace) -> Kalman:
         settled = solve_discrete_are(move.T, view.T, pushes / unit, errors / unit) * unit
     except (np.linalg.LinAlgError, ValueError):
         raise ValueError("this model's gain does not settle; use kalman, and check its observability") from None
-    return Kalman.of(system._replace(covariance=np.ascontiguousarray(settled).reshape(m, m)), y)
+    return Kalman.of(system._replace(covariance=np.ascontiguousarray(settled).reshape(m, m)), y, confidence_level)

@@ -12,6 +12,8 @@ from cxkit._core.types import Array, NanPolicy, Series
 
 #: A record measures a time scale only if it is this many times as long. Any random walk seems to have a longer one.
 RECORD_IN_TIMES = 20
+#: Interpolating logarithms is exact for an exponential decay, but unsafe if the correlation drops under this.
+NEAR_ZERO = 0.05
 
 
 def autocorrelation(x: Series, max_lag: int | None = None, *, nan_policy: NanPolicy = "raise") -> Array:
@@ -60,9 +62,8 @@ def e_folding_time(x: Series, *, dt: float = 1.0, nan_policy: NanPolicy = "raise
         below = np.flatnonzero(r[lags] <= 1 / math.e)
         if len(below):
             before, after = lags[below[0] - 1 : below[0] + 1]
-            # Exact for an exponential decay, unless the correlation drops almost to 0 in one step.
             levels = np.array([r[before], 1 / math.e, r[after]])
-            high, level, low = np.log(levels) if r[after] > 0.05 else levels
+            high, level, low = np.log(levels) if r[after] > NEAR_ZERO else levels
             return _supported(before + (after - before) * (high - level) / (high - low), measured, dt)
     return None
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cxkit._core.data.series import Measured, as_measured
+from cxkit._core.data.series import Measured, as_measured, squared
 from cxkit._core.options import choice, real, whole
+from cxkit._core.results.intervals import as_confidence_level, tails
 from cxkit._core.results.style import readable
 from cxkit._core.spectral.gaps import filled
 from cxkit._core.types import Array, NanPolicy, Seed, Series
@@ -14,6 +15,10 @@ from cxkit.series._plot import plot_spectrum
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+#: The fewest samples in a segment, and in a default one. The default is the longest power of two that fits so many
+#: times into the record.
+SHORTEST, SHORTEST_DEFAULT, SEGMENTS_IN_RECORD = 4, 16, 4
 
 
 @readable
@@ -26,14 +31,15 @@ class Spectrum:
     peak: float | None
     segment: int
     degrees_of_freedom: float
+    confidence_level: float = field(default=0.95, repr=False)
 
     @property
     def interval(self) -> tuple[Array, Array]:
-        """At 95%, for each frequency on its own."""
-        return chi_squared_interval(self.power, self.degrees_of_freedom)
+        """For each frequency on its own."""
+        return chi_squared_interval(self.power, self.degrees_of_freedom, self.confidence_level)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return plot_spectrum(self, ax)
+        return plot_spectrum(self.frequencies, self.power, *self.interval, self.confidence_level, ax)
 
 
 def spectrum(
@@ -43,6 +49,7 @@ def spectrum(
     method: str = "welch",
     window: Any = "hann",
     segment: int | None = None,
+    confidence_level: float = 0.95,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
 ) -> Spectrum:
@@ -51,14 +58,14 @@ def spectrum(
     `segment` is in samples, by default the power of two that gives 7 to 15 segments. `window` is any that
     `scipy.signal.get_window` knows. Trials are averaged, and those under a quarter of a segment are left out.
     """
-    dt = real(dt, "dt", above=0)
+    dt, confidence_level = real(dt, "dt", above=0), as_confidence_level(confidence_level)
     choice(method, "method", ("welch", "periodogram"))
     measured, _, spread = as_measured(x, "x", nan_policy).standardized()
     measured = filled(measured, rng)
     segment = _segment(measured, method, segment)
     by_length: dict[int, list[Array]] = {}
     for trial in measured.trials:
-        if len(trial) >= max(segment // 4, 4):
+        if len(trial) >= max(segment // 4, SHORTEST):
             by_length.setdefault(len(trial), []).append(trial)
     parts = [_averaged(np.array(trials), segment, window) for trials in by_length.values()]
     freedom = sum(degrees for _, degrees in parts)
@@ -66,32 +73,27 @@ def spectrum(
     power[1 : (segment + 1) // 2] *= 2
     frequencies = np.fft.rfftfreq(segment, dt)
     peak = float(frequencies[1 + power[1:].argmax()]) if spread else None
-    return Spectrum(frequencies, power * squared(spread) * dt, peak, segment, freedom)
+    return Spectrum(frequencies, power * squared(spread) * dt, peak, segment, freedom, confidence_level)
 
 
-def squared(spread: float) -> float:
-    if spread and not 1e-150 < spread < 1e150:
-        raise ValueError(f"x varies by about {spread:.0e}, whose square a float cannot hold; change its unit")
-    return spread * spread
-
-
-def chi_squared_interval(variance: Array, freedom: Any) -> tuple[Array, Array]:
+def chi_squared_interval(variance: Array, freedom: Any, confidence_level: float) -> tuple[Array, Array]:
     from scipy.special import chdtri
 
-    return variance * freedom / chdtri(freedom, 0.025), variance * freedom / chdtri(freedom, 0.975)
+    low, high = (variance * freedom / chdtri(freedom, tail) for tail in tails(confidence_level))
+    return low, high
 
 
 def _segment(measured: Measured, method: str, segment: int | None) -> int:
     longest = measured.longest
-    if longest < 4:
-        raise ValueError(f"a spectrum needs at least 4 samples in a row, but x has {longest}")
+    if longest < SHORTEST:
+        raise ValueError(f"a spectrum needs at least {SHORTEST} samples in a row, but x has {longest}")
     if method == "periodogram":
         if segment is not None:
             raise ValueError('a periodogram has no segments; leave out segment, or pass method="welch"')
         return longest
     if segment is not None:
-        return whole(segment, "segment", 4, longest)
-    return min(longest, max(16, 1 << (len(measured) // 4).bit_length() >> 1))
+        return whole(segment, "segment", SHORTEST, longest)
+    return min(longest, max(SHORTEST_DEFAULT, 1 << (len(measured) // SEGMENTS_IN_RECORD).bit_length() >> 1))
 
 
 def _averaged(rows: Array, segment: int, window: Any) -> tuple[Array, float]:
