@@ -165,7 +165,7 @@ def fit(
             f"x has {odd}, but a discrete power law is for whole numbers; round x, or fit it as continuous"
         )
 
-    fits, left_out = [], (n_left - n_negative, n_negative, n_gaps)
+    fits, n_left_out = [], (n_left - n_negative, n_negative, n_gaps)
     for as_discrete in ([True, False] if integral else [False]) if discrete is None else [discrete]:
         points, weights = values, counts
         if xmin is not None:
@@ -175,22 +175,22 @@ def fit(
         tail = best_tail(Tally.of(points, weights, as_discrete), xmin is not None)
         assert tail is not None
         found = (1 + tail.slope, float(points[tail.start]), tail.size, tail.distance, as_discrete)
-        notes = _notes(*left_out, weights[tail.start :], as_discrete)
+        notes = _notes(n_left_out, tail.size, weights[tail.start :], as_discrete)
         fits.append(
-            Fit(*found, len(sizes), *left_out, xmin is None, values, counts, confidence_level=level, notes=notes)
+            Fit(*found, len(sizes), *n_left_out, xmin is None, values, counts, confidence_level=level, notes=notes)
         )
         if not negligible_step(points, tail):
             return fits[0]
     return fits[-1]
 
 
-def _notes(n_zeros: int, n_negative: int, n_gaps: int, tail_counts: Array, discrete: bool) -> tuple[str, ...]:
-    left_out = {"zero": n_zeros, "negative value": n_negative, "gap": n_gaps}
-    notes = [f"Left out {counted(n, noun)}." for noun, n in left_out.items() if n]
-    if (n_tail := int(tail_counts.sum())) < ENOUGH:
+def _notes(n_left_out: tuple[int, int, int], n_tail: int, counts: Array, discrete: bool) -> tuple[str, ...]:
+    left_out = zip(n_left_out, ("zero", "negative value", "gap"), strict=True)
+    notes = [f"Left out {counted(n, noun)}." for n, noun in left_out if n]
+    if n_tail < ENOUGH:
         notes.append(f"The tail has only {n_tail} values; the exponent is unreliable with under {ENOUGH}.")
     # A run of ties adds half its fraction of the tail to the distance, which is about 0.5 / sqrt(n) for a power law.
-    if not discrete and (ties := int(tail_counts.max())) > math.sqrt(n_tail):
+    if not discrete and len(counts) < n_tail and (ties := int(counts.max())) > math.sqrt(n_tail):
         notes.append(
             f"One value occurs {ties:,} times in the tail, and such ties count against a continuous distribution; "
             "if the values are multiples of a unit, divide by it and fit them as discrete."

@@ -59,13 +59,14 @@ class Verdict:
     def summary(self) -> str:
         """The sentence, then the estimates, the comparisons and the notes."""
         fit, found = self.fit, self.intervals
-        percent = 100 * (found.alpha.confidence_level or 0)
+        level = f"{100 * (found.alpha.confidence_level or 0):g}%"
         rows = {
             "values": f"{fit.n:,}, fitted as {'discrete' if fit.discrete else 'continuous'}",
-            "alpha": "{:.4f} ({:g}% interval {:.4f} to {:.4f})".format(fit.alpha, percent, *found.alpha.interval or ()),
+            "alpha": "{value:.4f} ({} interval {low:.4f} to {high:.4f})".format(level, **_ends(found.alpha)),
         }
         for name, size in (("xmin", found.xmin), ("n_tail", found.n_tail)):
-            rows[name] = _number(float(size)) + " ({} to {})".format(*map(_number, size.interval or ())) * fit.scanned
+            value, low, high = map(_number, _ends(size).values())
+            rows[name] = f"{value} ({low} to {high})" if fit.scanned else value
         rows["KS distance"] = f"{fit.ks_distance:.4g} (p = {self.test.pvalue:.2g}, {len(self.test.null):,} replicates)"
         lines = [str(self), "", *(f"{name:<13}{text}" for name, text in rows.items())]
         lines += ["", f"{'against':<22}{'log-likelihood ratio':>21}{'p':>10}  better fit"]
@@ -79,7 +80,7 @@ class Verdict:
         plain = ("n", "n_zeros", "n_negative", "n_gaps", "discrete", "ks_distance")
         return {
             **{name: getattr(self.fit, name) for name in plain},
-            **{name: _estimate(found) for name, found in vars(self.intervals).items()},
+            **{name: _finite(_ends(found)) for name, found in vars(self.intervals).items()},
             "pvalue": self.test.pvalue,
             "comparisons": {name: _comparison(one) for name, one in self.comparisons.items()},
             "conclusion": self.conclusion,
@@ -97,12 +98,14 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if 1e5 <= value < 1e15 else f"{value:,.6g}"
 
 
-def _finite(numbers: dict[str, Any]) -> dict[str, Any]:
+def _finite(numbers: dict[str, float]) -> dict[str, Any]:
     return {name: value if math.isfinite(value) else None for name, value in numbers.items()}
 
 
-def _estimate(found: Bootstrap) -> dict[str, Any]:
-    return _finite(dict(zip(("value", "low", "high"), (found.value, *(found.interval or ())), strict=True)))
+def _ends(found: Bootstrap) -> dict[str, float]:
+    assert found.value is not None
+    assert found.interval is not None
+    return {"value": found.value, "low": found.interval[0], "high": found.interval[1]}
 
 
 def _comparison(one: Comparison) -> dict[str, Any]:
