@@ -9,6 +9,11 @@ import numpy as np
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from matplotlib.axes import Axes as Axes
+    from pandas import DataFrame as DataFrame
+else:  # these libraries load on first use
+    Axes = DataFrame = Any
+
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 #: Samples in order: a list, array, table or iterator, a string of one-character symbols, or `trials` of these.
 Series: TypeAlias = Iterable[Any] | Sized

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from cxkit._core.extras import MissingExtraError
 from cxkit._core.options import choice, real, whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.results.intervals import as_confidence_level, critical_value, error_of_mean
-from cxkit._core.types import Array, NanPolicy, Series, Workers
+from cxkit._core.types import Array, Axes, DataFrame, NanPolicy, Series, Workers
 from cxkit.forecast._adaptive import adaptive
 from cxkit.forecast._linear.ar import ar
 from cxkit.forecast._linear.arfima import arfima
@@ -29,10 +29,6 @@ from cxkit.forecast._nonlinear.kernel import kernel_autoregression
 from cxkit.forecast._nonlinear.nnarmax import nnarmax
 from cxkit.forecast._nonlinear.reservoir import reservoir
 from cxkit.forecast._plot import plot_comparison
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from pandas import DataFrame
 
 Fit = Callable[[Series], Any]
 BASELINES: dict[str, Fit] = {
@@ -53,8 +49,8 @@ class Comparison:
     `log_score` is the mean log density one step ahead. `skipped` says why any baseline was left out.
     """
 
-    table: "DataFrame"
-    forecasts: "DataFrame"
+    table: DataFrame
+    forecasts: DataFrame
     observed: Array
     models: dict[str, Any]
     skipped: dict[str, str]
@@ -64,7 +60,7 @@ class Comparison:
     def best(self) -> str:
         return str(self.table.index[0])
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return plot_comparison(dict(self.table["rmse"].items()), self.horizon, ax)
 
     def __repr__(self) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,11 +10,8 @@ from cxkit._core.data.series import Measured, as_observations
 from cxkit._core.data.table import has_rows
 from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.options import whole
-from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
 from cxkit.forecast._plot import plot_forecast
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_STEPS = 10**8
 #: The least noise of a fitted model, as a fraction of the data's variance. It keeps exact fits' likelihoods finite.
@@ -127,8 +124,8 @@ class Forecaster(ABC):
         return self._restored(self._draw(max(n, 1), np.random.default_rng(rng)))[:n]
 
     def plot(
-        self, history: Series, steps: int = 20, ax: "Axes | None" = None, *, nan_policy: NanPolicy = "raise"
-    ) -> "Axes":
+        self, history: Series, steps: int = 20, ax: Axes | None = None, *, nan_policy: NanPolicy = "raise"
+    ) -> Axes:
         """The end of `history`, its one-step forecasts, and the forecast of what follows."""
         last = recordings_of(history)[-1]
         past = as_observations(last, "history", nan_policy).values

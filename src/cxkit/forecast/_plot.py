@@ -1,17 +1,14 @@
 """Figures of forecasts."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.results.style import BLUE, GREY, INK, PALETTE, RED, axes, counted, literal
-from cxkit._core.types import Array
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit._core.types import Array, Axes
 
 
-def plot_forecast(past: Array, fitted: Array, future: Array, ax: "Axes | None") -> "Axes":
+def plot_forecast(past: Array, fitted: Array, future: Array, ax: Axes | None) -> Axes:
     """Each is (samples, columns). `fitted` has the one-step forecasts of the `past`."""
     steps = len(future)
     ax, shown = axes(ax), np.arange(max(len(past) - max(4 * steps, 60), 0), len(past))
@@ -26,7 +23,7 @@ def plot_forecast(past: Array, fitted: Array, future: Array, ax: "Axes | None") 
     return ax
 
 
-def plot_comparison(errors: dict[Any, float], horizon: int, ax: "Axes | None") -> "Axes":
+def plot_comparison(errors: dict[Any, float], horizon: int, ax: Axes | None) -> Axes:
     ax = axes(ax, (6.4, 1.2 + 0.28 * len(errors)))
     colors = [{"persistence": RED, "analogues": GREY}.get(name, BLUE) for name in errors]
     bars = ax.barh(range(len(errors)), list(errors.values()), 0.65, color=colors, tick_label=list(map(literal, errors)))

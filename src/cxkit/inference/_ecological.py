@@ -1,18 +1,14 @@
 """Ecological inference: what the totals of districts say about the individuals in them."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cxkit._core.data.series import as_measured
 from cxkit._core.results.intervals import as_confidence_level, symmetric_interval
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, Interval, NanPolicy, Series
+from cxkit._core.types import Array, Axes, Interval, NanPolicy, Series
 from cxkit.inference._plot import plot_tomography
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @readable
@@ -38,7 +34,7 @@ class Ecological:
         pairs = zip(self.intervals, self.bounds, strict=True)
         return all(max(found[0], sure[0]) <= min(found[1], sure[1]) + 1e-9 for found, sure in pairs)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """A line for each unit, through all the pairs of rates that it allows."""
         return plot_tomography(self.unit_bounds, self.bounds, self.goodman, ax)
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from cxkit._core.limits import MAX_COUNT
 from cxkit._core.options import real, whole
 from cxkit._core.results.returned import number
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
 from cxkit.inference._adapters.distributions import Distribution
 from cxkit.inference._adapters.fitting import adapted, is_model
 from cxkit.inference._calling import Call, Parameters
@@ -21,9 +21,6 @@ from cxkit.inference._dataset import Dataset
 from cxkit.inference._plot import plot_rows
 from cxkit.inference._resampling.parametric import drawing, replicate
 from cxkit.inference._selection.losses import log_likelihood
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_PARAMETERS = 100
 #: A step changes the log-likelihood by about this much: far above rounding, and well within one standard error.
@@ -57,7 +54,7 @@ class FisherInformation:
         """The least that each parameter's can be."""
         return dict(zip(self.names, np.sqrt(np.diag(self.cramer_rao)).tolist(), strict=True))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         errors = np.sqrt(np.diag(self.cramer_rao))
         ends = (self.values - errors, self.values + errors)
         return plot_rows(self.names, self.values, ends, "value, ± the least standard error", ax)

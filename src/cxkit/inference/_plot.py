@@ -1,13 +1,9 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.results import style
-from cxkit._core.types import Array, Interval
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from pandas import DataFrame
+from cxkit._core.types import Array, Axes, DataFrame, Interval
 
 
 def plot_rows(
@@ -15,12 +11,12 @@ def plot_rows(
     values: Any,
     ends: tuple[Any, Any] | None,
     label: str,
-    ax: "Axes | None",
+    ax: Axes | None,
     *,
     best: Any = None,
     line: float | None = None,
     log: bool = False,
-) -> "Axes":
+) -> Axes:
     """A dot for each name, on a line between its `ends`. With `log`, values of very different sizes get that scale."""
     ax, values = _rows(names, ax), np.asarray(values, float)
     places, finite = np.arange(len(names)), np.isfinite(values)
@@ -39,7 +35,7 @@ def plot_rows(
     return ax
 
 
-def _rows(names: list[Any], ax: "Axes | None") -> "Axes":
+def _rows(names: list[Any], ax: Axes | None) -> Axes:
     ax = style.axes(ax, (6.4, min(1.2 + 0.35 * len(names), 9)))
     every = len(names) // 40 + 1
     labels = [style.literal(name) for name in names[::every]]
@@ -48,7 +44,7 @@ def _rows(names: list[Any], ax: "Axes | None") -> "Axes":
     return ax
 
 
-def plot_folds(losses: Array, mean: float, metric: str, ax: "Axes | None") -> "Axes":
+def plot_folds(losses: Array, mean: float, metric: str, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     ax.plot(losses, "o" if len(losses) <= 50 else ".", color=style.BLUE, label="folds")
     ax.axhline(mean, color=style.RED, label="mean")
@@ -58,7 +54,7 @@ def plot_folds(losses: Array, mean: float, metric: str, ax: "Axes | None") -> "A
     return ax
 
 
-def plot_power(pvalues: Array, alpha: float, power: float, ax: "Axes | None") -> "Axes":
+def plot_power(pvalues: Array, alpha: float, power: float, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     fractions = np.arange(len(pvalues) + 1) / len(pvalues)
     ax.step([0, *np.sort(pvalues), 1], [*fractions, 1], where="post", color=style.BLUE, label="this test")
@@ -69,7 +65,7 @@ def plot_power(pvalues: Array, alpha: float, power: float, ax: "Axes | None") ->
     return ax
 
 
-def plot_indices(table: "DataFrame", ax: "Axes | None") -> "Axes":
+def plot_indices(table: DataFrame, ax: Axes | None) -> Axes:
     ax = _rows(list(table.index), ax)
     for column, label, shift, colour in (
         ("first_order", "alone", -0.2, style.BLUE),
@@ -82,7 +78,7 @@ def plot_indices(table: "DataFrame", ax: "Axes | None") -> "Axes":
     return ax
 
 
-def plot_overlap(runs: Array, name: str, ax: "Axes | None") -> "Axes":
+def plot_overlap(runs: Array, name: str, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     edges = np.histogram_bin_edges(runs, 40).tolist()
     for values, label, colour in zip(runs, ("first", "second"), style.PALETTE, strict=False):
@@ -93,8 +89,8 @@ def plot_overlap(runs: Array, name: str, ax: "Axes | None") -> "Axes":
 
 
 def plot_tomography(
-    units: Array, bounds: tuple[Interval, Interval], estimate: tuple[float, float] | None, ax: "Axes | None"
-) -> "Axes":
+    units: Array, bounds: tuple[Interval, Interval], estimate: tuple[float, float] | None, ax: Axes | None
+) -> Axes:
     from matplotlib.collections import LineCollection
 
     ax = style.axes(ax, (5.6, 4.0))

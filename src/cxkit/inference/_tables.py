@@ -1,17 +1,16 @@
 """Results that are a table with a row for each candidate, variant or parameter."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
+from cxkit._core.types import DataFrame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tabled:
     """A result that prints as a line and its `table`."""
 
-    table: "DataFrame"
+    table: DataFrame
 
     def _title(self) -> str:
         raise NotImplementedError
@@ -19,7 +18,7 @@ class Tabled:
     def __repr__(self) -> str:
         return f"{self._title()}\n{self.table.to_string(float_format=_short, max_rows=60)}"
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         return self.table.copy()
 
 
@@ -27,7 +26,7 @@ def _short(value: float) -> str:
     return f"{value:.1f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
-def table_of(names: list[Any], columns: dict[str, Any]) -> "DataFrame":
+def table_of(names: list[Any], columns: dict[str, Any]) -> DataFrame:
     import pandas as pd
 
     return pd.DataFrame(columns, pd.Index(names, tupleize_cols=False))

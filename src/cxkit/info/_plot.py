@@ -1,16 +1,13 @@
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.results import style
-from cxkit._core.types import Array
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit._core.types import Array, Axes
 
 
-def plot_history(storage: Array, chosen: int, ax: "Axes | None") -> "Axes":
+def plot_history(storage: Array, chosen: int, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     ax.plot(np.arange(1, len(storage) + 1), storage, "o-", color=style.BLUE)
     ax.axvline(chosen, color=style.RED, label=f"chosen: {chosen}")
@@ -20,7 +17,7 @@ def plot_history(storage: Array, chosen: int, ax: "Axes | None") -> "Axes":
     return ax
 
 
-def plot_atoms(atoms: dict[tuple[tuple[Any, ...], ...], float], ax: "Axes | None") -> "Axes":
+def plot_atoms(atoms: dict[tuple[tuple[Any, ...], ...], float], ax: Axes | None) -> Axes:
     """The 18 largest atoms, which for three sources are all."""
     shown = set(sorted(atoms, key=lambda key: -abs(atoms[key]))[:18])
     keys = [key for key in atoms if key in shown]
@@ -33,8 +30,8 @@ def plot_atoms(atoms: dict[tuple[tuple[Any, ...], ...], float], ax: "Axes | None
 
 
 def plot_network(
-    nodes: list[Any], links: dict[tuple[int, int], tuple[tuple[int, ...], float]], ax: "Axes | None"
-) -> "Axes":
+    nodes: list[Any], links: dict[tuple[int, int], tuple[tuple[int, ...], float]], ax: Axes | None
+) -> Axes:
     """Nodes on a circle. An arrow's width shows its information, and its label its lags."""
     from matplotlib.patches import FancyArrowPatch
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +13,13 @@ from cxkit._core.options import real, whole
 from cxkit._core.results.intervals import as_confidence_level, least_replicates
 from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.powerlaw._input import as_sizes, flag
 from cxkit.powerlaw._plot import plot_tail
 from cxkit.powerlaw._resampling import Intervals, fit_test, intervals
 from cxkit.powerlaw._rivals import RIVALS, Comparison, compare
 from cxkit.powerlaw._scan import ENOUGH, MIN_TAIL, FittedTail, Tally, all_whole, best_tail, negligible_step
 from cxkit.powerlaw._verdict import NAMES, Verdict
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,7 +104,7 @@ class Fit(FittedTail):
         found = intervals(self, _enough_resamples(level), level, rng, workers)
         return Verdict(self, found, test, {rival: self.compare(rival) for rival in RIVALS})
 
-    def plot(self, ax: "Axes | None" = None, *, rivals: str | Iterable[str] = ("lognormal",)) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, rivals: str | Iterable[str] = ("lognormal",)) -> Axes:
         """The fraction of the positive data that reach each size, with the fit and `rivals`, on log-log axes."""
         fits = map(self.compare, [rivals] if isinstance(rivals, str) else rivals)
         return plot_tail(self.values, self.counts, self.law, {NAMES[one.rival]: one.curve for one in fits}, ax)

@@ -1,22 +1,18 @@
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cxkit._core.results import style
-from cxkit._core.types import Array
+from cxkit._core.types import Array, Axes
 from cxkit.powerlaw._distribution import PowerLaw
 from cxkit.powerlaw._input import log_ratio
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _POINTS = 2000
 
 
 def plot_tail(
-    values: Array, counts: Array, fit: PowerLaw, rivals: dict[str, tuple[Array, Array]], ax: "Axes | None"
-) -> "Axes":
+    values: Array, counts: Array, fit: PowerLaw, rivals: dict[str, tuple[Array, Array]], ax: Axes | None
+) -> Axes:
     """Each rival has ln(x / xmin), and its survival function there."""
     ax = style.axes(ax)
     above = counts[::-1].cumsum()[::-1]

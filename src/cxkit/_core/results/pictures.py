@@ -1,14 +1,11 @@
 """Pictures of cells on a grid. State 0 is white."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cxkit._core.results import style
-from cxkit._core.types import Array
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit._core.types import Array, Axes
 
 #: Pictures are enlarged up to this many pixels a side, and shrunk beyond the second.
 PIXELS, MOST_PIXELS = 600, 2048
@@ -35,7 +32,7 @@ class Picture(NamedTuple):
         return cls(np.atleast_2d(plane), shape)
 
 
-def plot_cells(picture: Picture, states: int, origin: tuple[int, ...], title: str, ax: "Axes | None") -> "Axes":
+def plot_cells(picture: Picture, states: int, origin: tuple[int, ...], title: str, ax: Axes | None) -> Axes:
     (top, left), (height, width), flat = (0, *origin)[-2:], (1, *picture.shape)[-2:], len(picture.shape) == 1
     ax = style.axes(ax, (5.6, 1.4 if flat else 5.6))
     extent = (left - 0.5, left + max(width, 1) - 0.5, top + max(height, 1) - 0.5, top - 0.5)

@@ -1,15 +1,11 @@
 """The result of a test by resampling."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cxkit._core.results import style
-from cxkit._core.types import Array, Interval
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit._core.types import Array, Axes, Interval
 
 ALTERNATIVES = ("greater", "less", "two-sided")
 
@@ -39,7 +35,7 @@ class Significance:
         reached = (above, below, 2 * min(above, below))[ALTERNATIVES.index(self.alternative)]
         object.__setattr__(self, "pvalue", min(reached / (len(self.null) + self.n_without_value + 1), 1.0))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return plot_replicates(self.null, self.statistic, f"data (p = {self.pvalue:.3g})", ax)
 
 
@@ -49,8 +45,8 @@ def significance_of(statistic: float, replicates: list[float | None], alternativ
 
 
 def plot_replicates(
-    replicates: Array, observed: float | None, label: str, ax: "Axes | None", interval: Interval | None = None
-) -> "Axes":
+    replicates: Array, observed: float | None, label: str, ax: Axes | None, interval: Interval | None = None
+) -> Axes:
     ax = style.axes(ax)
     ax.hist(replicates[np.isfinite(replicates)], bins=30, color=style.BLUE, alpha=0.7, label="replicates")
     if observed is not None:

@@ -1,12 +1,11 @@
 """One look for all figures, and one way to write symbols, counts and results."""
 
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit._core.types import Axes
 
 Result = TypeVar("Result")
 
@@ -16,7 +15,7 @@ BLUE, RED = PALETTE[:2]
 INK, GREY, PALE = "#1F2933", "#7B8794", "#E8F1F8"
 
 
-def axes(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.0)) -> "Axes":
+def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
     """The caller's axes, or those of a new figure."""
     if ax is None:
         from matplotlib import pyplot

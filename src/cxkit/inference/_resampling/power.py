@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +11,10 @@ from cxkit._core.options import real
 from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.returned import number
-from cxkit._core.types import Array, Interval, Seed, Workers
+from cxkit._core.types import Array, Axes, Interval, Seed, Workers
 from cxkit.inference._calling import Call
 from cxkit.inference._plot import plot_power
 from cxkit.inference._resampling.parametric import Draw, drawing, replicate
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,7 +26,7 @@ class Power(Estimate):
     alpha: float
     pvalues: Array
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return plot_power(self.pvalues, self.alpha, self.value, ax)
 
 

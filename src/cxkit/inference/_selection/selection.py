@@ -2,16 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.options import choice
 from cxkit._core.parallel.jobs import run_jobs
-from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
 from cxkit.inference._adapters.fitting import Fit, adapted, as_fit, is_model, unchanged
 from cxkit.inference._adapters.learners import Learner
 from cxkit.inference._calling import named, noting
@@ -23,9 +23,6 @@ from cxkit.inference._selection.folds import Folds
 from cxkit.inference._selection.losses import mean_loss
 from cxkit.inference._selection.validation import CrossValidation, validate
 from cxkit.inference._tables import Tabled, table_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: Each penalised criterion's column, and the nats of evidence in one of its units.
 PENALISED = {
@@ -65,7 +62,7 @@ class Selection(Tabled):
     def _title(self) -> str:
         return f"Best by {self.criterion}: {self.best}"
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         values, errors = self.table[self.column], self.table.get("standard_error")
         ends = None if errors is None else (values - errors, values + errors)
         label = self.criterion if ends is None else f"{self.criterion}, ± 1 standard error"
@@ -114,13 +111,42 @@ def select(
         name: partial(unchanged, one) if is_model(one) and criterion != "cv" else as_fit(one, f"candidate {name!r}")
         for name, one in given.items()
     }
-    score: Any = criteria
     if criterion == "cv":
         splits = Folds(rows, "rolling" if method is None else method, folds, gap, window, shuffle, rng)
-        score = partial(validate, folds=splits, loss=loss, workers=1)
-    elif criterion == "srm":
-        score, dimensions = _training_error, _dimensions(dimensions, list(fits), rows)
-    job = partial(_fit_and_score, rows, score, criterion == "cv")
+        return _by_cross_validation(rows, fits, splits, loss, workers)
+    if criterion == "srm":
+        return _by_structural_risk(rows, fits, _dimensions(dimensions, list(fits), rows), workers)
+    return _by_penalty(rows, fits, criterion, workers)
+
+
+def _by_penalty(rows: Dataset, fits: dict[Any, Fit], criterion: str, workers: Workers) -> Selection:
+    models, found = _fit_all(rows, fits, criteria, workers)
+    (column, nats), columns = PENALISED[criterion], {key: [row[key] for row in found] for key in found[0]}
+    return _ranked(models, columns, column, criterion, lambda delta: np.exp(-delta * nats))
+
+
+def _by_structural_risk(rows: Dataset, fits: dict[Any, Fit], dimensions: list[float], workers: Workers) -> Selection:
+    models, errors = _fit_all(rows, fits, _training_error, workers)
+    # The bounds must hold for all the classes at once, so each gets a part of the risk.
+    bounds = [vc_bound(error, rows.n, d, delta=RISK / len(fits)) for error, d in zip(errors, dimensions, strict=True)]
+    columns = {"dimension": dimensions, "error": errors, "bound": bounds}
+    return _ranked(models, columns, "bound", "srm", lambda delta: delta == 0)
+
+
+def _by_cross_validation(rows: Dataset, fits: dict[Any, Fit], folds: Folds, loss: Any, workers: Workers) -> Selection:
+    models, found = _fit_all(rows, fits, partial(validate, folds=folds, loss=loss, workers=1), workers, refits=True)
+    if len(metrics := {result.metric for result in found}) > 1:
+        raise ValueError(f"the candidates default to different losses, {' and '.join(sorted(metrics))}; pass loss")
+    columns = {key: [getattr(result, key) for result in found] for key in ("loss", "standard_error")}
+    criterion = f"{found[0].metric} loss ({found[0].method})"
+    return _ranked(models, columns, "loss", criterion, lambda _: _probabilities_of_winning(found))
+
+
+def _fit_all(
+    rows: Dataset, fits: dict[Any, Fit], score: Any, workers: Workers, refits: bool = False
+) -> tuple[dict[Any, Any], tuple[Any, ...]]:
+    """Each candidate's model and ``score(model, rows)``, or ``score(rows, fit)`` if that `refits` it."""
+    job = partial(_fit_and_score, rows, score, refits)
     models, found = zip(*run_jobs(job, list(fits.items()), workers, job_size=rows.n, label="fitting"), strict=True)
     floors = {getattr(model, "scored_from", -np.inf) for model in models}
     if len(floors) > 1 and max(floors) > rows.columns[0].min():
@@ -128,25 +154,20 @@ def select(
             f"a candidate scores only the values from {max(floors):g} up, so the candidates would be scored on "
             "different data; use the fit's own compare, or give them all the same tail"
         )
+    return dict(zip(fits, models, strict=True)), found
 
-    if criterion == "cv":
-        column, criterion, columns = "loss", f"{found[0].metric} loss ({found[0].method})", _held_out(found)
-    elif criterion == "srm":
-        # The bounds must hold for all the classes at once, so each gets a part of the risk.
-        bounds = [vc_bound(e, rows.n, d, delta=RISK / len(fits)) for e, d in zip(found, dimensions, strict=True)]
-        column, columns = "bound", {"dimension": dimensions, "error": found, "bound": bounds}
-    else:
-        column, columns = PENALISED[criterion][0], {key: [row[key] for row in found] for key in found[0]}
+
+def _ranked(
+    models: dict[Any, Any], columns: dict[str, Any], column: str, criterion: str, weigh: Callable[[Array], Array]
+) -> Selection:
+    """`weigh` takes each candidate's distance from the least in `column`."""
     scores = np.array(columns[column])
     if not np.isfinite(scores.min()):
         raise ValueError(f"no candidate has a finite {criterion}; they need more data, or give these no probability")
     delta = scores - scores.min()
-    if column == "loss":
-        weights = _probabilities_of_winning(found)
-    else:
-        weights = delta == 0 if column == "bound" else np.exp(-delta * PENALISED[criterion][1])
-    table = table_of(list(fits), columns | {"delta": delta, "weight": weights / weights.sum()})
-    return Selection(table, list(fits)[scores.argmin()], criterion, column, dict(zip(fits, models, strict=True)))
+    weights = weigh(delta)
+    table = table_of(list(models), columns | {"delta": delta, "weight": weights / weights.sum()})
+    return Selection(table, list(models)[scores.argmin()], criterion, column, models)
 
 
 def _candidates(candidates: Any, grid: dict[str, Any]) -> dict[Any, Any]:
@@ -192,12 +213,6 @@ def _dimensions(dimensions: Any, names: list[Any], rows: Dataset) -> list[float]
 
 def _training_error(model: Any, rows: Dataset) -> float:
     return mean_loss(model, rows, np.arange(rows.n), "error", False)
-
-
-def _held_out(results: tuple[CrossValidation, ...]) -> dict[str, Any]:
-    if len(metrics := {result.metric for result in results}) > 1:
-        raise ValueError(f"the candidates default to different losses, {' and '.join(sorted(metrics))}; pass loss")
-    return {key: [getattr(result, key) for result in results] for key in ("loss", "standard_error")}
 
 
 def _probabilities_of_winning(results: tuple[CrossValidation, ...]) -> Array:

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
 from cxkit.inference._adapters.fitting import Fit, as_fit
 from cxkit.inference._calling import noting
 from cxkit.inference._dataset import Dataset
@@ -17,9 +17,6 @@ from cxkit.inference._plot import plot_folds
 from cxkit.inference._selection.criteria import count_of
 from cxkit.inference._selection.folds import Folds
 from cxkit.inference._selection.losses import log_likelihood, loss_for, mean_loss, point_losses
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @readable
@@ -41,7 +38,7 @@ class CrossValidation:
         object.__setattr__(self, "loss", loss)
         object.__setattr__(self, "standard_error", error)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return plot_folds(self.losses, self.loss, self.metric, ax)
 
 

@@ -2,19 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.results.intervals import percentile_interval
-from cxkit._core.types import Array, Seed, Workers
+from cxkit._core.types import Array, Axes, Seed, Workers
 from cxkit.inference._calling import named
 from cxkit.inference._plot import plot_overlap
 from cxkit.inference._simulators.robustness import LEVEL, effect_size, run_each
 from cxkit.inference._tables import Tabled, table_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,7 +24,7 @@ class Discrimination(Tabled):
     def _title(self) -> str:
         return "No statistic tells them apart" if self.best is None else f"Best statistic: {self.best}"
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The top statistic under each source."""
         name = self.table.index[0]
         return plot_overlap(self.runs[name], str(name), ax)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +11,10 @@ from cxkit._core.parallel.seeding import spawn
 from cxkit._core.results.intervals import as_confidence_level, critical_value, least_replicates, percentile_interval
 from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, Interval, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, Interval, Seed, Series, Workers
 from cxkit.inference._fisher import inverse
 from cxkit.inference._plot import plot_rows
 from cxkit.inference._simulators.matching import Problem, whitening_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MIN_RUNS, MAX_RUNS = 100, 100_000
 #: Fewer runs for each moment would leave the inverse of their covariance too noisy to weight them.
@@ -42,7 +39,7 @@ class MomentFit:
     simulated: Array = field(repr=False)
     confidence_level: float = field(repr=False)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Each observed moment against the central range of the simulated ones."""
         centre, spread = self.simulated.mean(axis=0), self.simulated.std(axis=0)
         spread[spread == 0] = 1

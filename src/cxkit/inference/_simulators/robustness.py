@@ -3,21 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, SupportsFloat
+from typing import Any, SupportsFloat
 
 import numpy as np
 
 from cxkit._core.options import whole
 from cxkit._core.results.intervals import as_confidence_level, symmetric_interval
 from cxkit._core.results.returned import number
-from cxkit._core.types import Array, Seed, Workers
+from cxkit._core.types import Array, Axes, Seed, Workers
 from cxkit.inference._calling import Call, named, noting
 from cxkit.inference._plot import plot_rows
 from cxkit.inference._resampling.parametric import simulate
 from cxkit.inference._tables import Tabled, table_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: The significance level: the probability of naming any variant or statistic wrongly.
 LEVEL = 0.05
@@ -37,7 +34,7 @@ class Robustness(Tabled):
     def _title(self) -> str:
         return f"Changed by: {', '.join(map(str, self.changed)) or 'no variant'}"
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         means, ends = self.table["mean"], (self.table["low"], self.table["high"])
         label = "mean of the statistic, with its confidence interval"
         return plot_rows(list(self.runs), means, ends, label, ax, line=means.iloc[0])

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, SupportsFloat
+from typing import Any, SupportsFloat
 
 import numpy as np
 
@@ -12,13 +12,10 @@ from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import connected, run_jobs
 from cxkit._core.results.intervals import as_confidence_level, symmetric_interval
 from cxkit._core.results.returned import number
-from cxkit._core.types import Array, Seed, Workers
+from cxkit._core.types import Array, Axes, Seed, Workers
 from cxkit.inference._calling import Call, Parameters, as_range, is_range
 from cxkit.inference._plot import plot_indices
 from cxkit.inference._tables import Tabled, table_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_PARAMETERS = 100
 NOISE = "(noise)"
@@ -43,7 +40,7 @@ class Sensitivity(Tabled):
     def _title(self) -> str:
         return f"Sobol indices, with {100 * self.confidence_level:g}% intervals"
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return plot_indices(self.table, ax)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -14,11 +14,8 @@ from cxkit._core.entropies.choice import estimator_for, information, settled
 from cxkit._core.entropies.settings import Options, Settings, settings_of
 from cxkit._core.entropies.variables import Kind, Signals, read, split_table
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, Series
+from cxkit._core.types import Array, Axes, Series
 from cxkit.info._plot import plot_atoms
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: Four sources have 166 atoms, and five 7,579.
 MOST_SOURCES = 4
@@ -42,7 +39,7 @@ class Decomposition:
     synergy: Any
     atoms: dict[tuple[tuple[Any, ...], ...], Any] = field(repr=False)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         if np.ndim(self.total) or isinstance(self.total, Trials):
             raise ValueError("local values have no bar chart; plot them against time")
         return plot_atoms(self.atoms, ax)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -15,11 +15,8 @@ from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, Series
+from cxkit._core.types import Array, Axes, Series
 from cxkit.info._plot import plot_history
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: A history is long enough if its storage is within so many standard errors of the peak, which is the best of many.
 ERRORS = 3
@@ -33,7 +30,7 @@ class History:
     history: int
     storage: Array = field(repr=False)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return plot_history(self.storage, self.history, ax)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -19,14 +19,10 @@ from cxkit._core.parallel.seeding import spawn
 from cxkit._core.results.style import counted
 from cxkit._core.surrogates.pairings import TOGETHER, are_aligned
 from cxkit._core.surrogates.stimulus import follow_a_stimulus
-from cxkit._core.types import Array, Series
+from cxkit._core.types import Array, Axes, DataFrame, Series
 from cxkit.info._networks.baselines import less_response, less_trend, wanders
 from cxkit.info._networks.parents import Search
 from cxkit.info._plot import plot_network
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
 
 #: Tests gain more from the lower scatter of many neighbours than they lose to the bias.
 NEIGHBOURS = 16
@@ -61,14 +57,14 @@ class Network:
             matrix[self._numbers(edge)] = True
         return matrix
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> DataFrame:
         """A row for each edge, which ``networkx.from_pandas_edgelist`` takes."""
         import pandas as pd
 
         rows = [(*edge, lags, self.transfer_entropy[edge]) for edge, lags in self.lags.items()]
         return pd.DataFrame(rows, columns=["source", "target", "lags", "transfer_entropy"])
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         links = {self._numbers(edge): (lags, self.transfer_entropy[edge]) for edge, lags in self.lags.items()}
         return plot_network(self.nodes, links, ax)
 
