@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 def survey(arrays: Any) -> None: ...
 def advance(
     arrays: Any,
-    chances: tuple[float, ...],
+    probabilities: tuple[float, ...],
     aversion: NDArray[Any],
     stream: NDArray[Any],
     every: int,

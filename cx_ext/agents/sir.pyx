@@ -1,8 +1,8 @@
 """The agent SIR model, at a cost that follows the infections and not the population.
 
-A susceptible agent picks one living neighbour, so its chance of infection is known from three counts, which each site
-keeps up to date. Only the sites that see an infected agent are visited, and the agents to whom nothing happens are
-skipped in geometric leaps. The law is exactly that of visiting every agent.
+A susceptible agent picks one living neighbour, so its probability of infection is known from three counts, which each
+site keeps up to date. Only the sites that see an infected agent are visited, and the agents to whom nothing happens are
+skipped in geometric leaps. The distribution is exactly that of visiting every agent.
 
 Sites are as in neighborhoods.pyx, but with the links turned round: they lead to the sites that can see this one.
 """
@@ -82,23 +82,23 @@ cdef inline void announce(World* w, int32_t agent, int living, int infected) noe
     spread(w, w.home[agent], living, infected, infected if w.states[agent] & SYMPTOMS else 0)
 
 
-cdef inline bint happens(Xoshiro* g, double chance) noexcept nogil:
-    return chance >= 1 or (chance > 0 and uniform(g) < chance)
+cdef inline bint happens(Xoshiro* g, double p) noexcept nogil:
+    return p >= 1 or (p > 0 and uniform(g) < p)
 
 
-cdef inline double leap_scale(Py_ssize_t n, double chance) noexcept nogil:
+cdef inline double leap_scale(Py_ssize_t n, double p) noexcept nogil:
     """0 where tossing a coin for each of n agents is quicker than leaping."""
-    return 1 / log1p(-chance) if n > 8 and 1e-300 < chance < 0.3 else 0
+    return 1 / log1p(-p) if n > 8 and 1e-300 < p < 0.3 else 0
 
 
-cdef inline Py_ssize_t next_below(Xoshiro* g, Py_ssize_t i, double chance, double scale) noexcept nogil:
-    """The highest place below i at which a coin of this chance comes up, or -1."""
+cdef inline Py_ssize_t next_below(Xoshiro* g, Py_ssize_t i, double p, double scale) noexcept nogil:
+    """The highest place below i at which a coin of this probability comes up, or -1."""
     cdef double leap
     if scale:
         leap = log(1 - uniform(g)) * scale
         return i - 1 - <Py_ssize_t>leap if leap < i else -1
     i -= 1
-    while i >= 0 and uniform(g) >= chance:
+    while i >= 0 and uniform(g) >= p:
         i -= 1
     return i
 
@@ -109,7 +109,7 @@ cdef Py_ssize_t infect(World* w, const Disease* d, Xoshiro* g) noexcept nogil:
     cdef int32_t* queue
     cdef Py_ssize_t n = 0, kept = 0, e, i
     cdef Site* site
-    cdef double chance, scale
+    cdef double p, scale
     if w.n_sites > 1 << 15 and 32 * w.tally[EXPOSED] > w.n_sites:  # in order, they miss the cache far less
         e = 0
         for i in range(w.n_sites):
@@ -122,15 +122,15 @@ cdef Py_ssize_t infect(World* w, const Disease* d, Xoshiro* g) noexcept nogil:
             continue
         w.exposed[kept] = w.exposed[e]
         kept += 1
-        queue, chance = w.queue + site.first, d.infection * site.infected / (site.living - 1)
-        scale = leap_scale(site.waiting, chance)
-        i = next_below(g, site.waiting, chance, scale) if chance else -1
+        queue, p = w.queue + site.first, d.infection * site.infected / (site.living - 1)
+        scale = leap_scale(site.waiting, p)
+        i = next_below(g, site.waiting, p, scale) if p else -1
         while i >= 0:
             if not happens(g, d.aversion[queue[i] * d.stride] * site.visible / site.infected):
                 site.waiting -= 1
                 fresh[n], queue[i] = queue[i], queue[site.waiting]
                 n += 1
-            i = next_below(g, i, chance, scale)
+            i = next_below(g, i, p, scale)
     w.work += 4 * w.tally[EXPOSED]
     w.tally[EXPOSED] = kept
     return n
@@ -138,18 +138,18 @@ cdef Py_ssize_t infect(World* w, const Disease* d, Xoshiro* g) noexcept nogil:
 
 cdef void step(World* w, const Disease* d, Xoshiro* g) noexcept nogil:
     cdef Py_ssize_t before = w.tally[INFECTED], fresh = infect(w, d, g), n = before, i
-    cdef double chance = d.recovery + d.death, scale = leap_scale(n, chance)
+    cdef double p = d.recovery + d.death, scale = leap_scale(n, p)
     cdef int32_t agent
     cdef bint dies
-    i = next_below(g, n, chance, scale) if chance else -1
+    i = next_below(g, n, p, scale) if p else -1
     while i >= 0:
         n -= 1
-        agent, dies = w.sick[i], happens(g, d.death / chance)
+        agent, dies = w.sick[i], happens(g, d.death / p)
         w.sick[i] = w.sick[n]
         announce(w, agent, -<int>dies, -1)
         w.states[agent] = DEAD if dies else RECOVERED + SYMPTOMS * happens(g, d.false_symptoms)
         w.tally[RECOVERED + dies] += 1
-        i = next_below(g, i, chance, scale)
+        i = next_below(g, i, p, scale)
     for i in range(fresh):
         agent = w.sick[n + i] = w.sick[before + i]
         w.states[agent] = INFECTED + SYMPTOMS * happens(g, d.symptoms)
@@ -190,14 +190,14 @@ def survey(arrays):
 
 
 def advance(
-    arrays, tuple chances, const double[::1] aversion, uint64_t[::1] stream, Py_ssize_t every, int64_t[:, ::1] rows,
-    int64_t[::1] clock
+    arrays, tuple probabilities, const double[::1] aversion, uint64_t[::1] stream, Py_ssize_t every,
+    int64_t[:, ::1] rows, int64_t[::1] clock
 ):
     """Takes `every` steps for each of `rows`, and writes the four counts there. Ctrl-C leaves a step whole."""
     cdef World w = world_of(arrays)
     cdef Disease d
     cdef Py_ssize_t r, t, k
-    d.infection, d.recovery, d.death, d.symptoms, d.false_symptoms = chances
+    d.infection, d.recovery, d.death, d.symptoms, d.false_symptoms = probabilities
     d.aversion, d.stride = &aversion[0], aversion.shape[0] > 1
     with nogil:
         for r in range(rows.shape[0]):

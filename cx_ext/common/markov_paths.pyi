@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 def sample(
     starts: NDArray[Any],
     targets: NDArray[Any],
-    chances: NDArray[Any],
+    probabilities: NDArray[Any],
     state: int,
     seed: NDArray[Any],
     path: NDArray[Any],

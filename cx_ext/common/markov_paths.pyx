@@ -10,12 +10,12 @@ from cx_ext.common.xoshiro cimport Xoshiro, pick, seeded, uniform
 def sample(
     const int64_t[::1] starts,
     const int64_t[::1] targets,
-    const double[::1] chances,
+    const double[::1] probabilities,
     int64_t state,
     const uint64_t[::1] seed,
     int64_t[::1] path,
 ):
-    cdef double[::1] cumulative = np.array(chances)
+    cdef double[::1] cumulative = np.array(probabilities)
     cdef Xoshiro g = seeded(&seed[0])
     cdef Py_ssize_t i, e, first, last, work = 0
     with nogil:

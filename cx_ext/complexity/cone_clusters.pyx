@@ -1,8 +1,8 @@
 """Groups past cones whose futures cannot be told apart.
 
 A row of counts says how often each of some events followed a cone, or a state. Two rows differ if, for any event,
-the log-likelihood ratio of two binomial laws against one exceeds that event's limit. Unless the two shares are far
-apart, it must exceed `inflation` times the limit. The limits never fall from one event to the next.
+the log-likelihood ratio of two binomial distributions against one exceeds that event's limit. Unless the two fractions
+are far apart, it must exceed `inflation` times the limit. The limits never fall from one event to the next.
 """
 import numpy as np
 
@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from cx_ext.common.memory cimport poll
 
-# Chance repeats may push one share from a half to 0 or 1, but seldom push the other the opposite way as well.
+# Random repeats may push one fraction from a half to 0 or 1, but seldom push the other the opposite way as well.
 cdef double FAR_APART = 0.7
 
 cdef enum:
@@ -56,14 +56,14 @@ cdef inline double distance(
 
 
 def cluster(const uint32_t[:, ::1] table, const int64_t[::1] sizes, const double[::1] limits, double inflation):
-    """The state of each row, which counts sizes[row] cones, and the share of each event in each state.
+    """The state of each row, which counts sizes[row] cones, and the fraction of each event in each state.
 
     In turn, each row joins the nearest state from which it does not differ, or else founds one.
     """
     cdef Py_ssize_t rows = table.shape[0], events = table.shape[1], n_states = 0, row, state, best, j, work = 0
     result = np.empty(rows, np.int32)
     cdef int32_t[::1] states = result
-    cdef double[:, ::1] shares = np.zeros((rows, events))
+    cdef double[:, ::1] fractions = np.zeros((rows, events))
     cdef double[::1] totals = np.zeros(rows), own = np.empty(events)
     cdef double n, m, nearest, apart
     with nogil:
@@ -73,13 +73,13 @@ def cluster(const uint32_t[:, ::1] table, const int64_t[::1] sizes, const double
                 own[j] = table[row, j] / n
             for state in range(n_states):
                 m = totals[state]
-                apart = distance(&own[0], &shares[state, 0], &limits[0], events, n * m / (n + m), nearest)
-                if apart < nearest and not differ(&own[0], n, &shares[state, 0], m, &limits[0], events, inflation):
+                apart = distance(&own[0], &fractions[state, 0], &limits[0], events, n * m / (n + m), nearest)
+                if apart < nearest and not differ(&own[0], n, &fractions[state, 0], m, &limits[0], events, inflation):
                     best, nearest = state, apart
             n_states += best == n_states
             states[row] = best
             for j in range(events):
-                shares[best, j] = (shares[best, j] * totals[best] + table[row, j]) / (totals[best] + n)
+                fractions[best, j] = (fractions[best, j] * totals[best] + table[row, j]) / (totals[best] + n)
             totals[best] += n
             poll(&work, n_states * events)
-    return result, np.array(shares[:n_states])
+    return result, np.array(fractions[:n_states])

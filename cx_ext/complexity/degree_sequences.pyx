@@ -34,7 +34,7 @@ def rewire(
 
 
 cdef void add_link(const double* before, double* after, Py_ssize_t r, double q) noexcept nogil:
-    """The chances of 0 to r links, with one more that is present with chance q."""
+    """The probabilities of 0 to r links, with one more that is present with probability q."""
     cdef Py_ssize_t c
     after[0] = before[0] * (1 - q)
     for c in range(1, r + 1):
@@ -45,7 +45,7 @@ def log_count(const int64_t[::1] starts, const int64_t[::1] reverse, const int64
     """The Bethe approximation to ln of the number of subgraphs with these degrees, by belief propagation.
 
     Vertex i owns the half-links starts[i]:starts[i + 1], of which it needs some but not all. odds[h] is what the far
-    end of h says for the link. A vertex tilts these odds to expect its own degree, so that no chance underflows.
+    end of h says for the link. A vertex tilts these odds to expect its own degree, so that no probability underflows.
     """
     cdef Py_ssize_t n = degrees.shape[0], widest = np.diff(starts).max(), most = np.max(degrees) + 1
     cdef double[::1] tilt = np.empty(n), odds = np.empty(reverse.shape[0]), q = np.empty(widest)

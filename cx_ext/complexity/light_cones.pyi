@@ -31,7 +31,7 @@ def misfits(
     labels: NDArray[Any],
     rows: NDArray[Any],
     bounds: NDArray[Any],
-    laws: NDArray[Any],
+    logs: NDArray[Any],
 ) -> NDArray[Any]: ...
 def look_up(values: NDArray[Any], indices: NDArray[Any], out: NDArray[Any]) -> None: ...
 def entropies(

@@ -169,16 +169,16 @@ def distant_sums(
 
 def misfits(
     const symbol_t[::1] cells, const int64_t[::1] starts, const int64_t[::1] offsets, const int32_t[:, ::1] labels,
-    const int64_t[::1] rows, const int64_t[::1] bounds, const double[:, ::1] laws,
+    const int64_t[::1] rows, const int64_t[::1] bounds, const double[:, ::1] logs,
 ):
-    """How many nats the futures of rows[bounds[t]:bounds[t + 1]] cost by their states' laws, beyond one law for all.
+    """The nats that the futures of rows[bounds[t]:bounds[t + 1]] cost given their states, less those without.
 
-    laws[s, j * k + a] is the log chance of symbol a in cell j of the future of state s. The label -1 is left out.
+    logs[s, j * k + a] is the log probability of symbol a in cell j of the future of state s. The label -1 is left out.
     """
     result = np.empty(bounds.shape[0] - 1)
     cdef double[::1] out = result
-    cdef int64_t[::1] counts = np.zeros(laws.shape[1], np.int64)
-    cdef Py_ssize_t size = offsets.shape[0], k = laws.shape[1] // size, t, r, x, j, event, label, n, work = 0
+    cdef int64_t[::1] counts = np.zeros(logs.shape[1], np.int64)
+    cdef Py_ssize_t size = offsets.shape[0], k = logs.shape[1] // size, t, r, x, j, event, label, n, work = 0
     cdef double cost
     with nogil:
         for t in range(out.shape[0]):
@@ -191,7 +191,7 @@ def misfits(
                         for j in range(size):
                             event = j * k + cells[starts[rows[r]] + x + offsets[j]]
                             counts[event] += 1
-                            cost -= laws[label, event]
+                            cost -= logs[label, event]
                     poll(&work, size)
             for event in range(size * k):
                 cost -= n * information(counts[event], n)
@@ -214,7 +214,7 @@ def entropies(const int32_t[:, ::1] frames, const int64_t[::1] order, const int6
               double resolution):
     """The entropy in nats of the labels in frames[order[bounds[t]:bounds[t + 1]]], for each t, leaving out -1.
 
-    Labels with less than the share `resolution` count as one.
+    Labels with less than the fraction `resolution` count as one.
     """
     result = np.empty(bounds.shape[0] - 1)
     cdef double[::1] out = result

@@ -9,6 +9,6 @@ def watch(
     sums: NDArray[Any],
     ages: NDArray[Any],
     threshold: float,
-    chance: Callable[[], float],
+    uniform: Callable[[], float],
     quantile: Callable[[float], float],
 ) -> int: ...

@@ -21,10 +21,10 @@ cdef inline Py_ssize_t count_below(const double* ordered, Py_ssize_t n, double v
     return low + (n == 1 and ordered[low] < value)
 
 
-cdef double share_below(double* ordered, double* ring, Py_ssize_t window, int64_t seen, double value, double chance):
+cdef double relative_rank(double* ordered, double* ring, Py_ssize_t window, int64_t seen, double value, double uniform):
     """Where `value` ranks among the last `window`, from 0 to 1; it then replaces the oldest.
 
-    `chance` is uniform. It breaks ties, which makes the result exactly uniform for discrete values too.
+    `uniform` is a draw from 0 to 1. It breaks ties, which makes the result exactly uniform for discrete values too.
     """
     cdef Py_ssize_t n = min(seen, window), below = count_below(ordered, n, value), ties = 0, hole = n
     while below + ties < n and ordered[below + ties] == value:
@@ -38,18 +38,18 @@ cdef double share_below(double* ordered, double* ring, Py_ssize_t window, int64_
         memmove(ordered + hole, ordered + hole + 1, (below - 1 - hole) * sizeof(double))
         ordered[below - 1] = value
     ring[seen % window] = value
-    return (below + (ties + 1) * min(max(chance, 1e-9), 1 - 1e-9)) / (n + 1)
+    return (below + (ties + 1) * min(max(uniform, 1e-9), 1 - 1e-9)) / (n + 1)
 
 
 def watch(
-    const double[::1] values, double[:, :, ::1] recent, double[::1] sums, int64_t[::1] ages, double threshold, chance,
+    const double[::1] values, double[:, :, ::1] recent, double[::1] sums, int64_t[::1] ages, double threshold, uniform,
     quantile
 ):
     """The place of the first value at which a sum reaches `threshold`, or -1. NaN is passed over.
 
     recent[aspect] holds the last values in rising order, and as a ring. An aspect has two sums, for a fall and a rise,
     whose `ages` are the steps since they were 0. After these come the last level's score, and the count of values.
-    `chance()` is uniform, and `quantile` gives the normal score of a share.
+    `uniform()` draws from 0 to 1, and `quantile` gives the normal score of a fraction.
     """
     cdef Py_ssize_t t, aspect, i, window = recent.shape[2], work = 0
     cdef double value, score, level = 0
@@ -60,7 +60,7 @@ def watch(
         for aspect in range(ASPECTS):
             value = values[t] if aspect == 0 else fabs(level) if aspect == 1 else level * sums[2 * ASPECTS]
             score = quantile(
-                share_below(&recent[aspect, 0, 0], &recent[aspect, 1, 0], window, ages[2 * ASPECTS], value, chance())
+                relative_rank(&recent[aspect, 0, 0], &recent[aspect, 1, 0], window, ages[2 * ASPECTS], value, uniform())
             )
             if aspect == 0:
                 level = score

@@ -54,7 +54,10 @@ def garch_variances(
 
 
 def gamma_taps(const double[::1] x, const int64_t[::1] lengths, double mu, double[:, ::1] taps):
-    """Tap 0 is x, and each other moves a share `mu` of the way to the one before it. All start at a trial's first x."""
+    """Tap 0 is x, and each other moves a fraction `mu` of the way to the one before it.
+
+    All start at a trial's first x.
+    """
     cdef Py_ssize_t trial, t, k, start, end = 0, tally = 0
     with nogil:
         for trial in range(lengths.shape[0]):

@@ -107,15 +107,15 @@ cdef class Box:
             row //= self.sides[a]
         return at
 
-    def disturb(self, uint8_t[::1] new, const uint8_t[::1] old, int states, double chance, uint64_t[::1] random):
-        """With this chance, each cell goes back to its state in `old`, or if that is None to any other state."""
+    def disturb(self, uint8_t[::1] new, const uint8_t[::1] old, int states, double probability, uint64_t[::1] random):
+        """With this probability, each cell goes back to its state in `old`, or if that is None to any other state."""
         cdef Xoshiro g = (<Xoshiro*>&random[0])[0]
-        cdef double scale = 1 / log1p(-chance), at = self.first - 1, gap
+        cdef double scale = 1 / log1p(-probability), at = self.first - 1, gap
         cdef Py_ssize_t i
         with nogil:
-            if old is not None and chance > 0.1:  # too common to gain from drawing the gaps
+            if old is not None and probability > 0.1:  # too common to gain from drawing the gaps
                 for i in range(self.first, self.stop):
-                    new[i] ^= (new[i] ^ old[i]) & -<uint8_t>(uniform(&g) < chance)
+                    new[i] ^= (new[i] ^ old[i]) & -<uint8_t>(uniform(&g) < probability)
             else:
                 while at + 1 + (gap := log1p(-uniform(&g)) * scale) < self.stop:
                     at = i = <Py_ssize_t>at + 1 + <Py_ssize_t>gap

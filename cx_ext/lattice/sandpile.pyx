@@ -61,18 +61,18 @@ def drop(uint8_t[:, ::1] grid, const int64_t[::1] sites, int64_t[::1] size, int6
             size[i], area[i], duration[i] = topplings, reached, rounds
 
 
-cdef void topple_row(uint32_t* row, Py_ssize_t stride, Py_ssize_t n, uint32_t* shares) noexcept nogil:
-    """Topples sites 1 to n of `row`, each as often as it can at once. `shares` is room for n + 2 numbers."""
+cdef void topple_row(uint32_t* row, Py_ssize_t stride, Py_ssize_t n, uint32_t* topplings) noexcept nogil:
+    """Topples sites 1 to n of `row`, each as often as it can at once. `topplings` is room for n + 2 numbers."""
     cdef Py_ssize_t j
-    shares[0] = shares[n + 1] = 0
+    topplings[0] = topplings[n + 1] = 0
     for j in range(1, n + 1):
-        shares[j] = row[j] >> 2
-        row[j - stride] += shares[j]
+        topplings[j] = row[j] >> 2
+        row[j - stride] += topplings[j]
     for j in range(1, n + 1):
-        row[j] = (row[j] & 3) + shares[j - 1] + shares[j + 1]
-        row[j + stride] += shares[j]
-    row[0] += shares[1]
-    row[n + 1] += shares[n]
+        row[j] = (row[j] & 3) + topplings[j - 1] + topplings[j + 1]
+        row[j + stride] += topplings[j]
+    row[0] += topplings[1]
+    row[n + 1] += topplings[n]
 
 
 def relax(uint32_t[:, ::1] grid):
@@ -81,7 +81,7 @@ def relax(uint32_t[:, ::1] grid):
     cdef Py_ssize_t r, near, first, last, begin, end, work = 0
     # All that is unstable lies in the rows from top to bottom, and in row r from begins[r] up to ends[r].
     cdef Py_ssize_t[::1] begins = np.ones(rows + 2, np.intp), ends = np.full(rows + 2, columns + 1, np.intp)
-    cdef uint32_t[::1] shares = np.empty(columns + 2, np.uint32)
+    cdef uint32_t[::1] topplings = np.empty(columns + 2, np.uint32)
     with nogil:
         while top <= bottom:
             first, last, top, bottom = top, bottom, rows + 1, 0
@@ -95,7 +95,7 @@ def relax(uint32_t[:, ::1] grid):
                 if begin >= end:
                     begins[r], ends[r] = columns + 1, 0
                     continue
-                topple_row(&grid[r, begin - 1], columns + 2, end - begin, &shares[0])
+                topple_row(&grid[r, begin - 1], columns + 2, end - begin, &topplings[0])
                 begins[r], ends[r] = max(begin - 1, 1), min(end + 1, columns + 1)
                 for near in range(r - 1, r + 2, 2):
                     begins[near], ends[near] = min(begins[near], begin), max(ends[near], end)

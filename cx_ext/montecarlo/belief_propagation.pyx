@@ -11,16 +11,16 @@ cdef enum:
     MOST_STATES = 128
 
 
-cdef inline double normalize(double* logs, double* chances, Py_ssize_t q) noexcept nogil:
-    """Shifts `logs` to a greatest value of 0, and returns the sum of their exponentials, which go to `chances`."""
+cdef inline double normalize(double* logs, double* probabilities, Py_ssize_t q) noexcept nogil:
+    """Shifts `logs` to a greatest value of 0, puts their exponentials in `probabilities`, and returns the sum."""
     cdef double most = logs[0], total = 0
     cdef Py_ssize_t a
     for a in range(1, q):
         most = max(most, logs[a])
     for a in range(q):
         logs[a] -= most
-        chances[a] = exp(logs[a]) if logs[a] else 1
-        total += chances[a]
+        probabilities[a] = exp(logs[a]) if logs[a] else 1
+        total += probabilities[a]
     return total
 
 
@@ -30,14 +30,14 @@ cdef inline double log_sum(double x, double y) noexcept nogil:
 
 cdef inline void send(double* cavity, double weight, double* message, Py_ssize_t q) noexcept nogil:
     """message[a] is ln(exp(weight) p(a) + p(not a)). The likeliest a needs care, as 1 - p(a) may round to 0."""
-    cdef double[MOST_STATES] chances
-    cdef double total = normalize(cavity, chances, q), second = -1e308, rest = 0
+    cdef double[MOST_STATES] probabilities
+    cdef double total = normalize(cavity, probabilities, q), second = -1e308, rest = 0
     cdef Py_ssize_t a, top = 0
     while cavity[top] < 0:
         top += 1
     for a in range(q):
         if a != top:
-            message[a] = log_sum(weight + cavity[a], log(total - chances[a]) if q > 2 else 0)
+            message[a] = log_sum(weight + cavity[a], log(total - probabilities[a]) if q > 2 else 0)
             second = max(second, cavity[a])
     if q > 2:
         for a in range(q):
@@ -90,7 +90,7 @@ def relax(
     double[:, ::1] marginals,
 ):
     cdef Py_ssize_t q = field.shape[1], k, i, e, a, work = 0
-    cdef double[MOST_STATES] belief, chances
+    cdef double[MOST_STATES] belief, probabilities
     cdef double largest = 0, total
     with nogil:
         for k in range(order.shape[0]):
@@ -100,9 +100,9 @@ def relax(
             for e in range(starts[i], starts[i + 1]):
                 for a in range(q):
                     belief[a] += weights[e] * marginals[neighbors[e], a]
-            total = normalize(belief, chances, q)
+            total = normalize(belief, probabilities, q)
             for a in range(q):
-                largest = max(largest, abs(chances[a] / total - marginals[i, a]))
-                marginals[i, a] = chances[a] / total
+                largest = max(largest, abs(probabilities[a] / total - marginals[i, a]))
+                marginals[i, a] = probabilities[a] / total
             poll(&work, q * (8 + starts[i + 1] - starts[i]))
     return largest

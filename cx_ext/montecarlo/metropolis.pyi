@@ -22,7 +22,7 @@ class Call(IntEnum):
 class Column(IntEnum):
     DENSITY = 0
     SCALE = 1
-    SHARE = 2
+    LEAP_FRACTION = 2
     FREEDOM = 3
     RADIUS = 4
     ACCEPTED = 5

@@ -22,10 +22,10 @@ cpdef enum Move:
 cpdef enum Call:
     PYTHON, VECTORIZED, ARRAY_DATA, ARRAY, SCALAR_DATA, SCALAR
 
-# The columns of `tuning`. A SHARE of moves are leaps, to Student's t about the centre; its FREEDOM is 1 or even.
-# RADIUS is the squared distance from the centre in units of the factor, or -1 if not known. The rest are tallies.
+# The columns of `tuning`. A LEAP_FRACTION of moves are leaps, to Student's t about the centre; its FREEDOM is 1 or
+# even. RADIUS is the squared distance from the centre in units of the factor, or -1 if not known. The rest are tallies.
 cpdef enum Column:
-    DENSITY, SCALE, SHARE, FREEDOM, RADIUS, ACCEPTED, LEAPS, LEAPS_ACCEPTED, LOG_SCALES, COLUMNS
+    DENSITY, SCALE, LEAP_FRACTION, FREEDOM, RADIUS, ACCEPTED, LEAPS, LEAPS_ACCEPTED, LOG_SCALES, COLUMNS
 
 ctypedef double (*Array)(int, double*) noexcept nogil
 ctypedef double (*ScalarData)(double, void*) noexcept nogil
@@ -182,7 +182,7 @@ cdef void offer(Chain* c, Move move, Py_ssize_t axis, double* z) noexcept nogil:
     cdef Py_ssize_t i, j
     cdef double step, scale = c.tuning[<int>SCALE]
     c.hastings, c.radius, c.scaled = 0, -1, False
-    c.leap = c.tuning[<int>SHARE] > 0 and uniform(c.random) < c.tuning[<int>SHARE]
+    c.leap = c.tuning[<int>LEAP_FRACTION] > 0 and uniform(c.random) < c.tuning[<int>LEAP_FRACTION]
     if c.leap:
         offer_leap(c, z)
         return
@@ -211,21 +211,21 @@ cdef void offer(Chain* c, Move move, Py_ssize_t axis, double* z) noexcept nogil:
 
 cdef inline void decide(Chain* c, double density, bint barker, Py_ssize_t axis, double gain) noexcept nogil:
     cdef double ratio = density - c.tuning[<int>DENSITY] + c.hastings, u = positive_uniform(c.random)
-    cdef double chance = 1 if ratio >= 0 else exp(ratio)
-    cdef bint accepted = log(u) - log1p(-u) < ratio if barker else u < chance
+    cdef double probability = 1 if ratio >= 0 else exp(ratio)
+    cdef bint accepted = log(u) - log1p(-u) < ratio if barker else u < probability
     if accepted:
         memcpy(c.position, c.proposed, c.d * sizeof(double))
         c.tuning[<int>DENSITY], c.tuning[<int>RADIUS] = density, c.radius
     c.tuning[<int>ACCEPTED] += accepted
     c.tuning[<int>LEAPS] += c.leap
-    c.tuning[<int>LEAPS_ACCEPTED] += c.leap * chance
+    c.tuning[<int>LEAPS_ACCEPTED] += c.leap * probability
     if axis >= 0:
         # Steps grow fast on a climb. Elsewhere they stay short, so that a chain keeps to the mode it began in.
         diagonal(c, axis)[0] *= 3 if ratio > 4 else 0.6 if ratio < -2 else 1.4 if abs(ratio) < 0.5 else 1
     elif gain:
         # The best acceptance rate falls from 0.44 in one dimension to 0.234 (Gelman, Roberts and Gilks 1996).
         if c.scaled:
-            c.tuning[<int>SCALE] *= exp(gain * (chance - 0.234 - 0.206 / c.d))
+            c.tuning[<int>SCALE] *= exp(gain * (probability - 0.234 - 0.206 / c.d))
         c.tuning[<int>LOG_SCALES] += log(c.tuning[<int>SCALE])
 
 

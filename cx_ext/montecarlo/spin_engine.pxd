@@ -1,6 +1,6 @@
 # Every model is held as a Potts model: the energy is offset - sum over bonds of w [a_i = a_j] - sum of field_i(a_i).
 #
-# A Metropolis move that costs x, in units of T, is accepted with the chance min(1, exp(-x), tie exp(-x / 2)). This
+# A Metropolis move that costs x, in units of T, is accepted with the probability min(1, exp(-x), tie exp(-x / 2)). This
 # obeys detailed balance, and is Metropolis's own rule once |x| > -2 ln tie. With tie = 1, free moves would be certain,
 # and sweeps in a fixed order would fall into cycles.
 from libc.stdint cimport int64_t, uint8_t, uint64_t
@@ -36,6 +36,6 @@ cdef class Engine:
     cdef int advance(self, double beta, int64_t n, const uint8_t* stop) except -1 nogil
 
 
-cdef inline double tie_chance(double beta, double strength) noexcept nogil:
+cdef inline double tie_probability(double beta, double strength) noexcept nogil:
     """A fair coin at infinite temperature. `strength` is the most that the energy of a typical site can change."""
     return min(0.875, 0.5 + beta * strength / 8)

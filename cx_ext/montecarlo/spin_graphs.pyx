@@ -11,7 +11,7 @@ from libc.string cimport memcpy
 
 from cx_ext.common.memory cimport poll
 from cx_ext.common.xoshiro cimport Xoshiro, below, pick, positive_uniform, random_bits, uniform
-from cx_ext.montecarlo.spin_engine cimport Engine, Memory, tie_chance
+from cx_ext.montecarlo.spin_engine cimport Engine, Memory, tie_probability
 from cx_ext.simd.dispatch cimport kernels
 
 cdef enum:
@@ -142,7 +142,7 @@ cdef class TwoStates(OnGraph):
         cdef double[CHUNK] bounds
         cdef int32_t[CHUNK] flips
         cdef double[2] beta = [-self.beta, self.beta]
-        cdef double tie = 0 if self.barker else tie_chance(self.beta, self.strength)
+        cdef double tie = 0 if self.barker else tie_probability(self.beta, self.strength)
         cdef Py_ssize_t first, last, begin = 0, stop, i, k, n_flips
         while begin < g.n:
             first, last = begin, min(begin + CHUNK, g.n)
@@ -182,7 +182,7 @@ cdef class ManyStates(OnGraph):
         cdef Graph g = self.graph
         cdef Xoshiro random = self.memory.scalar
         cdef double[CHUNK] bounds
-        cdef double beta = self.beta, tie = 0 if self.barker else tie_chance(beta, self.strength), lost, gained
+        cdef double beta = self.beta, tie = 0 if self.barker else tie_probability(beta, self.strength), lost, gained
         cdef Py_ssize_t i, e, old, new, other
         for i in range(g.n):
             if i % CHUNK == 0:
@@ -200,7 +200,7 @@ cdef class ManyStates(OnGraph):
 
 
 cdef class HeatBath(OnGraph):
-    """Draws each site afresh from its law given its neighbours."""
+    """Draws each site afresh from its distribution given its neighbours."""
 
     # Few energies occur if the weights are alike, so their Boltzmann factors are remembered, by a hash of their bits.
     cdef double[256] gaps, factors
@@ -249,13 +249,13 @@ cdef class Clusters(ManyStates):
     """
 
     cdef int32_t[::1] members
-    cdef uint64_t[::1] chances
+    cdef uint64_t[::1] thresholds
     cdef bint single_flips
 
     def __init__(self, state, memory, *constants):
         OnGraph.__init__(self, state, memory, *constants)
         self.members = np.empty(self.graph.n + 1, np.int32)
-        self.chances = np.empty(max(1, len(constants[2])), np.uint64)
+        self.thresholds = np.empty(max(1, len(constants[2])), np.uint64)
         self.single_flips = (constants[2] < 0).any() or np.ptp(constants[3], axis=1).any()
         self.cost *= 3
 
@@ -267,14 +267,14 @@ cdef class Clusters(ManyStates):
         if self.memory.beta != self.beta:
             self.memory.beta, self.memory.age = self.beta, 0
         if self.graph.weights:
-            for e in range(self.chances.shape[0]):
-                self.chances[e] = <uint64_t>(-expm1(-self.beta * abs(self.graph.weights[e])) * 9223372036854775808.0)
+            for e in range(self.thresholds.shape[0]):
+                self.thresholds[e] = <uint64_t>(-expm1(-self.beta * abs(self.graph.weights[e])) * 9223372036854775808.0)
 
     cdef Py_ssize_t flip_cluster(self) noexcept nogil:
         cdef Graph g = self.graph
         cdef Xoshiro random = self.memory.scalar
         cdef int32_t* members = &self.members[0]
-        cdef const uint64_t* chances = &self.chances[0]
+        cdef const uint64_t* thresholds = &self.thresholds[0]
         cdef Py_ssize_t i = below(&random, g.n), size = 1, done = 0, e, j, joins
         cdef uint8_t label = g.labels[i], new = below(&random, g.states - 1), trade, wanted, found
         cdef double cost = 0
@@ -288,7 +288,7 @@ cdef class Clusters(ManyStates):
             for e in range(g.starts[i], g.starts[i + 1]):
                 j, wanted = g.neighbors[e], label ^ (trade * (g.weights[e & g.varied] < 0))
                 found = g.labels[j]
-                joins = (found == wanted) & (random_bits(&random) >> 1 < chances[e & g.varied])
+                joins = (found == wanted) & (random_bits(&random) >> 1 < thresholds[e & g.varied])
                 members[size], g.labels[j] = j, found | joins * MARK
                 size += joins
         if cost > 0 and self.beta * cost > -log(positive_uniform(&random)):

@@ -3,7 +3,7 @@ from libc.math cimport exp, ldexp
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from cx_ext.montecarlo.spin_engine cimport Engine, tie_chance
+from cx_ext.montecarlo.spin_engine cimport Engine, tie_probability
 from cx_ext.montecarlo.spin_layout cimport BLOCK, PLANES, Phase, Situation
 from cx_ext.simd.dispatch cimport kernels
 
@@ -62,18 +62,18 @@ cdef class Lattice(Engine):
 
     cdef void heat(self) noexcept nogil:
         cdef int neighbours = 2 * self.phases[0].axes, unlike, spin, i
-        cdef double tie = tie_chance(self.beta, neighbours * abs(self.weight) + abs(self.bias)), cost, chance
+        cdef double tie = tie_probability(self.beta, neighbours * abs(self.weight) + abs(self.bias)), cost, probability
         cdef Situation* s
         self.n_situations = 0
         for unlike in range(neighbours + 1):
             for spin in range(2 if self.bias else 1):
                 cost = self.beta * (self.weight * (neighbours - 2 * unlike) + self.bias * (2 * spin - 1))
-                chance = 1 / (1 + exp(cost)) if self.barker else min(exp(-cost), tie * exp(-cost / 2))
-                if chance >= 1:
+                probability = 1 / (1 + exp(cost)) if self.barker else min(exp(-cost), tie * exp(-cost / 2))
+                if probability >= 1:
                     continue
                 s = &self.situations[self.n_situations]
                 self.n_situations += 1
-                s.stay = ~<uint64_t>ldexp(chance, 64)
+                s.stay = ~<uint64_t>ldexp(probability, 64)
                 s.not_spin, s.either_spin = <uint64_t>spin - 1, <uint64_t>(self.bias != 0) - 1
                 for i in range(3):
                     s.not_count[i] = <uint64_t>((unlike >> i) & 1) - 1

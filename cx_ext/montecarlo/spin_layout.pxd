@@ -25,7 +25,7 @@ ctypedef struct Phase:
 ctypedef struct Situation:
     uint64_t not_count[3]
     uint64_t not_spin, either_spin
-    # The chance of no flip in units of 2^-64, and its leading binary digits.
+    # The probability of no flip in units of 2^-64, and its leading binary digits.
     uint64_t stay
     uint64_t digit[PLANES]
 
@@ -35,7 +35,8 @@ ctypedef struct SpinKernels:
     # Adds a phase's up spins to counts[0], and its unlike forward neighbours to counts[1].
     void (*count)(const Phase* phase, int64_t* counts) noexcept nogil
     # Random bounds, n of them rounded up to a BLOCK. A move is accepted if its cost in units of T is below its bound.
-    # That follows Metropolis's rule with a chance `tie` at zero cost (see spin_engine.pxd), or Barker's if `tie` is 0.
+    # That follows Metropolis's rule with a probability `tie` at zero cost (see spin_engine.pxd), or Barker's if `tie`
+    # is 0.
     void (*bounds)(double* out, Py_ssize_t n, double tie, uint64_t* streams) noexcept nogil
     # total[i] += factor * row[i], for i < n.
     void (*add_row)(double* total, const double* row, double factor, Py_ssize_t n) noexcept nogil

@@ -12,7 +12,7 @@ cdef enum:
     MOST_SAMPLED = 64
     SWAP_BLOCK = 256
 
-ctypedef struct Standing:
+ctypedef struct Rank:
     Py_ssize_t fewer, up_to  # how many keys are below a value, and at most that value
     double below, above  # the keys next to it
 
@@ -46,12 +46,12 @@ cdef inline double guess(const double* keys, Py_ssize_t n, Py_ssize_t rank) noex
     return greatest(best)
 
 
-cdef inline Standing standing(const double* keys, Py_ssize_t n, double value) noexcept nogil:
+cdef inline Rank rank_of(const double* keys, Py_ssize_t n, double value) noexcept nogil:
     cdef reals pivot = splat(value), fewer = splat(0), more = fewer, v
     cdef reals below = splat(-INFINITY), above = splat(INFINITY)
     cdef truths low, high
     cdef Py_ssize_t i
-    cdef Standing result
+    cdef Rank result
     for i in range((n + LANES - 1) // LANES):
         v = load(keys + min(i * LANES, n - LANES))
         if (i + 1) * LANES > n:
@@ -115,9 +115,9 @@ cdef Py_ssize_t divide(Points* p, Py_ssize_t begin, Py_ssize_t end, Py_ssize_t s
         return 0
 
     cdef const double* keys = p.columns + axis * p.stride
-    cdef Standing s
+    cdef Rank s
     cdef double value = guess(keys + begin, n, n // (2 * GROUP) * GROUP)
-    s = standing(keys + begin, n, value)
+    s = rank_of(keys + begin, n, value)
     # Equal keys stay together, unless that leaves under a sixteenth on one side: the depth must stay bounded.
     cdef Py_ssize_t split = s.fewer if n - 2 * s.fewer <= 2 * s.up_to - n else s.up_to
     if min(split, n - split) < n // 16:
@@ -126,7 +126,7 @@ cdef Py_ssize_t divide(Points* p, Py_ssize_t begin, Py_ssize_t end, Py_ssize_t s
     split = min(max(split, 1), n // GROUP - 1) * GROUP
     while not s.fewer <= split <= s.up_to:
         value = s.below if split < s.fewer else s.above
-        s = standing(keys + begin, n, value)
+        s = rank_of(keys + begin, n, value)
     if split < s.up_to:
         partition(p, keys, value, begin, begin + s.fewer, end)
     if split > s.fewer:

@@ -23,7 +23,7 @@ cdef double[TERMS] BERNOULLI = [
 ]
 
 # Entry k is a distinct value, in rising order. above[k] counts the data from it up, and above[size] is 0.
-# excess[k] sums ln(x / value k) over those data. `values` is NULL for a continuous law.
+# excess[k] sums ln(x / value k) over those data. `values` is NULL for a continuous power law.
 ctypedef struct Scan:
     double* logs
     double* above
@@ -32,9 +32,9 @@ ctypedef struct Scan:
     Py_ssize_t size, work
     # The candidate in hand, its largest deviation so far and where that is, and the distance that it has to beat
     Py_ssize_t start, worst
-    double slope, mass, share, distance, best
+    double slope, mass, unit, distance, best
 
-# The law's share of the tail from a value up, and beyond that value
+# The model's fraction of the tail from a value up, and beyond that value
 ctypedef struct Survival:
     double at, beyond
 
@@ -76,7 +76,7 @@ cdef inline double hurwitz(double slope, double start, double* moment) noexcept 
 cdef double discrete_slope(double start, double mean) noexcept nogil:
     """The slope at which ln(x / start) has the given mean, which maximises the likelihood.
 
-    A geometric law's answer is nearly linear in the true one, so secants on it converge in a few steps.
+    A geometric distribution's answer is nearly linear in the true one, so secants on it converge in a few steps.
     """
     if start > 1e18 / mean:
         return 1 / mean
@@ -96,47 +96,47 @@ cdef double discrete_slope(double start, double mean) noexcept nogil:
 
 
 cdef inline Survival probe(Scan* s, Py_ssize_t k) noexcept nogil:
-    """Compare the law with the data at entry k."""
-    cdef Survival law
+    """Compare the model with the data at entry k."""
+    cdef Survival model
     cdef double moment, deviation, decay = exp(s.slope * (s.logs[s.start] - s.logs[k]))
     if s.values == NULL:
-        law.at = law.beyond = decay
+        model.at = model.beyond = decay
     else:
-        law.at = decay * hurwitz(s.slope, s.values[k], &moment) / s.mass
-        law.beyond = law.at - decay / (s.values[k] * s.mass)
-    deviation = widest(s, k, k, law)
+        model.at = decay * hurwitz(s.slope, s.values[k], &moment) / s.mass
+        model.beyond = model.at - decay / (s.values[k] * s.mass)
+    deviation = widest(s, k, k, model)
     if deviation > s.distance:
         s.distance, s.worst = deviation, k
-    return law
+    return model
 
 
-cdef inline double widest(Scan* s, Py_ssize_t first, Py_ssize_t last, Survival law) noexcept nogil:
-    """The most by which entries first to last stray from a law that is above `law.at` and below `law.beyond`."""
+cdef inline double widest(Scan* s, Py_ssize_t first, Py_ssize_t last, Survival model) noexcept nogil:
+    """The most by which entries first to last stray from a model that is above `model.at` and below `model.beyond`."""
     # The continuous distance compares F(x[i]) with i / n, counted from 0, so it stops one short of the next entry.
-    return max(s.above[first] * s.share - law.at, law.beyond - (s.above[last + 1] + (s.values == NULL)) * s.share)
+    return max(s.above[first] * s.unit - model.at, model.beyond - (s.above[last + 1] + (s.values == NULL)) * s.unit)
 
 
 cdef void bisect(Scan* s, Py_ssize_t low, Py_ssize_t high, Survival bounds) noexcept nogil:
     """Probe between `low` and `high`. Once the candidate has lost, only a clearly better witness is worth finding."""
     cdef Py_ssize_t middle = (low + high) >> 1
-    cdef Survival law
+    cdef Survival model
     if middle == low or widest(s, low + 1, high - 1, bounds) <= s.distance * (1.1 if s.distance > s.best else 1):
         return
     s.work += 16
-    law = probe(s, middle)
-    bisect(s, low, middle, Survival(law.at, bounds.beyond))
-    bisect(s, middle, high, Survival(bounds.at, law.beyond))
+    model = probe(s, middle)
+    bisect(s, low, middle, Survival(model.at, bounds.beyond))
+    bisect(s, middle, high, Survival(bounds.at, model.beyond))
 
 
 cdef inline bint measure(Scan* s, Py_ssize_t start, Py_ssize_t* witnesses) noexcept nogil:
     """Fit the tail from `start`. Returns whether its distance, then exact, is at most the best."""
     cdef Py_ssize_t i
     cdef double moment
-    s.start, s.worst, s.distance, s.share = start, start, 0, 1 / s.above[start]
+    s.start, s.worst, s.distance, s.unit = start, start, 0, 1 / s.above[start]
     if s.values == NULL:
         s.slope = s.above[start] / s.excess[start]
     else:
-        s.slope = discrete_slope(s.values[start], s.excess[start] * s.share)
+        s.slope = discrete_slope(s.values[start], s.excess[start] * s.unit)
         s.mass = hurwitz(s.slope, s.values[start], &moment)
     for i in range(WITNESSES):
         if witnesses[i] >= start:
@@ -153,7 +153,7 @@ cdef inline bint measure(Scan* s, Py_ssize_t start, Py_ssize_t* witnesses) noexc
 
 
 cdef inline Py_ssize_t beaten(Scan* s, Py_ssize_t stop, Py_ssize_t stride) noexcept nogil:
-    """The last candidate of a run, from the one in hand, that its witness rules out. Only for a continuous law.
+    """The last candidate of a run, from the one in hand, that its witness rules out. Only for a continuous power law.
 
     The counts, sums and logarithms are all monotonic, so the ends of a run bound every fit inside it.
     """
@@ -164,7 +164,7 @@ cdef inline Py_ssize_t beaten(Scan* s, Py_ssize_t stop, Py_ssize_t stride) noexc
         return a
     highest = exp(s.above[b] / s.excess[a] * (s.logs[b] - s.logs[k]))
     lowest = exp(s.above[a] / s.excess[b] * (s.logs[a] - s.logs[k]))
-    if max(s.above[k] * s.share - highest, lowest - (s.above[k + 1] + 1) / s.above[b]) > s.best:
+    if max(s.above[k] * s.unit - highest, lowest - (s.above[k + 1] + 1) / s.above[b]) > s.best:
         return b
     return a
 
@@ -172,8 +172,8 @@ cdef inline Py_ssize_t beaten(Scan* s, Py_ssize_t stop, Py_ssize_t stride) noexc
 def scan(const double[::1] logs, const int64_t[::1] counts, const double[::1] values, bint fixed, int64_t least):
     """(index of xmin, slope, distance, size of the tail), or None if no tail of `least` data has two values.
 
-    `logs` rise, and have any offset. Counts may be 0. `values` is None for a continuous law. If xmin is `fixed`, it is
-    the first entry, whatever its count.
+    `logs` rise, and have any offset. Counts may be 0. `values` is None for a continuous power law. If xmin is `fixed`,
+    it is the first entry, whatever its count.
     """
     cdef Py_ssize_t n = logs.shape[0], first = n, stop, i, stride = 1, chosen = -1
     cdef double[:, ::1] room = np.empty((4, n + 1))

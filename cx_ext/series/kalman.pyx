@@ -26,7 +26,7 @@ cdef extern from *:
     """
     ctypedef void unrolled "unrolled_void"
 
-# A sum that cancels to this share of its terms is zero. One that changes by less than SETTLED has converged.
+# A sum that cancels to this fraction of its terms is zero. One that changes by less than SETTLED has converged.
 cdef double CANCELLED = 1e-13, VAGUE_CANCELLED = 1e-10, SETTLED = 1e-14
 
 

@@ -9,7 +9,7 @@ def place(
     count: NDArray[Any],
     order: NDArray[Any],
     state: NDArray[Any],
-    laws: NDArray[Any],
+    pooled: NDArray[Any],
     n_states: int,
     alpha: float,
     first_alpha: float,

@@ -48,38 +48,38 @@ def two_sample_p_value(const count_t[::1] x, const count_t[::1] y, bint chi2):
 
 def place(
     const int64_t[::1] row, const uint16_t[::1] next_symbol, const count_t[::1] count, const int64_t[::1] order,
-    int64_t[::1] state, count_t[:, ::1] laws, Py_ssize_t n_states, double alpha, double first_alpha, bint chi2,
+    int64_t[::1] state, count_t[:, ::1] pooled, Py_ssize_t n_states, double alpha, double first_alpha, bint chi2,
 ):
     """Place the histories of one level, in `order`. state[i] starts as the state of history i's parent.
 
-    laws[s] holds state s's counts and then their total. While there is one state, tests are at `first_alpha`.
-    Returns how many histories were placed, which is fewer than all if `laws` fills up, and the number of states.
+    pooled[s] holds state s's counts and then their total. While there is one state, tests are at `first_alpha`.
+    Returns how many histories were placed, which is fewer than all if `pooled` fills up, and the number of states.
     """
-    cdef Py_ssize_t k = laws.shape[1] - 1, done, history, j, s, home, best
+    cdef Py_ssize_t k = pooled.shape[1] - 1, done, history, j, s, home, best
     cdef count_t[::1] own = np.zeros(k + 1, np.int64)
     cdef double closest, gap
     for done in range(order.shape[0]):
-        if n_states == laws.shape[0]:
+        if n_states == pooled.shape[0]:
             return done, n_states
         history = order[done]
         for j in range(row[history], row[history + 1]):
             own[next_symbol[j]] = count[j]
             own[k] += count[j]
         best = home = state[history]
-        if p_value(&own[0], &laws[home, 0], k, chi2, alpha) < (alpha if n_states > 1 else first_alpha):
+        if p_value(&own[0], &pooled[home, 0], k, chi2, alpha) < (alpha if n_states > 1 else first_alpha):
             PyErr_CheckSignals()
             best, closest = n_states, 2
             for s in range(n_states):
-                gap = distance(&own[0], &laws[s, 0], k, &next_symbol[row[history]], row[history + 1] - row[history])
-                if s != home and gap < closest and p_value(&own[0], &laws[s, 0], k, chi2, alpha) >= alpha:
+                gap = distance(&own[0], &pooled[s, 0], k, &next_symbol[row[history]], row[history + 1] - row[history])
+                if s != home and gap < closest and p_value(&own[0], &pooled[s, 0], k, chi2, alpha) >= alpha:
                     best, closest = s, gap
             n_states += best == n_states
         elif done % 1024 == 0:
             PyErr_CheckSignals()
         state[history] = best
         for j in range(row[history], row[history + 1]):
-            laws[best, next_symbol[j]] += count[j]
+            pooled[best, next_symbol[j]] += count[j]
             own[next_symbol[j]] = 0
-        laws[best, k] += own[k]
+        pooled[best, k] += own[k]
         own[k] = 0
     return order.shape[0], n_states

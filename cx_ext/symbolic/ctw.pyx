@@ -97,7 +97,7 @@ cdef class Mixture:
     cdef Py_ssize_t blend(
         self, const symbol_t* end, Py_ssize_t reach, Py_ssize_t* nodes, double* weights
     ) noexcept nogil:
-        """The nodes that match the `reach` symbols before `end`, with the chance that each is the context.
+        """The nodes that match the `reach` symbols before `end`, with the probability that each is the context.
 
         Returns how many. The weight after the last is that of contexts never seen.
         """
@@ -139,19 +139,19 @@ cdef class Mixture:
                     out[i] = p
                     poll(&work, 8 * size)
 
-    def law(self, const symbol_t[::1] history):
+    def next_distribution(self, const symbol_t[::1] history):
         cdef Py_ssize_t nodes[MOST_PATH]
         cdef double weights[MOST_PATH]
         cdef const symbol_t* end = &history[0] + history.shape[0] if history.shape[0] else NULL
         cdef Py_ssize_t size = self.blend(end, history.shape[0], nodes, weights), m, j
-        cdef double flat = weights[size] / self.k, share
+        cdef double flat = weights[size] / self.k, weight
         result = np.zeros(self.k)
-        cdef double[::1] law = result
+        cdef double[::1] distribution = result
         for m in range(size):
-            share = weights[m] / (self.total[nodes[m]] + 0.5 * self.k)
-            flat += share / 2
+            weight = weights[m] / (self.total[nodes[m]] + 0.5 * self.k)
+            flat += weight / 2
             for j in range(self.row[nodes[m]], self.row[nodes[m] + 1]):
-                law[self.next_symbol[j]] += share * self.count[j]
+                distribution[self.next_symbol[j]] += weight * self.count[j]
         return result + flat
 
     def sample(self, const uint64_t[::1] seed, symbol_t[::1] out):

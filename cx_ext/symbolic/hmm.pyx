@@ -218,17 +218,17 @@ def propagate(
     const double[:, ::1] table, const int32_t[::1] codes, const int64_t[::1] bounds, const double[:, ::1] transitions,
     const double[::1] start, double[:, ::1] ahead, double[::1] scores,
 ):
-    """The forward pass in logarithms, which loses no state however unlikely it gets. Returns the last state's law.
+    """The forward pass in logarithms, which loses no state however unlikely. Returns the last state's distribution.
 
-    ahead[t] is the log law of the state at t given the samples before, and scores[t] the log-likelihood of sample t
-    given those. `ahead` may be None. An impossible sample scores -inf, and the next one starts afresh.
+    ahead[t] is the log distribution of the state at t given the samples before, and scores[t] the log-likelihood of
+    sample t given those. `ahead` may be None. An impossible sample scores -inf, and the next one starts afresh.
     """
     cdef Py_ssize_t n = transitions.shape[0], work = 0, segment, t, i, j
     with np.errstate(divide="ignore"):
         logs = np.log(transitions), np.log(start)
     cdef const double[:, ::1] log_moves = logs[0]
     cdef const double[::1] log_start = logs[1]
-    cdef double[::1] law = np.array(log_start), joint = np.empty(n), weight = np.zeros(n), mixed = np.empty(n)
+    cdef double[::1] belief = np.array(log_start), joint = np.empty(n), weight = np.zeros(n), mixed = np.empty(n)
     cdef double peak, total, shift
     with nogil:
         for segment in range(bounds.shape[0] - 1):
@@ -237,12 +237,12 @@ def propagate(
                 poll(&work, n * (n + 16))
                 if peak == -INFINITY:
                     for j in range(n):
-                        law[j] = log_start[j]
+                        belief[j] = log_start[j]
                 peak, total = -INFINITY, 0
                 for j in range(n):
                     if ahead is not None:
-                        ahead[t, j] = law[j]
-                    joint[j] = law[j] + table[codes[t], j]
+                        ahead[t, j] = belief[j]
+                    joint[j] = belief[j] + table[codes[t], j]
                     peak = max(peak, joint[j])
                 scores[t] = peak
                 if peak == -INFINITY:
@@ -255,16 +255,16 @@ def propagate(
                 multiply(&weight[0], &transitions[0, 0], n, &mixed[0])
                 for j in range(n):
                     if mixed[j] > 1e-250:
-                        law[j] = log(mixed[j]) - shift
+                        belief[j] = log(mixed[j]) - shift
                         continue
-                    law[j], total = -INFINITY, 0
+                    belief[j], total = -INFINITY, 0
                     for i in range(n):
-                        law[j] = max(law[j], joint[i] + log_moves[i, j])
-                    if law[j] > -INFINITY:
+                        belief[j] = max(belief[j], joint[i] + log_moves[i, j])
+                    if belief[j] > -INFINITY:
                         for i in range(n):
-                            total += exp(joint[i] + log_moves[i, j] - law[j])
-                        law[j] += log(total) - scores[t]
-    return np.exp(law)
+                            total += exp(joint[i] + log_moves[i, j] - belief[j])
+                        belief[j] += log(total) - scores[t]
+    return np.exp(belief)
 
 
 cdef Py_ssize_t decode(

@@ -39,9 +39,9 @@ def run_filter(
 ):
     """Track the belief over states along the data, and return the last one.
 
-    Row a of `restart` is the belief to fall back on after symbol a: it takes a share `leak` at each step, and whatever
-    follows a missing edge. Row k is the belief that starts a segment or follows a symbol outside the alphabet, whose
-    probability is `novel`. The belief is a list of the states above `negligible`, so big machines cost little.
+    Row a of `restart` is the belief to fall back on after symbol a: it takes a fraction `leak` at each step, and
+    whatever follows a missing edge. Row k is the belief that starts a segment or follows a symbol outside the alphabet,
+    whose probability is `novel`. The belief is a list of the states above `negligible`, so big machines cost little.
 
     probability[i] is that of symbol i given those before; known[i] is the state before it, or -1 if there are several.
     Either may be None. A belief `before` makes the first segment go on from an earlier chunk.

@@ -1,4 +1,4 @@
-"""Excess entropy as a sum over mixed states: the beliefs of an observer who starts from the stationary law.
+"""Excess entropy as a sum over mixed states: the beliefs of an observer who starts from the stationary distribution.
 
 Each symbol adds what it tells the observer about the state. A belief whose states can never meet is done with: the
 future will reveal all of its entropy. Beliefs that agree on a grid are replaced by their mean, which keeps their number

@@ -12,5 +12,5 @@ def run(
     bounds: NDArray[Any],
     seed: NDArray[Any] | None,
     out: NDArray[Any],
-    law: NDArray[Any],
+    predicted: NDArray[Any],
 ) -> None: ...

@@ -28,7 +28,7 @@ def longest_words(const int32_t[:, ::1] child, const int32_t[::1] codes, const i
 
 def run(
     const double[:, :, ::1] operators, const double[:, ::1] limits, const double[:, ::1] frequencies, double floor,
-    int32_t[::1] codes, const int64_t[::1] bounds, const uint64_t[::1] seed, double[::1] out, double[::1] law,
+    int32_t[::1] codes, const int64_t[::1] bounds, const uint64_t[::1] seed, double[::1] out, double[::1] predicted,
 ):
     """Track the state, a row vector that starts as (1, 0, ...), and give each symbol's probability in `out`.
 
@@ -36,7 +36,8 @@ def run(
     entry of state @ operators[z]. An observation's probability is held above `floor` times its frequency. If the
     weight is not positive, or the state leaves `limits`, it restarts from that symbol. Code -1 scores 0 and restarts.
 
-    Given a `seed`, the observations are drawn and added to `codes`. `law` is left as that of the last observation.
+    Given a `seed`, the observations are drawn and added to `codes`. `predicted` is left as the distribution of the last
+    observation.
     """
     cdef Py_ssize_t r = operators.shape[1], k = frequencies.shape[1], work = 0, segment, t, i, j, z, action, o
     cdef const double[:, :, ::1] weights = np.ascontiguousarray(
@@ -45,7 +46,7 @@ def run(
     cdef double[::1] state = np.zeros(r), after = np.empty(r)
     cdef bint drawing = seed is not None, lost
     cdef Xoshiro generator
-    cdef double raw, total, u
+    cdef double raw, frequency, total, u
     if drawing:
         generator = seeded(&seed[0])
     with nogil:
@@ -65,19 +66,20 @@ def run(
                     u = 0
                     for i in range(r):
                         u += state[i] * weights[action, i, o]
-                    law[o] = u
+                    predicted[o] = u
                     raw += max(u, 0.0)
                 for o in range(k):
-                    law[o] = max(law[o], floor * raw * frequencies[action, o]) if raw > 0 else frequencies[action, o]
-                    total += law[o]
+                    frequency = frequencies[action, o]
+                    predicted[o] = max(predicted[o], floor * raw * frequency) if raw > 0 else frequency
+                    total += predicted[o]
                 o = z - action * k
                 if drawing:
-                    u = uniform(&generator) * total - law[0]
+                    u = uniform(&generator) * total - predicted[0]
                     while u >= 0 and o < k - 1:
                         o += 1
-                        u -= law[o]
+                        u -= predicted[o]
                     codes[t] = z = z + o
-                out[t] = law[o] / total
+                out[t] = predicted[o] / total
                 for j in range(r):
                     u = 0
                     for i in range(r):

@@ -50,7 +50,7 @@ def dependence(const count_t[:, :, ::1] table, Py_ssize_t groups, double least, 
     freedom are the mean of what remains. `scratch` has shape (groups + 1, columns + 1), or more rows.
     """
     cdef Py_ssize_t k = table.shape[2], s, i, a, group
-    cdef double statistic = 0, freedom = 0, expected, gap, share
+    cdef double statistic = 0, freedom = 0, expected, gap, fraction
     cdef double* column = &scratch[groups, 0]
     with nogil:
         for s in range(table.shape[0]):
@@ -69,11 +69,11 @@ def dependence(const count_t[:, :, ::1] table, Py_ssize_t groups, double least, 
                 column[k] += scratch[i, k]
             for i in range(groups):
                 if scratch[i, k] >= least:
-                    share = scratch[i, k] / column[k]
+                    fraction = scratch[i, k] / column[k]
                     for a in range(k):
-                        expected = share * column[a]
+                        expected = fraction * column[a]
                         if expected >= least:
                             gap = scratch[i, a] - expected
                             statistic += gap * gap / expected
-                            freedom += (1 - share) * (1 - column[a] / column[k]) * column[k] / (column[k] - 1)
+                            freedom += (1 - fraction) * (1 - column[a] / column[k]) * column[k] / (column[k] - 1)
     return normal_score(statistic, freedom) if freedom > 0.2 else -INFINITY

@@ -250,7 +250,7 @@ def test_asynchronous_updates_reach_the_stated_share(update, untouched):
 
 
 @pytest.mark.parametrize("boundary", ["periodic", "fixed"])
-def test_updates_one_at_a_time_follow_their_exact_law(boundary):
+def test_updates_one_at_a_time_follow_their_exact_distribution(boundary):
     start, expected = np.array([1, 0, 0, 1]), np.zeros(16)
     for order in product(range(4), repeat=4):
         cells = start.copy()

@@ -112,7 +112,7 @@ def test_what_is_saved_runs_on_as_it_would_have(tmp_path_factory, seed, rule, bo
     assert max(map(len, path.read_text().splitlines())) <= 70
     assert (loaded.boundary, loaded.generation) == (automaton.boundary, automaton.generation)
     np.testing.assert_array_equal(loaded.step(5).cells, automaton.step(5).cells)
-    assert boundary != "open" or loaded.origin == automaton.origin
+    assert boundary != "open" or not loaded.population or loaded.origin == automaton.origin  # an empty one has none
 
 
 def test_a_wide_pattern_takes_no_room_for_its_gaps(read, tmp_path):

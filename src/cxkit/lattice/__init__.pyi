@@ -1,6 +1,6 @@
 from ._automaton import Automaton as Automaton
 from ._gas import LatticeGas as LatticeGas
-from ._laws import Rule as Rule
+from ._local_rules import Rule as Rule
 from ._patterns import read_pattern as read_pattern
 from ._pictures import animate as animate
 from ._pictures import plot_frame as plot_frame

@@ -21,8 +21,8 @@ from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.pictures import MOST_PIXELS, PIXELS, Picture, plot_cells
 from cxkit._core.types import Array, FilePath, Seed, Workers
 from cxkit.lattice._bits import HALO, BitGrid
-from cxkit.lattice._bytes import ByteGrid, Chance
-from cxkit.lattice._laws import MOST_AXES, Rule, only
+from cxkit.lattice._bytes import ByteGrid, Randomness
+from cxkit.lattice._local_rules import MOST_AXES, Rule, only
 from cxkit.lattice._notation import parse
 from cxkit.lattice._open import DENSE, Extent, OpenGrid, Snapshot, bounded_grid
 from cxkit.lattice._pictures import write_gif, write_png
@@ -48,10 +48,10 @@ class Automaton:
     origin
         The coordinates of the first of `cells`.
     noise
-        The chance that a cell, after each step, takes one of the other states at random.
+        The probability that a cell, after each step, takes one of the other states at random.
     update
-        ``"synchronous"``; the chance that a cell takes part in a step; or ``"random"``, for which a step updates as
-        many cells as there are, one at a time, drawn with replacement.
+        ``"synchronous"``; the probability that a cell takes part in a step; or ``"random"``, for which a step updates
+        as many cells as there are, one at a time, drawn with replacement.
 
     >>> glider = Automaton("B3/S23", [[0, 1, 0], [0, 0, 1], [1, 1, 1]], boundary="open")
     >>> glider.step(400).origin, glider.population
@@ -77,8 +77,8 @@ class Automaton:
             raise TypeError(f'rule must be a string such as "B3/S23", or a rule such as elementary(30), not {rule!r}')
         self.rule, topology = parse(rule) if isinstance(rule, str) else (rule, None)
         cells = _sized(cells)
-        self._law = self.rule.law_in(whole(cells.ndim, "the dimension of cells", 1, MOST_AXES))
-        self.states, cells = self._law.states, as_states(cells, "cells", self._law.states)
+        self._local = self.rule.local_rule(whole(cells.ndim, "the dimension of cells", 1, MOST_AXES))
+        self.states, cells = self._local.states, as_states(cells, "cells", self._local.states)
         start = None if origin is None else tuple(wholes(origin, "origin", -(1 << 62)))
         if start is not None and len(start) != cells.ndim:
             raise ValueError(f"origin needs a number for each of the {cells.ndim} axes of cells")
@@ -87,10 +87,10 @@ class Automaton:
                 raise ValueError(f"boundary is {boundary!r}, but the rule names another; leave one out")
             boundary, (cells, start) = topology.boundary, placed(cells, start, topology)
         self.boundary = boundaries("periodic" if boundary is None else boundary, cells.ndim)
-        self._chance = _chance(noise, update, rng)
-        if self._chance is not None and "open" in self.boundary:
+        self._randomness = _randomness(noise, update, rng)
+        if self._randomness is not None and "open" in self.boundary:
             raise ValueError('noise and asynchronous updating need a "periodic" or "fixed" boundary')
-        if self._chance is not None and len(self._law.tables) > 1:
+        if self._randomness is not None and len(self._local.tables) > 1:
             raise ValueError("Golly's form of a B0 rule needs all cells in step; give the rule to totalistic instead")
         self._start(cells, start or (0,) * cells.ndim, 0)
 
@@ -141,7 +141,7 @@ class Automaton:
             # Threads meet after each round, which must take long enough to be worth that.
             size = math.prod(self._shape)
             small = size * (HALO if isinstance(grid, BitGrid) else 1) < grid.pace
-            threads = 1 if workers is None and (small or self._chance) else threads
+            threads = 1 if workers is None and (small or self._randomness) else threads
             chunk = 30 * grid.pace // (size + 1000) // HALO * HALO + HALO
         for done in progress(range(0, n, chunk), "stepping") if n > chunk else [0]:
             grid.run(min(chunk, n - done), threads)
@@ -204,8 +204,8 @@ class Automaton:
         if suffix == ".png":
             write_png(self._picture(MOST_PIXELS), self.states, path)
             return
-        if self._chance is not None or self.rule.notation is None or len(self._shape) != 2:
-            raise ValueError("RLE holds a plane under a rule of Golly's, without chance; pickle anything else")
+        if self._randomness is not None or self.rule.notation is None or len(self._shape) != 2:
+            raise ValueError("RLE holds a plane under a rule of Golly's, without randomness; pickle anything else")
         (places, states), origin, shape = self.live_cells(), self.origin, self._box()[1]
         sides = zip(origin, self.boundary, shape, strict=True)
         y, x = (at if kind == "open" else -(side // 2) for at, kind, side in sides)
@@ -220,9 +220,11 @@ class Automaton:
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if name != "_grid"}
         cells = self._grid.snapshot() if isinstance(self._grid, OpenGrid) else self._grid.cells()
-        chance = self._chance and self._chance._replace(random=self._chance.random.copy())
-        rule = replace(self.rule, law_in=partial(only, self._law, self.rule.name))  # a user's function may not pickle
-        return state | {"rule": rule, "_chance": chance, "saved": (cells, self.generation)}
+        randomness = self._randomness and self._randomness._replace(random=self._randomness.random.copy())
+        rule = replace(
+            self.rule, local_rule=partial(only, self._local, self.rule.name)
+        )  # a user's function may not pickle
+        return state | {"rule": rule, "_randomness": randomness, "saved": (cells, self.generation)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         cells, generation = state.pop("saved")
@@ -244,12 +246,12 @@ class Automaton:
         wraps = [kind == "periodic" for kind in self.boundary]
         grid: BitGrid | ByteGrid | OpenGrid
         if "open" in self.boundary:
-            grid = OpenGrid(self._law, shape, self.boundary)
+            grid = OpenGrid(self._local, shape, self.boundary)
         else:
             grid = (
-                ByteGrid(self._law, shape, wraps, self._chance)
-                if self._chance
-                else bounded_grid(self._law, shape, wraps)
+                ByteGrid(self._local, shape, wraps, self._randomness)
+                if self._randomness
+                else bounded_grid(self._local, shape, wraps)
             )
         grid.generation = generation
         return grid
@@ -299,9 +301,11 @@ def _sized(cells: Any) -> Array:
     return array
 
 
-def _chance(noise: float, update: str | float, rng: Seed) -> Chance | None:
+def _randomness(noise: float, update: str | float, rng: Seed) -> Randomness | None:
     if isinstance(update, str):
         choice(update, "update", ("synchronous", "random"))
-    share = {"synchronous": 1.0, "random": None}[update] if isinstance(update, str) else probability(update, "update")
+    fraction = (
+        {"synchronous": 1.0, "random": None}[update] if isinstance(update, str) else probability(update, "update")
+    )
     noise = probability(noise, "noise")
-    return Chance(noise, share, kernel_seed(rng)) if noise or share != 1 else None
+    return Randomness(noise, fraction, kernel_seed(rng)) if noise or fraction != 1 else None

@@ -8,7 +8,7 @@ import numpy as np
 from cx_ext.lattice import bit_automata
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array
-from cxkit.lattice._laws import NEXT, VALUES, Law, decaying, offsets_of
+from cxkit.lattice._local_rules import NEXT, VALUES, LocalRule, decaying, offsets_of
 
 HALO, USEFUL = 8, 48
 ELEMENTARY, LIFE, MOORE, MOORE_TO_7, PARTIAL, CYCLIC, CYCLIC_ANY = range(7)
@@ -25,32 +25,32 @@ class Circuit(NamedTuple):
     outcome: Array
 
 
-def circuit_of(law: Law) -> Circuit | None:
-    states, outcome = law.states, np.zeros((2, 2, 10), np.uint8)
-    if max(law.radii) > 1 or len(law.radii) > 2:
+def circuit_of(local: LocalRule) -> Circuit | None:
+    states, outcome = local.states, np.zeros((2, 2, 10), np.uint8)
+    if max(local.radii) > 1 or len(local.radii) > 2:
         return None
-    if len(law.radii) == 1:
-        if states > 2 or len(law.tables) > 1:
+    if len(local.radii) == 1:
+        if states > 2 or len(local.tables) > 1:
             return None
         for left, own, right in np.ndindex(2, 2, 2):
-            seen = np.array([left, own, right])[law.offsets[:, 0] + 1]
-            outcome[:, own, 2 * left + right] = law.tables[0][
-                own, law.weights @ (seen != own if law.sees == NEXT else seen)
+            seen = np.array([left, own, right])[local.offsets[:, 0] + 1]
+            outcome[:, own, 2 * left + right] = local.tables[0][
+                own, local.weights @ (seen != own if local.sees == NEXT else seen)
             ]
         return Circuit(ELEMENTARY, 1, 0, False, False, outcome)
-    cells, shapes = sorted(law.offsets.tolist()), ("moore", "hexagonal", "von_neumann")
+    cells, shapes = sorted(local.offsets.tolist()), ("moore", "hexagonal", "von_neumann")
     shape = next((name for name in shapes if cells == offsets_of(name, 1, 2, centre=False).tolist()), None)
-    if shape is None or (law.weights != 1).any() or (law.sees == VALUES and states > 2):
+    if shape is None or (local.weights != 1).any() or (local.sees == VALUES and states > 2):
         return None
     corners, counts = (shape != "von_neumann", shape == "moore"), len(cells) + 1
-    if law.sees == NEXT:
-        threshold = counts - int(law.tables[0][0].sum())
+    if local.sees == NEXT:
+        threshold = counts - int(local.tables[0][0].sum())
         outcome[:, 0, :3] = 8 - threshold >> np.arange(3) & 1
         fits = states <= MOST_COLOURS and threshold <= 8
         kind = CYCLIC if threshold > 1 else CYCLIC_ANY
         return Circuit(kind, (states - 1).bit_length(), states - 1, *corners, outcome) if fits else None
     for phase in range(2):
-        table = law.tables[phase % len(law.tables)]
+        table = local.tables[phase % len(local.tables)]
         if not np.array_equal(table, decaying(table[0] == 1, table[1] == 1, states)):
             return None
         own = shape == "moore"  # that circuit counts the cell too
@@ -119,7 +119,7 @@ class BitGrid:
             return
         for now in [HALO] * (steps // HALO) + [steps % HALO] * (steps % HALO > 0):
             job = partial(self._kernel.run, self._old, self._new, self.generation & 1, now)
-            run_jobs(job, shares(0, self._strips, threads), threads, job_size=0, label="")
+            run_jobs(job, split_range(0, self._strips, threads), threads, job_size=0, label="")
             self._advance(now)
 
     def _advance(self, steps: int) -> None:
@@ -128,7 +128,7 @@ class BitGrid:
             self._old, self._new = self._new, self._old
 
 
-def shares(begin: int, end: int, threads: int) -> list[tuple[int, int]]:
+def split_range(begin: int, end: int, threads: int) -> list[tuple[int, int]]:
     return [(begin + (end - begin) * i // threads, begin + (end - begin) * (i + 1) // threads) for i in range(threads)]
 
 

@@ -1,4 +1,4 @@
-"""The engine on bytes, which runs any law in any dimension, with noise and asynchronous updating."""
+"""The engine on bytes, which runs any rule in any dimension, with noise and asynchronous updating."""
 
 import math
 from collections.abc import Iterable
@@ -13,8 +13,8 @@ from cx_ext.lattice.byte_automata import Box, Form
 from cxkit._core.limits import MAX_SITES
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array
-from cxkit.lattice._bits import shares
-from cxkit.lattice._laws import NEXT, Law
+from cxkit.lattice._bits import split_range
+from cxkit.lattice._local_rules import NEXT, LocalRule
 
 Directions = tuple[tuple[int, int], ...]
 
@@ -35,8 +35,11 @@ class Summing(NamedTuple):
     weights: Array
 
 
-class Chance(NamedTuple):
-    """The random parts of a step. `update` is a cell's chance to be updated, or None to update one cell at a time."""
+class Randomness(NamedTuple):
+    """The random parts of a step.
+
+    `update` is a cell's probability of an update, or None to update one cell at a time.
+    """
 
     noise: float
     update: float | None
@@ -44,29 +47,38 @@ class Chance(NamedTuple):
 
 
 class ByteGrid:
-    def __init__(self, law: Law, shape: tuple[int, ...], wraps: list[bool], chance: Chance | None = None) -> None:
-        self.generation, self._law, self._wraps, self._chance = 0, law, wraps, chance
-        singly = chance is not None and chance.update is None
-        self._summing = Summing((), law.offsets, law.weights) if singly or law.sees == NEXT else _best_summing(law)
-        self._cases = list(map(_cases, law.tables))
+    def __init__(
+        self, local: LocalRule, shape: tuple[int, ...], wraps: list[bool], randomness: Randomness | None = None
+    ) -> None:
+        self.generation, self._local, self._wraps, self._randomness = 0, local, wraps, randomness
+        singly = randomness is not None and randomness.update is None
+        self._summing = (
+            Summing((), local.offsets, local.weights) if singly or local.sees == NEXT else _best_summing(local)
+        )
+        self._cases = list(map(_cases, local.tables))
         self.resize(shape)
 
     def resize(self, shape: tuple[int, ...]) -> None:
         """Also clears the cells."""
-        law, (directions, offsets, weights) = self._law, self._summing
-        margins = [radius + len(directions) for radius in law.radii]
+        local, (directions, offsets, weights) = self._local, self._summing
+        margins = [radius + len(directions) for radius in local.radii]
         padded = [side + 2 * margin for side, margin in zip(shape, margins, strict=True)]
         if math.prod(padded) > 2 * MAX_SITES:
             raise ValueError(f"with room for the neighbourhood, the grid is past the limit of {MAX_SITES:,} sites")
         self._inside = tuple(slice(margin, margin + side) for side, margin in zip(shape, margins, strict=True))
         self._old, self._new = np.zeros((2, *padded), np.uint8)
-        taps, itemsize = offsets @ np.array(self._old.strides), np.min_scalar_type(law.tables[0].shape[1] - 1).itemsize
-        tables = zip(law.tables, self._cases, strict=True)
-        self._forms = [Form(law.sees, itemsize, taps, weights, table, *cases) for table, cases in tables]
+        taps, itemsize = (
+            offsets @ np.array(self._old.strides),
+            np.min_scalar_type(local.tables[0].shape[1] - 1).itemsize,
+        )
+        tables = zip(local.tables, self._cases, strict=True)
+        self._forms = [Form(local.sees, itemsize, taps, weights, table, *cases) for table, cases in tables]
         sums = np.zeros(self._old.size * itemsize, np.uint8) if directions else None
         self._box = Box(shape, margins, self._wraps, sums, STRIDES.get(directions, 0) * padded[-1])
         #: Cells updated in about a millisecond.
-        self.pace = (1 << (18 if self._chance else 26)) // (len(taps) * itemsize + SUMMING * bool(directions) + 4) + 1
+        self.pace = (1 << (18 if self._randomness else 26)) // (
+            len(taps) * itemsize + SUMMING * bool(directions) + 4
+        ) + 1
 
     def load(self, cells: Array) -> None:
         self._old[self._inside] = cells
@@ -78,18 +90,22 @@ class ByteGrid:
         return int(np.count_nonzero(self._old[self._inside]))
 
     def run(self, steps: int, threads: int) -> None:
-        if self._chance is None and self._old.size > 1 << 17 and not any(table[0, 0] for table in self._law.tables):
+        if (
+            self._randomness is None
+            and self._old.size > 1 << 17
+            and not any(table[0, 0] for table in self._local.tables)
+        ):
             steps = self._run_live_part(steps)
         self.run_all(steps, threads)
 
     def _run_live_part(self, steps: int) -> int:
         """Runs a box round the live cells while it is small and clear of the edges. Returns the steps that are left."""
-        cells, radii, part = self._old[self._inside], np.array(self._law.radii), copy(self)
+        cells, radii, part = self._old[self._inside], np.array(self._local.radii), copy(self)
         if not steps or cells[0].any() or cells[-1].any():
             return steps
         live, corner, part._wraps = cells, np.zeros(cells.ndim, int), [False] * cells.ndim
         while steps:
-            now, span = min(steps, 16 // max(1, *self._law.radii) + 1), live_span(live, range(cells.ndim))
+            now, span = min(steps, 16 // max(1, *self._local.radii) + 1), live_span(live, range(cells.ndim))
             low, high = corner + np.array([(one.start, one.stop) for one in span]).T + np.outer((-now, now), radii)
             if not live[span].size:
                 self.generation += steps
@@ -104,7 +120,7 @@ class ByteGrid:
         return steps
 
     def run_all(self, steps: int, threads: int) -> None:
-        if self._chance is None and threads == 1 and self._old.size < 100 * self.pace:
+        if self._randomness is None and threads == 1 and self._old.size < 100 * self.pace:
             forms = [self._forms[(self.generation + i) % len(self._forms)] for i in range(2)]
             try:
                 self._box.run(forms[0], forms[1], self._old.ravel(), self._new.ravel(), steps)
@@ -115,21 +131,21 @@ class ByteGrid:
                 self._step(threads)
 
     def _step(self, threads: int) -> None:
-        box, chance, form = self._box, self._chance, self._forms[self.generation % len(self._forms)]
+        box, randomness, form = self._box, self._randomness, self._forms[self.generation % len(self._forms)]
         old, new = self._old.ravel(), self._new.ravel()
-        if chance is not None and chance.update is None:
+        if randomness is not None and randomness.update is None:
             new[:] = old
-            offsets, sites = np.ascontiguousarray(self._law.offsets), self._old[self._inside].size
+            offsets, sites = np.ascontiguousarray(self._local.offsets), self._old[self._inside].size
             for done in range(0, sites, part := 100 * self.pace):
-                box.update_singly(form, offsets, new, chance.random, min(part, sites - done))
+                box.update_singly(form, offsets, new, randomness.random, min(part, sites - done))
         else:
             box.prepare(form, old)
-            parts = shares(box.first, box.stop, threads * (1 + old.size // (100 * self.pace)))
+            parts = split_range(box.first, box.stop, threads * (1 + old.size // (100 * self.pace)))
             run_jobs(partial(box.step, form, old, new), parts, threads, job_size=0, label="")
-        if chance is not None and chance.update is not None and chance.update < 1:
-            box.disturb(new, old, self._law.states, 1 - chance.update, chance.random)
-        if chance is not None and chance.noise:
-            box.disturb(new, None, self._law.states, chance.noise, chance.random)
+        if randomness is not None and randomness.update is not None and randomness.update < 1:
+            box.disturb(new, old, self._local.states, 1 - randomness.update, randomness.random)
+        if randomness is not None and randomness.noise:
+            box.disturb(new, None, self._local.states, randomness.noise, randomness.random)
         self._advance(1)
 
     def _advance(self, steps: int) -> None:
@@ -147,14 +163,14 @@ def live_span(cells: Array, axes: Iterable[int]) -> tuple[slice, ...]:
     return tuple(box)
 
 
-def _best_summing(law: Law) -> Summing:
-    best = Summing((), law.offsets, law.weights)
-    if len(law.offsets) <= SUMMING or math.prod(2 * radius + 3 for radius in law.radii) > 1 << 23:
+def _best_summing(local: LocalRule) -> Summing:
+    best = Summing((), local.offsets, local.weights)
+    if len(local.offsets) <= SUMMING or math.prod(2 * radius + 3 for radius in local.radii) > 1 << 23:
         return best
-    corner = np.array(law.radii) + 2
+    corner = np.array(local.radii) + 2
     corner[:-2] -= 2
     weights = np.zeros(2 * corner + 1, np.int64)
-    np.add.at(weights.ravel(), (law.offsets + corner) @ (np.array(weights.strides) // 8), law.weights)
+    np.add.at(weights.ravel(), (local.offsets + corner) @ (np.array(weights.strides) // 8), local.weights)
     for directions in list(STRIDES)[: 1 if len(corner) == 1 else None]:
         # The same sum from running sums has its taps where the weights change: at the neighbourhood's edges.
         changes = weights

@@ -38,7 +38,7 @@ class LatticeGas:
     shape
         (rows, columns). A hexagonal grid needs an even number of rows.
     density
-        The chance that a link holds a particle: a number, or an array that broadcasts to `shape`.
+        The probability that a link holds a particle: a number, or an array that broadcasts to `shape`.
     velocity
         The mean velocity at the start: a tuple of two components, each a number or an array that broadcasts to
         `shape`; or an array of shape (rows, columns, 2).
@@ -176,7 +176,7 @@ class LatticeGas:
         return self
 
     def density_field(self, block: int | tuple[int, int]) -> Array:
-        """The share of links that hold a particle, over the fluid sites of each block; 0 if it has none.
+        """The fraction of links that hold a particle, over the fluid sites of each block; 0 if it has none.
 
         `block` is a side in sites, or (rows, columns). The last blocks are smaller if it does not divide the grid.
         """

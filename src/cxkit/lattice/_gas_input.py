@@ -26,7 +26,9 @@ def as_density(density: Any, shape: tuple[int, ...]) -> Array:
     field = as_field(density, "density", shape)
     if field.min() < 0 or field.max() > 1:
         worst = field.min() if field.min() < 0 else field.max()
-        raise ValueError(f"density is the chance that a link holds a particle, so must be from 0 to 1, not {worst:g}")
+        raise ValueError(
+            f"density is the probability that a link holds a particle, so must be from 0 to 1, not {worst:g}"
+        )
     return field
 
 

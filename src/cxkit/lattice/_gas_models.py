@@ -53,20 +53,20 @@ MODELS = {
 def equilibrium(
     model: Model, shape: tuple[int, ...], density: Array, velocity: tuple[Array, Array], rng: np.random.Generator
 ) -> Array:
-    """Random cells with this mean density and velocity. The chance of each link is linear in the velocity."""
+    """Random cells with this mean density and velocity. The probability of each link is linear in the velocity."""
     cells = np.zeros(shape, np.uint8)
     band = max(1, (1 << 16) // shape[1])
     for top in range(0, shape[0], band):
         part = cells[top : top + band]
         mean, down, across = (f if len(f) == 1 else f[top : top + band] for f in (density, *velocity))
         for link, weights in enumerate(model.velocities * model.links / model.lines):
-            chance = mean * (1 + weights[0] * down + weights[1] * across)
-            if chance.min() < -1e-12 or chance.max() > 1 + 1e-12:
-                worst = np.argmax(abs(chance - 0.5))
-                there = np.broadcast_to(mean, chance.shape).flat[worst]
+            probability = mean * (1 + weights[0] * down + weights[1] * across)
+            if probability.min() < -1e-12 or probability.max() > 1 + 1e-12:
+                worst = np.argmax(abs(probability - 0.5))
+                there = np.broadcast_to(mean, probability.shape).flat[worst]
                 raise ValueError(
                     f"velocity is too high: at density {there:g}, keep the speed within "
                     f"{model.lines / model.links * min(1, 1 / there - 1):.3g}"
                 )
-            part |= (rng.random(part.shape) < chance).view(np.uint8) << link
+            part |= (rng.random(part.shape) < probability).view(np.uint8) << link
     return cells

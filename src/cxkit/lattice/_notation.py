@@ -8,7 +8,7 @@ import numpy as np
 
 from cxkit._core.options import whole
 from cxkit._core.types import Array
-from cxkit.lattice._laws import MOST_STATES, ONES, Law, Rule, counting, decaying, offsets_of, only
+from cxkit.lattice._local_rules import MOST_STATES, ONES, LocalRule, Rule, counting, decaying, offsets_of, only
 from cxkit.lattice._rules import elementary
 from cxkit.lattice._topology import Topology, topology_of
 
@@ -53,11 +53,11 @@ def _rule(name: str) -> Rule:
     if match := re.fullmatch(
         r"(?i:map)((?:[A-Za-z0-9+/]{86}|[A-Za-z0-9+/]{22}|[A-Za-z0-9+/]{6}))(?:==)?(?:/(\d{1,9}))?", name
     ):
-        law = _mapped(match[1], int(match[2] or 2))
+        local = _mapped(match[1], int(match[2] or 2))
     elif match := re.fullmatch(r"(\d{1,9}),(\d{1,9}),(\d{1,9}),(\d{1,9}),(\d{1,9})", text):
-        law = _larger(match[1], "2", "1", f"{match[4]}-{match[5]}", f"{match[2]}-{match[3]}", "m")
+        local = _larger(match[1], "2", "1", f"{match[4]}-{match[5]}", f"{match[2]}-{match[3]}", "m")
     elif match := re.fullmatch(LARGER, text):
-        law = _larger(*match.groups())
+        local = _larger(*match.groups())
         # These forms are the ones that every version of Golly reads.
         if plain := re.fullmatch(r"s(\d+)\D+(\d+),b(\d+)\D+(\d+)", f"s{match[4].strip(',')},b{match[5].strip(',')}"):
             counts = "S{}..{},B{}..{}".format(*plain.groups())
@@ -69,13 +69,13 @@ def _rule(name: str) -> Rule:
                 f"{name[:80]!r} is no rule that cxkit knows. It takes the forms B3/S23, 23/3, 345/2/4, B2/S34H, "
                 "B2-a/S12, R5,C0,M1,S34..58,B34..45,NM, MAP... and W110"
             )
-        law = _life_like(match["born"], match["survives"] or "", match["early"] or match["late"], match["states"])
+        local = _life_like(match["born"], match["survives"] or "", match["early"] or match["late"], match["states"])
         born, survives, letter = match["born"], match["survives"] or "", (match["early"] or match["late"]).upper()
-        notation = f"{survives}/{born}/{law.states}{letter}" if law.states > 2 else f"B{born}/S{survives}{letter}"
-    return Rule(name, partial(only, law, name), notation)
+        notation = f"{survives}/{born}/{local.states}{letter}" if local.states > 2 else f"B{born}/S{survives}{letter}"
+    return Rule(name, partial(only, local, name), notation)
 
 
-def _life_like(born: str, survives: str, letter: str, states: str | None) -> Law:
+def _life_like(born: str, survives: str, letter: str, states: str | None) -> LocalRule:
     offsets = offsets_of(NEIGHBORHOODS[letter], 1, 2, centre=False)
     if max(map(int, re.findall(r"\d", born + survives)), default=0) > len(offsets):
         raise ValueError(f"the rule has a count above its {len(offsets)} neighbours")
@@ -88,9 +88,9 @@ def _life_like(born: str, survives: str, letter: str, states: str | None) -> Law
     return _by_arrangement(offsets, _arrangements(born), _arrangements(survives), n_states)
 
 
-def _by_arrangement(offsets: Array, born: Array, survives: Array, states: int) -> Law:
+def _by_arrangement(offsets: Array, born: Array, survives: Array, states: int) -> LocalRule:
     weights = 1 << np.arange(len(offsets), dtype=np.int64)[::-1]
-    return Law(ONES, offsets, weights, (decaying(born, survives, states),)).over_dead_background()
+    return LocalRule(ONES, offsets, weights, (decaying(born, survives, states),)).over_dead_background()
 
 
 def _arrangements(counts: str) -> Array:
@@ -110,14 +110,14 @@ def _arrangements(counts: str) -> Array:
     return chosen
 
 
-def _mapped(digits: str, states: int) -> Law:
+def _mapped(digits: str, states: int) -> LocalRule:
     offsets = offsets_of({86: "moore", 22: "hexagonal", 6: "von_neumann"}[len(digits)], 1, 2, centre=False)
     bits = np.unpackbits(np.frombuffer(base64.b64decode(digits + "=="), np.uint8)).astype(bool)
     born, survives = bits.reshape(1 << len(offsets) // 2, 2, -1).swapaxes(0, 1).reshape(2, -1)
     return _by_arrangement(offsets, born, survives, whole(states, "the number of states", 2, MOST_STATES))
 
 
-def _larger(radius: str, states: str, middle: str | None, survives: str, born: str, shape: str | None) -> Law:
+def _larger(radius: str, states: str, middle: str | None, survives: str, born: str, shape: str | None) -> LocalRule:
     if (shape or "m") not in LARGE_NEIGHBORHOODS:
         raise ValueError(f"the neighbourhood N{str(shape)[:9].upper()} is not supported; NM, NN and NC are")
     # With its centre, a neighbourhood is quicker to add up.
@@ -131,9 +131,9 @@ def _larger(radius: str, states: str, middle: str | None, survives: str, born: s
     return counting(ONES, offsets, decaying(chosen[0], chosen[1], n_states))
 
 
-def _wolfram(rule: Rule, dimensions: int) -> Law:
+def _wolfram(rule: Rule, dimensions: int) -> LocalRule:
     """On a plane, as in Golly, each row grows from the one above, and no cell dies."""
-    line = rule.law_in(1 if dimensions == 2 else dimensions)
+    line = rule.local_rule(1 if dimensions == 2 else dimensions)
     if dimensions == 1:
         return line
     born = line.tables[0].reshape(2, 2, 2).swapaxes(0, 1).ravel()

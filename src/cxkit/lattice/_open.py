@@ -16,7 +16,7 @@ from cxkit._core.limits import MAX_TILES
 from cxkit._core.types import Array
 from cxkit.lattice._bits import USEFUL, BitGrid, circuit_of, live_cells, unpack
 from cxkit.lattice._bytes import ByteGrid, live_span
-from cxkit.lattice._laws import Law
+from cxkit.lattice._local_rules import LocalRule
 
 #: By the number of open axes, a tile's side and the margin that it is run with, unless the rule needs more.
 TILES = {1: (256, 24), 2: (144, 24), 3: (32, 4), 4: (12, 2)}
@@ -35,23 +35,23 @@ Extent = tuple[tuple[int, ...], tuple[int, ...]]
 Snapshot = tuple[Array, Array]
 
 
-def bounded_grid(law: Law, shape: tuple[int, ...], wraps: list[bool]) -> BitGrid | ByteGrid:
+def bounded_grid(local: LocalRule, shape: tuple[int, ...], wraps: list[bool]) -> BitGrid | ByteGrid:
     # On bit planes a row takes at least 48 bytes, however narrow it is.
-    circuit = None if len(shape) == 2 and shape[0] > 1 << 20 and shape[1] < 16 else circuit_of(law)
-    return ByteGrid(law, shape, wraps) if circuit is None else BitGrid(circuit, shape, wraps)
+    circuit = None if len(shape) == 2 and shape[0] > 1 << 20 and shape[1] < 16 else circuit_of(local)
+    return ByteGrid(local, shape, wraps) if circuit is None else BitGrid(circuit, shape, wraps)
 
 
 class OpenGrid:
     """Places are counted from the first cell that was loaded."""
 
-    def __init__(self, law: Law, shape: tuple[int, ...], boundary: tuple[str, ...]) -> None:
+    def __init__(self, local: LocalRule, shape: tuple[int, ...], boundary: tuple[str, ...]) -> None:
         self.generation, self._open = 0, [axis for axis, kind in enumerate(boundary) if kind == "open"]
         if len(self._open) not in TILES:
             raise ValueError(f"at most {len(TILES)} axes can be open")
-        if any(table[0, 0] for table in law.tables):
+        if any(table[0, 0] for table in local.tables):
             raise ValueError('the rule brings empty space to life, so it needs a "periodic" or "fixed" boundary')
-        self._bits, alternates = 63 // len(self._open), len(law.tables) > 1
-        self._circuit = circuit_of(law) if boundary == ("open", "open") else None
+        self._bits, alternates = 63 // len(self._open), len(local.tables) > 1
+        self._circuit = circuit_of(local) if boundary == ("open", "open") else None
         self._tiles: Tiles
         self._new_tiles: Callable[[], Tiles]
         self._wide: TileRunner | None = None
@@ -64,7 +64,7 @@ class OpenGrid:
         side, margin = TILES[len(self._open)] if len(shape) > 1 else LINE_TILE
         across = math.prod(n for axis, n in enumerate(shape) if axis not in self._open)
         side, margin = THIN_TILE if across * side ** len(self._open) > 1 << 22 else (side, margin)
-        radius = max(1, *(law.radii[axis] for axis in self._open))
+        radius = max(1, *(local.radii[axis] for axis in self._open))
         steps = max(margin // radius // 2 * 2, 1 + alternates)  # even, so that what blinks can sleep
         margin = steps * radius
         self._tile = tuple(max(side, 2 * margin) if axis in self._open else n for axis, n in enumerate(shape))
@@ -72,7 +72,7 @@ class OpenGrid:
             raise ValueError(
                 f"one tile and those round it are past the limit of {MAX_TILES >> 20:,} MiB for an open grid"
             )
-        run = TileRunner(law, self._tile, boundary, margin)
+        run = TileRunner(local, self._tile, boundary, margin)
         self._new_tiles = partial(Tiles, len(self._open), math.prod(self._tile), steps, alternates, MAX_TILES, run)
         self._tiles, self._steps, self._radius = self._new_tiles(), steps, radius
         self._wide = run if radius >= WIDE else None
@@ -225,11 +225,11 @@ class OpenGrid:
 class TileRunner:
     """Runs one tile, with a margin from the tiles round it, on a bounded grid."""
 
-    def __init__(self, law: Law, tile: tuple[int, ...], boundary: tuple[str, ...], margin: int) -> None:
+    def __init__(self, local: LocalRule, tile: tuple[int, ...], boundary: tuple[str, ...], margin: int) -> None:
         self._tile, self._margin = tile, margin
         self._open = [axis for axis, kind in enumerate(boundary) if kind == "open"]
         self.shape = as_shape([side + 2 * margin * (kind == "open") for side, kind in zip(tile, boundary, strict=True)])
-        self.grid = bounded_grid(law, self.shape, [kind == "periodic" for kind in boundary])
+        self.grid = bounded_grid(local, self.shape, [kind == "periodic" for kind in boundary])
         sides = list(np.ndindex(*[3] * len(self._open)))
         self._to = [
             self._box(side, lambda n: (0, margin, margin + n), lambda n: (margin, margin + n, None)) for side in sides

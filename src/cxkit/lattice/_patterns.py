@@ -29,7 +29,7 @@ def read_pattern(path: FilePath, *, rule: str | None = None) -> Automaton:
         named, histories = re.subn(r"(?i)history(?=\s*(:|$))", "", pattern.rule or "B3/S23")
         # In History rules odd states are alive. So they are if b and o were typed as B and O, states 2 and 15.
         capitals = pattern.states.max(initial=0) == 15 and np.isin(pattern.states, (2, 15)).all()
-        two_states = parse(rule or named)[0].law_in(2).states == 2
+        two_states = parse(rule or named)[0].local_rule(2).states == 2
         if pattern.coloured and two_states:
             pattern = pattern._replace(states=np.minimum(pattern.states, 1))
         elif histories or (capitals and two_states):

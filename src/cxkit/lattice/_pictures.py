@@ -13,7 +13,7 @@ from cxkit._core.limits import MAX_RECORDING
 from cxkit._core.options import real, whole
 from cxkit._core.results.pictures import MOST_PIXELS, PIXELS, Picture, colours, plot_cells
 from cxkit._core.types import Array, FilePath
-from cxkit.lattice._laws import MOST_STATES
+from cxkit.lattice._local_rules import MOST_STATES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -16,12 +16,12 @@ from cxkit._core.data.grids import as_states
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array
-from cxkit.lattice._laws import (
+from cxkit.lattice._local_rules import (
     MOST_STATES,
     NEXT,
     ONES,
     VALUES,
-    Law,
+    LocalRule,
     Rule,
     check_table,
     counting,
@@ -34,15 +34,15 @@ from cxkit.lattice._laws import (
 def elementary(number: int) -> Rule:
     """Wolfram's rule `number` on a line: its bit 4 left + 2 own + right is the next state."""
     bits = np.unpackbits(np.array([whole(number, "number", 0, 255)], np.uint8), bitorder="little")
-    law = positional(bits.reshape(2, 2, 2), np.array([[-1], [0], [1]]))
-    return Rule(f"elementary {number}", partial(only, law, f"elementary({number})"), f"W{number}")
+    local = positional(bits.reshape(2, 2, 2), np.array([[-1], [0], [1]]))
+    return Rule(f"elementary {number}", partial(only, local, f"elementary({number})"), f"W{number}")
 
 
 def cyclic(colors: int, threshold: int = 1, *, neighborhood: Any = "moore", radius: int = 1) -> Rule:
     """A cell takes the next of the `colors`, round a cycle, if `threshold` or more of its neighbours have that."""
     colors, threshold = whole(colors, "colors", 2, MOST_STATES), whole(threshold, "threshold", 1)
     name = f"cyclic, {colors} colours, threshold {threshold}"
-    return Rule(name, partial(_threshold_law, NEXT, colors, threshold, neighborhood, radius))
+    return Rule(name, partial(_threshold_rule, NEXT, colors, threshold, neighborhood, radius))
 
 
 def excitable(states: int = 3, threshold: int = 1, *, neighborhood: Any = "moore", radius: int = 1) -> Rule:
@@ -52,7 +52,7 @@ def excitable(states: int = 3, threshold: int = 1, *, neighborhood: Any = "moore
     """
     states, threshold = whole(states, "states", 2, MOST_STATES), whole(threshold, "threshold", 1)
     name = f"excitable, {states} states, threshold {threshold}"
-    return Rule(name, partial(_threshold_law, ONES, states, threshold, neighborhood, radius))
+    return Rule(name, partial(_threshold_rule, ONES, states, threshold, neighborhood, radius))
 
 
 def totalistic(code: Any, states: int = 2, *, neighborhood: Any = "moore", radius: int = 1) -> Rule:
@@ -64,10 +64,10 @@ def totalistic(code: Any, states: int = 2, *, neighborhood: Any = "moore", radiu
     states = whole(states, "states", 2, MOST_STATES)
     if isinstance(code, Integral):
         return Rule(
-            f"totalistic {code}", partial(_totalistic_law, whole(code, "code", 0), states, neighborhood, radius)
+            f"totalistic {code}", partial(_totalistic_rule, whole(code, "code", 0), states, neighborhood, radius)
         )
     return Rule(
-        "totalistic", partial(_totalistic_law, as_states(code, "code", states).copy(), states, neighborhood, radius)
+        "totalistic", partial(_totalistic_rule, as_states(code, "code", states).copy(), states, neighborhood, radius)
     )
 
 
@@ -88,11 +88,11 @@ def table(rule: Any, states: int | None = None, *, neighborhood: Any = "moore", 
         flattened = rule.ndim < 2 and np.shape(neighborhood)[:1] != (1,)
         states = len(rule) if states is None and not flattened else states
     states = whole(2 if states is None else states, "states", 2, MOST_STATES)
-    return Rule(f"table of {states} states", partial(_table_law, rule, states, neighborhood, radius, {}))
+    return Rule(f"table of {states} states", partial(_table_rule, rule, states, neighborhood, radius, {}))
 
 
-def positional(outcomes: Array, offsets: Array) -> Law:
-    """The law for an array with an axis for each offset: the neighbours' states are the digits of the sum."""
+def positional(outcomes: Array, offsets: Array) -> LocalRule:
+    """The local rule for an array with an axis for each offset: the neighbours' states are the digits of the sum."""
     states, others = len(outcomes), offsets.any(axis=1)
     by_own = (
         np.broadcast_to(outcomes, (states, *outcomes.shape))
@@ -100,7 +100,7 @@ def positional(outcomes: Array, offsets: Array) -> Law:
         else np.moveaxis(outcomes, others.argmin(), 0)
     )
     weights = states ** np.arange(others.sum(), dtype=np.int64)[::-1]
-    return Law(VALUES, offsets[others], weights, (by_own.reshape(states, -1).copy(),))
+    return LocalRule(VALUES, offsets[others], weights, (by_own.reshape(states, -1).copy(),))
 
 
 def _look_up(outcomes: Mapping[tuple[int, ...], int], case: tuple[int, ...]) -> int:
@@ -109,7 +109,9 @@ def _look_up(outcomes: Mapping[tuple[int, ...], int], case: tuple[int, ...]) -> 
     return outcomes[case]
 
 
-def _table_law(rule: Any, states: int, neighborhood: Any, radius: int, made: dict[int, Law], dimensions: int) -> Law:
+def _table_rule(
+    rule: Any, states: int, neighborhood: Any, radius: int, made: dict[int, LocalRule], dimensions: int
+) -> LocalRule:
     if dimensions not in made:
         offsets = offsets_of(neighborhood, radius, dimensions, centre=True)
         check_table(states, states ** min(int(offsets.any(axis=1).sum()), 64))
@@ -127,7 +129,9 @@ def _table_law(rule: Any, states: int, neighborhood: Any, radius: int, made: dic
     return made[dimensions]
 
 
-def _threshold_law(sees: int, states: int, threshold: int, neighborhood: Any, radius: int, dimensions: int) -> Law:
+def _threshold_rule(
+    sees: int, states: int, threshold: int, neighborhood: Any, radius: int, dimensions: int
+) -> LocalRule:
     offsets = offsets_of(neighborhood, radius, dimensions, centre=False)
     enough = np.arange(len(offsets) + 1) >= threshold
     if sees == ONES:
@@ -136,7 +140,7 @@ def _threshold_law(sees: int, states: int, threshold: int, neighborhood: Any, ra
     return counting(sees, offsets, (np.arange(states, dtype=np.uint16)[:, None] + enough) % states)
 
 
-def _totalistic_law(code: int | Array, states: int, neighborhood: Any, radius: int, dimensions: int) -> Law:
+def _totalistic_rule(code: int | Array, states: int, neighborhood: Any, radius: int, dimensions: int) -> LocalRule:
     offsets = offsets_of(neighborhood, radius, dimensions, centre=False)
     offsets = offsets[offsets.any(axis=1)]
     sums = len(offsets) * (states - 1) + 1

@@ -11,7 +11,7 @@ from cxkit.lattice._open import OpenGrid
 
 
 def stepper(automaton: Automaton) -> Stepper:
-    """A copy of a bounded automaton without chance, which Cython code can write, step and read without the GIL.
+    """A copy of a bounded, deterministic automaton, which Cython code can write, step and read without the GIL.
 
     >>> stepper(Automaton("B3/S23", [[0, 1, 0], [0, 1, 0]])).shape
     (2, 3)
@@ -19,7 +19,7 @@ def stepper(automaton: Automaton) -> Stepper:
     if not isinstance(automaton, Automaton):
         raise TypeError(f"automaton must be an Automaton, not {automaton!r}")
     grid = automaton._new_grid(automaton._shape, automaton.generation)
-    if isinstance(grid, OpenGrid) or automaton._chance is not None:
+    if isinstance(grid, OpenGrid) or automaton._randomness is not None:
         raise ValueError('a stepper needs a "periodic" or "fixed" boundary, no noise, and synchronous updating')
     grid.load(automaton.cells)
     common, arrays = (automaton._shape, automaton.states, automaton.generation), np.stack([grid._old, grid._new])

@@ -1,36 +1,28 @@
 """A number with its Monte Carlo error."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from cxkit._core.results.style import readable
-
-#: Standard errors on each side of a 95% interval.
-SPAN = 1.959963984540054
+from cxkit._core.results import estimate
+from cxkit._core.results.intervals import symmetric_interval
 
 
-@readable
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """`value` and its standard `error` are floats, or arrays of one shape."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate(estimate.Estimate):
+    """A `cxkit.Estimate` with a standard `error`, and the normal interval that follows from it.
+
+    `value`, `error` and the ends of `interval` are floats, or arrays of one shape.
+    """
 
     value: Any
     error: Any
+    interval: tuple[Any, Any] = field(init=False)
+    confidence_level: float = field(default=0.95, kw_only=True)
 
-    @property
-    def interval(self) -> tuple[Any, Any]:
-        return self.value - SPAN * self.error, self.value + SPAN * self.error
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "interval", symmetric_interval(self.value, self.error, self.confidence_level))
 
-    def __float__(self) -> float:
-        return float(self.value)
-
-    def __str__(self) -> str:
-        if np.ndim(self.value):
-            return f"{self.value} ± {self.error}"
-        if not 1e-8 < self.error < 1e6:
-            return f"{self.value:.6g} ± {self.error:.2g}"
-        digits = max(0, 1 - math.floor(math.log10(self.error)))
-        return f"{self.value:.{digits}f} ± {self.error:.{digits}f}"
+    def _details(self) -> list[str]:
+        return [] if np.ndim(self.error) else [f"standard error {self.error:.2g}"]

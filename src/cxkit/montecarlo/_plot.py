@@ -7,7 +7,6 @@ import numpy as np
 from cxkit._core.results import style
 from cxkit._core.results.pictures import MOST_PIXELS, Picture, plot_cells
 from cxkit._core.types import Array
-from cxkit.montecarlo._estimate import SPAN
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,11 +36,11 @@ def plot_trace(energy: Array, magnetization: Array, ax: "Axes | None") -> "Axes"
 
 
 def plot_scan(
-    temperature: Array, values: Array, errors: Array, quantity: str, label: str | None, ax: "Axes | None"
+    temperature: Array, values: Array, margins: Array, quantity: str, label: str | None, ax: "Axes | None"
 ) -> "Axes":
     ax, order = style.axes(ax), np.argsort(temperature)
     colour = style.PALETTE[len(ax.containers) % len(style.PALETTE)]
-    ax.errorbar(temperature[order], values[order], SPAN * errors[order], fmt="o-", ms=3, lw=1, c=colour, label=label)
+    ax.errorbar(temperature[order], values[order], margins[order], fmt="o-", ms=3, lw=1, c=colour, label=label)
     ax.set(xlabel="temperature", ylabel="Binder cumulant" if quantity == "binder" else quantity.replace("_", " "))
     if label is not None:
         ax.legend(frameon=False)
@@ -63,13 +62,13 @@ def plot_chains(samples: Array, names: list[str], ax: "Axes | None") -> "Axes":
     return ax
 
 
-def plot_law(law: Array, states: list[str] | None, ax: "Axes | None") -> "Axes":
+def plot_stationary(distribution: Array, states: list[str] | None, ax: "Axes | None") -> "Axes":
     ax = style.axes(ax)
-    if len(law) <= 40:
-        ax.bar(range(len(law)), law, color=style.BLUE, tick_label=states)
+    if len(distribution) <= 40:
+        ax.bar(range(len(distribution)), distribution, color=style.BLUE, tick_label=states)
         ax.tick_params("x", labelrotation=90 if states and sum(map(len, states)) > 50 else 0)
     else:
-        ax.plot(law, color=style.BLUE)
+        ax.plot(distribution, color=style.BLUE)
     if states is None:
         ax.locator_params("x", integer=True)
     ax.set(xlabel="state", ylabel="stationary probability", ylim=(0, None))

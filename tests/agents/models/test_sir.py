@@ -32,7 +32,7 @@ def fit(seen, law):
 
 @pytest.mark.parametrize("model", [SIR, AggregateSIR])
 @pytest.mark.parametrize(("n", "infected", "steps", "b", "c"), [(5, 2, 3, 0.2, 0.3), (24, 10, 1, 0.15, 0.1)])
-def test_totals_have_the_exact_law(model, n, infected, steps, b, c):
+def test_totals_have_the_exact_distribution(model, n, infected, steps, b, c):
     parameters = {"population": n, "infected": infected, "infection": 0.6, "recovery": b, "death": c}
     runs = sweep(model, parameters, replicates=3000, steps=steps, rng=0)
     seen = runs[runs.step == steps].value_counts(["susceptible", "infected", "recovered"])

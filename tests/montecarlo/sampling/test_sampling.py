@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy import LowLevelCallable, signal, special, stats
 
+from cxkit import Estimate
 from cxkit.montecarlo import ess, expectation, importance_sampling, mcse, metropolis, rhat
 
 SCALES = np.geomspace(0.01, 100, 10)
@@ -261,3 +262,24 @@ def test_bad_input(call, message):
 def test_a_thinned_run_goes_on_thinned():
     whole, half = (metropolis(lambda x: -x @ x / 2, [0.0, 0.0], n, every=3, rng=1) for n in (200, 100))
     np.testing.assert_array_equal(metropolis(lambda x: -x @ x / 2, half, 100).samples, whole.samples[:, 100:])
+
+
+@pytest.mark.parametrize("level", [0.5, 0.9])
+def test_intervals_cover_at_the_level_asked_for(level):
+    def normal(n, rng):
+        return rng.normal(size=n)
+
+    estimates = [expectation(np.cos, normal, 200, confidence_level=level, rng=seed) for seed in range(500)]
+    covered = np.mean([low < np.exp(-0.5) < high for low, high in (estimate.interval for estimate in estimates)])
+    assert covered == pytest.approx(level, abs=0.06)
+    assert f"({100 * level:g}% interval" in repr(estimates[0])
+
+
+def test_every_estimate_takes_a_confidence_level():
+    chains = metropolis(lambda x: -0.5 * x @ x, np.zeros(2), 500, rng=0)
+    weighted = importance_sampling(np.cos, stats.norm(), stats.norm(0, 2), 1000, confidence_level=0.8, rng=0)
+    for estimate in (chains.expectation(np.cos, confidence_level=0.8), weighted, weighted.log_normalizer):
+        assert isinstance(estimate, Estimate)
+        np.testing.assert_allclose(estimate.interval[1], estimate.value + stats.norm.ppf(0.9) * estimate.error)
+    with pytest.raises(ValueError, match="confidence_level"):
+        chains.expectation(np.cos, confidence_level=95)

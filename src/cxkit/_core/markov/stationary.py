@@ -1,4 +1,4 @@
-"""Stationary laws of Markov chains."""
+"""Stationary distributions of Markov chains."""
 
 import math
 from typing import Any
@@ -15,17 +15,17 @@ MOST_STEPS, STRIDE, AGREEMENT = 1500, 15, 1e-13
 
 
 def stationary_laws(source: Array, target: Array, probabilities: Array, n_states: int) -> Array:
-    """The stationary law of each irreducible chain in a batch that shares its edges.
+    """The stationary distribution of each irreducible chain in a batch that shares its edges.
 
     Row i of `probabilities` gives chain i's probability of each edge from `source` to `target`.
     """
     solve = _dense if n_states <= DENSE else _sparse
     step = max(1, (1 << 21) // n_states**2) if n_states <= DENSE else (1 << 14) // n_states + 1
-    laws = np.concatenate(
+    distributions = np.concatenate(
         [solve(source, target, probabilities[i : i + step], n_states) for i in range(0, len(probabilities), step)]
     )
-    laws = np.maximum(laws, 0)
-    result: Array = laws / laws.sum(axis=1, keepdims=True)
+    distributions = np.maximum(distributions, 0)
+    result: Array = distributions / distributions.sum(axis=1, keepdims=True)
     return result
 
 
@@ -53,7 +53,10 @@ def _sparse(source: Array, target: Array, probabilities: Array, n: int) -> Array
 
 
 def class_weights(rates: Any, label: Array, closed: Array) -> Array:
-    """A multiple of the stationary law on each `closed` class. `rates` has the moves between distinct states."""
+    """A multiple of the stationary distribution on each `closed` class.
+
+    `rates` has the moves between distinct states.
+    """
     iterate = len(closed) == 1 and len(label) > DENSE
     rough, settled = _iterated(rates, len(label), MOST_STEPS if iterate else 2 * STRIDE)
     return rough if iterate and settled else _between_visits(rates, closed[label], greatest(rough, label)[closed])
@@ -83,11 +86,11 @@ def _iterated(rates: Any, n: int, most: int) -> tuple[Array, bool]:
     uneven = np.random.default_rng(0).random(n)
     visits, other = np.ones(len(exits)), np.tile(uneven / uneven.mean(), len(exits) // n)
     for left in range(most // STRIDE - 1, -1, -1):
-        for law in (visits, other):
+        for distribution in (visits, other):
             for _ in range(STRIDE):
-                moved = forward @ law
-                law *= 0.1  # a little laziness damps periodic chains
-                law += moved
+                moved = forward @ distribution
+                distribution *= 0.1  # a little laziness damps periodic chains
+                distribution += moved
         gaps = np.abs(visits - other)
         settled, apart = bool((gaps <= AGREEMENT * visits).all()), float(gaps.mean())
         if settled or apart * min(apart / before, 1) ** (2 * left) > AGREEMENT:  # too slow at this pace

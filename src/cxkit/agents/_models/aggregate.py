@@ -15,7 +15,7 @@ SHORTEST, LONGEST = 16, 4096
 
 
 class AggregateSIR(Compartments):
-    """The stochastic SIR model with binomial changes in its totals, which have exactly the law of the well-mixed `SIR`.
+    """The stochastic SIR model with binomial changes in its totals, distributed exactly as in the well-mixed `SIR`.
 
     A step costs the same for any population.
     """
@@ -33,7 +33,7 @@ class AggregateSIR(Compartments):
     ) -> None:
         super().__init__(rng=rng)
         self.infection, self.recovery, self.death = infection, recovery, death
-        self._chances()
+        self._probabilities()
         self._population = whole(population, "population", 1, MAX_TOTAL)
         start = whole(infected, "infected", 0), whole(recovered, "recovered", 0)
         self._counts = (int(self._susceptible(self._population, *start)), *start, 0)
@@ -45,7 +45,7 @@ class AggregateSIR(Compartments):
         return 256
 
     def _advance(self, every: int, rows: Array, clock: Array) -> None:
-        infection, recovery, death = self._chances()
+        infection, recovery, death = self._probabilities()
         leaving, fatal = min(recovery + death, 1), death and death / (recovery + death)
         binomial: Any = self.rng.binomial
         (s, i, r, d), start, done = self._counts, int(clock[0]), 0
@@ -72,7 +72,7 @@ class DeterministicSIR(Compartments):
 
     S' = -a S I / N,  I' = a S I / N - (b + c) I,  R' = b I,  D' = c I,  where N = S + I + R are the living.
 
-    The totals need not be whole, so a `population` of 1 gives shares. `rng` is taken for `sweep`, and not used.
+    The totals need not be whole, so a `population` of 1 gives fractions. `rng` is taken for `sweep`, and not used.
 
     >>> final = DeterministicSIR(1, infection=0.2, recovery=0.1, infected=1e-6).run(500).iloc[-1]
     >>> print(f"{final.recovered:.4f}")
@@ -92,13 +92,13 @@ class DeterministicSIR(Compartments):
     ) -> None:
         super().__init__(rng=rng)
         self.infection, self.recovery, self.death = infection, recovery, death
-        self._rates, self._stretch = self._chances(), SHORTEST
+        self._rates, self._stretch = self._probabilities(), SHORTEST
         total, self._population = real(population, "population", 0, 1e100), population  # type: ignore[assignment]
         start = _not_negative(infected, "infected"), _not_negative(recovered, "recovered")
         # The present, and what has been solved of the future.
         self._path = np.array([(self._susceptible(total, *start), *start, 0)], np.float64)
 
-    def _chances(self) -> tuple[float, ...]:
+    def _probabilities(self) -> tuple[float, ...]:
         return tuple(_not_negative(getattr(self, name), name, 1e3) for name in ("infection", "recovery", "death"))
 
     def _row(self) -> Array:
@@ -109,7 +109,7 @@ class DeterministicSIR(Compartments):
         return 256
 
     def _advance(self, every: int, rows: Array, clock: Array) -> None:
-        if (rates := self._chances()) != self._rates:
+        if (rates := self._probabilities()) != self._rates:
             self._path, self._rates, self._stretch = self._path[:1], rates, SHORTEST
         filled, wait = 0, every
         while filled < len(rows):

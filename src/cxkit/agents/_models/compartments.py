@@ -17,11 +17,11 @@ class Compartments(BuiltIn):
         counts = ", ".join(f"{n:,{'.0f' if n > 999 else '.3g'}} {name}" for name, n in BuiltIn.observe(self).items())
         return f"<{type(self).__name__} after {counted(self.steps, 'step')}: {counts}>"
 
-    def _chances(self) -> tuple[float, ...]:
-        chances = tuple(probability(getattr(self, name), name) for name in ("infection", "recovery", "death"))
-        if chances[1] + chances[2] > 1 + 1e-12:
+    def _probabilities(self) -> tuple[float, ...]:
+        probabilities = tuple(probability(getattr(self, name), name) for name in ("infection", "recovery", "death"))
+        if probabilities[1] + probabilities[2] > 1 + 1e-12:
             raise ValueError(f"recovery and death must add up to at most 1, not {self.recovery} + {self.death}")
-        return chances
+        return probabilities
 
     def _susceptible(self, population: float, infected: float, recovered: float) -> float:
         if infected + recovered > population * (1 + 1e-15 * isinstance(infected, float)):

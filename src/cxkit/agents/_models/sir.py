@@ -45,12 +45,12 @@ class SIR(Compartments):
     """An epidemic among agents. In each step, all at once:
 
     - Each susceptible agent picks a living neighbour at random. If that one shows symptoms, the agent keeps away with
-      a chance that is its `aversion`. Otherwise, if that one is infected, it catches the disease with chance
+      a probability that is its `aversion`. Otherwise, if that one is infected, it catches the disease with probability
       `infection`.
-    - Each infected agent recovers for good with chance `recovery`, or dies with chance `death`.
+    - Each infected agent recovers for good with probability `recovery`, or dies with probability `death`.
 
-    An agent shows symptoms with chance `symptoms` if it is infected and `false_symptoms` if not, drawn anew when its
-    health changes. `infected` and `recovered` are how many agents start so, at random, or a list of which.
+    An agent shows symptoms with probability `symptoms` if it is infected and `false_symptoms` if not, drawn anew when
+    its health changes. `infected` and `recovered` are how many agents start so, at random, or a list of which.
 
     Neighbours are everyone else, unless there is a `space`. Then they are those within `radius` of the agent's place
     in `positions`, and after each step each living agent walks a distance of `movement`.
@@ -83,7 +83,7 @@ class SIR(Compartments):
         n = self._population = head_count(population, "population", 1)
         self.infection, self.recovery, self.death = infection, recovery, death
         self.symptoms, self.false_symptoms, self.aversion = symptoms, false_symptoms, aversion
-        self._chances()
+        self._probabilities()
         self._space, self.movement = as_space(space), movement
         real(movement, "movement")
         if isinstance(self._space, WellMixed) and not (positions is None and radius is None and movement == 0):
@@ -141,14 +141,16 @@ class SIR(Compartments):
         sir.survey(arrays)
         self._arrays, self._positions = arrays, positions
 
-    def _chances(self) -> tuple[float, ...]:
-        return *super()._chances(), *(probability(getattr(self, name), name) for name in ("symptoms", "false_symptoms"))
+    def _probabilities(self) -> tuple[float, ...]:
+        return *super()._probabilities(), *(
+            probability(getattr(self, name), name) for name in ("symptoms", "false_symptoms")
+        )
 
     def _row(self) -> Array:
         return self._arrays.tally[:4]
 
     def _advance(self, every: int, rows: Array, clock: Array) -> None:
-        fixed = self._chances(), self._aversion, self._stream
+        fixed = self._probabilities(), self._aversion, self._stream
         if self.movement == 0:
             sir.advance(self._arrays, *fixed, every, rows, clock)
             return
@@ -165,7 +167,7 @@ class SIR(Compartments):
 
     @property
     def aversion(self) -> Array:
-        """Each agent's chance of keeping away from one with symptoms. Assign one number, or one for each."""
+        """Each agent's probability of keeping away from one with symptoms. Assign one number, or one for each."""
         return np.broadcast_to(self._aversion, self._population)
 
     @aversion.setter

@@ -17,8 +17,11 @@ MAX_SUBSTEPS = 1 << 30
 #: Oscillators and links to visit in the time that the strongest pull takes to move a phase by a radian. Small systems
 #: can then afford to follow nearly every oscillator.
 BUDGET = 100_000
-#: The share of the coupling that may lie between oscillators that are in tune and averaged over.
+#: The fraction of the coupling that may lie between oscillators that are in tune and averaged over.
 IN_TUNE = 1e-5
+#: Substeps for each radian that the fastest oscillator turns, and that the strongest pull moves a phase. More would
+#: gain little with a fourth-order method. There are never fewer than LEAST_PER_PULL.
+AMPLE_PER_TURN, AMPLE_PER_PULL, LEAST_PER_PULL = 10, 40, 10
 
 
 class Plan(NamedTuple):
@@ -55,23 +58,23 @@ def make_plan(frequencies: Array, coupling: float, matrix: Any, dt: float, refin
 def _rate(detuning: Array, pull: float, matrix: Any) -> float:
     """Substeps in a unit of time."""
     speeds = np.abs(detuning)
-    ample = 10 * speeds.max() + 40 * pull
-    affordable = pull * max(BUDGET / (len(speeds) + (0 if matrix is None else matrix.nnz / 4)), 10)
+    ample = AMPLE_PER_TURN * speeds.max() + AMPLE_PER_PULL * pull
+    affordable = pull * max(BUDGET / (len(speeds) + (0 if matrix is None else matrix.nnz / 4)), LEAST_PER_PULL)
     if ample <= affordable:
         return float(ample)
     fastest = np.argsort(-speeds)
-    lost = np.cumsum(_share_in_tune(detuning, 2 * pull, matrix)[fastest]) > IN_TUNE
+    lost = np.cumsum(_fraction_in_tune(detuning, 2 * pull, matrix)[fastest]) > IN_TUNE
     return float(max(affordable, 1.01 * speeds[fastest[lost.argmax()]] if lost[-1] else 0))
 
 
-def _share_in_tune(detuning: Array, width: float, matrix: Any) -> Array:
-    """For each oscillator, the share of all coupling that joins it to others within `width` of its frequency."""
+def _fraction_in_tune(detuning: Array, width: float, matrix: Any) -> Array:
+    """For each oscillator, the fraction of all coupling that joins it to others within `width` of its frequency."""
     n = len(detuning)
     if matrix is None:
         order = np.argsort(detuning)
-        ranked, shares = detuning[order], np.empty(n)
-        shares[order] = np.searchsorted(ranked, ranked + width, "right") - np.searchsorted(ranked, ranked - width) - 1
-        return shares / n**2
+        ranked, others = detuning[order], np.empty(n)
+        others[order] = np.searchsorted(ranked, ranked + width, "right") - np.searchsorted(ranked, ranked - width) - 1
+        return others / n**2
     links = matrix.tocoo()
     weights = np.abs(links.data) * (np.abs(detuning[links.row] - detuning[links.col]) <= width)
     joined = np.bincount(links.row, weights, n) + np.bincount(links.col, weights, n)

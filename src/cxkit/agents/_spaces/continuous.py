@@ -54,11 +54,11 @@ class Continuous(Geometry):
         steps *= (_length(distance, "distance") / np.sqrt(np.einsum("ij,ij->i", steps, steps)))[:, None]
         return self.move(positions, steps)
 
-    def _radius_holding(self, share: float) -> float:
-        """The radius of a ball that takes up this share of the box."""
+    def _radius_holding(self, fraction: float) -> float:
+        """The radius of a ball that takes up this fraction of the box."""
         dim = len(self._size)
         unit_ball = math.pi ** (dim / 2) / math.gamma(dim / 2 + 1)
-        return math.prod(factor ** (1 / dim) for factor in (share / unit_ball, *self._size))
+        return math.prod(factor ** (1 / dim) for factor in (fraction / unit_ball, *self._size))
 
     def _coordinates(self, array: Array, name: str) -> Array:
         check_all(np.isfinite(array), array, name, "finite")

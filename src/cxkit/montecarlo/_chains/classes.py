@@ -1,4 +1,4 @@
-"""What the pattern of a chain's moves decides: its classes and their periods, and the law that balances each move."""
+"""A chain's communicating classes, their periods, and the distribution that satisfies detailed balance."""
 
 from typing import Any, NamedTuple
 
@@ -98,7 +98,7 @@ def balanced_logs(rates: Any, classes: Classes) -> Array | None:
 
 
 def stationary_weights(rates: Any, classes: Classes) -> Array:
-    """Every closed class's stationary law, in one array."""
+    """Every closed class's stationary distribution, in one array."""
     label, logs = classes.label, balanced_logs(rates, classes)
     if logs is None:
         weights = class_weights(rates, label, classes.closed)

@@ -1,4 +1,4 @@
-"""Carries laws forward in time, and finds when they come near the stationary one. Laws are rows."""
+"""Carries distributions forward in time, and finds when they come near the stationary one. Distributions are rows."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,7 @@ from cxkit._core.types import Array
 
 #: States up to which a matrix may be made dense, to be squared.
 MOST_DENSE = 2048
-#: Products of a move and a law in the search for a mixing time.
+#: Products of a move and a distribution in the search for a mixing time.
 MOST_WORK = 10**11
 #: A step of a sparse matrix costs as much as this many moves, however small it is.
 OVERHEAD = 20_000
@@ -28,26 +28,26 @@ def squared(power: Array) -> Array:
     return np.asarray(square / square.sum(axis=1, keepdims=True))
 
 
-def stepped(law: Array, matrix: Any, steps: int) -> Array:
-    n = len(law)
+def stepped(distribution: Array, matrix: Any, steps: int) -> Array:
+    n = len(distribution)
     if may_square(matrix) and steps * (matrix.nnz + OVERHEAD) > steps.bit_length() * n**3 / 20:
         power = matrix.toarray()
         while steps:
-            law = law @ power if steps & 1 else law
+            distribution = distribution @ power if steps & 1 else distribution
             steps >>= 1
             power = squared(power) if steps else power
-        return law
+        return distribution
     forward = matrix.T
     for step in progress(range(steps), "stepping", steps):
-        law, before = forward @ law, law
-        if step % 64 == 0 and np.array_equal(law, before):
+        distribution, before = forward @ distribution, distribution
+        if step % 64 == 0 and np.array_equal(distribution, before):
             break
-    return np.asarray(law / law.sum())
+    return np.asarray(distribution / distribution.sum())
 
 
-def distance_from(stationary: Array, laws: Array) -> float:
+def distance_from(stationary: Array, distributions: Array) -> float:
     """The greatest total variation."""
-    return float(np.abs(laws - stationary).sum(axis=1).max() / 2)
+    return float(np.abs(distributions - stationary).sum(axis=1).max() / 2)
 
 
 def mixing_steps(matrix: Any, stationary: Array, starts: Array | None, distance: float) -> int:
@@ -58,7 +58,9 @@ def mixing_steps(matrix: Any, stationary: Array, starts: Array | None, distance:
         return 0
     if not may_square(matrix):
         forward = matrix.T.tocsr()
-        return slowest_start(lambda laws: (forward @ laws.T).T, matrix.nnz, stationary, starts, distance)[0]
+        return slowest_start(
+            lambda distributions: (forward @ distributions.T).T, matrix.nnz, stationary, starts, distance
+        )[0]
     powers = [matrix.toarray()]
     skipped = 0
     while distance_from(stationary, powers[-1][starts]) > distance:
@@ -68,10 +70,12 @@ def mixing_steps(matrix: Any, stationary: Array, starts: Array | None, distance:
         if len(powers) > 54:  # rounding decides the digits below these
             del powers[0]
             skipped += 1
-    laws, steps = np.eye(n)[starts], 0
+    distributions, steps = np.eye(n)[starts], 0
     for power in powers[-2::-1]:
-        later = laws @ power
-        laws, steps = (later, 2 * steps + 1) if distance_from(stationary, later) > distance else (laws, 2 * steps)
+        later = distributions @ power
+        distributions, steps = (
+            (later, 2 * steps + 1) if distance_from(stationary, later) > distance else (distributions, 2 * steps)
+        )
     return (steps + 1) << skipped
 
 
@@ -85,17 +89,17 @@ def slowest_start(
         raise ValueError(f"following {len(starts):,} starts is past the limit of work; pass a few states as start")
     batches = np.array_split(starts, -(-len(starts) // max(1, min(64, (1 << 22) // n))))
     for batch in progress(batches, "mixing"):
-        laws, taken = np.zeros((len(batch), n), order="F"), 0
-        laws[np.arange(len(batch)), batch] = 1
+        distributions, taken = np.zeros((len(batch), n), order="F"), 0
+        distributions[np.arange(len(batch)), batch] = 1
         far = np.ones(len(batch), bool)
         while far.any():
-            laws, taken = advance(laws), taken + 1
+            distributions, taken = advance(distributions), taken + 1
             if taken * (len(starts) * (cost + 4 * n) + len(batches) * OVERHEAD) > MOST_WORK:
                 raise ValueError(
                     "the chain mixes too slowly to follow within the limit of work; pass a few states as start, or "
                     "use 1 / spectral_gap"
                 )
             if taken >= steps:
-                before, far = far, np.abs(laws - stationary).sum(axis=1) / 2 > distance
+                before, far = far, np.abs(distributions - stationary).sum(axis=1) / 2 > distance
         slowest, steps = (slowest if taken == steps else []) + batch[before].tolist(), taken
     return steps, slowest

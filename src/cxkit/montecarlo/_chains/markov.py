@@ -35,7 +35,7 @@ ROUNDING = 1e-5
 @readable
 @dataclass(frozen=True, eq=False)
 class Absorption:
-    """From state i, probabilities[i, c] is the chance of ending in classes[c], and times[i] the mean time to end."""
+    """From state i, probabilities[i, c] is that of ending in classes[c], and times[i] the mean time to end."""
 
     classes: list[Array]
     probabilities: Array
@@ -117,16 +117,16 @@ class MarkovProcess:
 
     @property
     def is_reversible(self) -> bool:
-        """Whether every move is balanced by its reverse in the stationary law, or in each if there are several."""
+        """Whether the stationary distribution satisfies detailed balance, or each does if there are several."""
         return balanced_logs(self._rates, self._classes) is not None
 
     @property
     def stationary(self) -> Array:
-        """The law that the chain leaves as it is. There is just one if there is just one closed class."""
+        """The distribution that the chain leaves as it is. There is just one if there is just one closed class."""
         if (closed := self._classes.closed.sum()) > 1:
             raise ValueError(
-                f"the chain has {closed:,} closed classes, and a stationary law on each; see stationary_laws, or "
-                "limit(start) for the mixture that a given start leads to"
+                f"the chain has {closed:,} closed classes, each with its own stationary distribution; see "
+                "stationary_laws, or limit(start) for the mixture that a given start leads to"
             )
         return self._equilibrium.copy()
 
@@ -144,11 +144,14 @@ class MarkovProcess:
         return csr_array((np.ones(len(rows)), (rows, column[classes.label[rows]])), (self.n_states, column[-1] + 1))
 
     def limit(self, start: Any) -> Array:
-        """The share of time in each state in the long run, from a state or a law."""
-        law, transient = self._law(start), ~self._classes.recurrent()
-        if law[transient].any():
-            law += escape_from(self._rates, transient).solve(law[transient], transposed=True) @ self._rates[transient]
-        return np.asarray(np.bincount(self._classes.label, law)[self._classes.label] * self._equilibrium)
+        """The fraction of time in each state in the long run, from a state or a distribution."""
+        distribution, transient = self._distribution(start), ~self._classes.recurrent()
+        if distribution[transient].any():
+            distribution += (
+                escape_from(self._rates, transient).solve(distribution[transient], transposed=True)
+                @ self._rates[transient]
+            )
+        return np.asarray(np.bincount(self._classes.label, distribution)[self._classes.label] * self._equilibrium)
 
     def hitting_times(self, target: Any) -> Array:
         """The mean time from each state until the chain is first in `target`: a state, several, or a mask.
@@ -164,7 +167,7 @@ class MarkovProcess:
         return times
 
     def hitting_probabilities(self, target: Any, *, avoid: Any = None) -> Array:
-        """The chance from each state of ever reaching `target`, and of doing so before `avoid` if that is given."""
+        """The probability from each state of ever reaching `target`, and before `avoid` if that is given."""
         goal = self._mask(target, "target")
         barred = np.zeros_like(goal) if avoid is None else self._mask(avoid, "avoid")
         if (goal & barred).any():
@@ -172,24 +175,24 @@ class MarkovProcess:
         backwards = within(self._rates, ~(goal | barred)[sources(self._rates)]).T.tocsr()
         hopeful = parents(backwards, np.flatnonzero(goal)) >= 0
         inside = hopeful & (parents(backwards, np.flatnonzero(~hopeful)) >= 0)
-        chances = 1.0 * (hopeful & ~inside)
-        chances[inside] = escape_from(self._rates, inside).solve(self._rates[inside] @ chances).clip(0, 1)
-        return chances
+        probabilities = 1.0 * (hopeful & ~inside)
+        probabilities[inside] = escape_from(self._rates, inside).solve(self._rates[inside] @ probabilities).clip(0, 1)
+        return probabilities
 
     def absorption(self) -> Absorption:
         """Which closed class the chain ends in, and how long it takes, from each state."""
         membership, transient = self._membership(), ~self._classes.recurrent()
         size = " x ".join(f"{side:,}" for side in membership.shape)
         check_recording(4 * math.prod(membership.shape), f"a table of {size}", "use hitting_probabilities or limit")
-        chances, times = membership.toarray(), np.zeros(self.n_states)
+        probabilities, times = membership.toarray(), np.zeros(self.n_states)
         escape = escape_from(self._rates, transient)
-        chances[transient] = escape.solve((self._rates[transient] @ membership).toarray()).clip(0, 1)
+        probabilities[transient] = escape.solve((self._rates[transient] @ membership).toarray()).clip(0, 1)
         times[transient] = escape.solve(np.ones(transient.sum()))
-        return Absorption(self.closed_classes, chances, times)
+        return Absorption(self.closed_classes, probabilities, times)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draws the stationary law."""
-        return _plot.plot_law(self.stationary, self.states and [shorten(state) for state in self.states], ax)
+        """Draws the stationary distribution."""
+        return _plot.plot_stationary(self.stationary, self.states and [shorten(state) for state in self.states], ax)
 
     @cached_property
     def _positions(self) -> dict[Any, int]:
@@ -225,18 +228,22 @@ class MarkovProcess:
             raise ValueError(f"{name} holds no state")
         return mask
 
-    def _law(self, start: Any) -> Array:
+    def _distribution(self, start: Any) -> Array:
         if self._position(start) is not None or isinstance(start, str) or not np.iterable(start):
             return 1.0 * self._mask(start, "start")
         given: Any = start
         if isinstance(given, dict) or (hasattr(given, "keys") and self.states):
             given, named = np.zeros(self.n_states), given
-            for state, chance in named.items():
-                given[self._mask([state], "start")] = real(chance, "each chance in start")
-        law = numeric_array(given, "start").astype(np.float64)
-        if law.shape != (self.n_states,) or not (law >= 0).all() or not abs(law.sum() - 1) <= ROUNDING:
+            for state, probability in named.items():
+                given[self._mask([state], "start")] = real(probability, "each probability in start")
+        distribution = numeric_array(given, "start").astype(np.float64)
+        if (
+            distribution.shape != (self.n_states,)
+            or not (distribution >= 0).all()
+            or not abs(distribution.sum() - 1) <= ROUNDING
+        ):
             raise ValueError(f"start must be a state, or {self.n_states:,} probabilities that sum to 1")
-        return np.asarray(law / law.sum())
+        return np.asarray(distribution / distribution.sum())
 
     def _starts(self, start: Any, distance: float) -> Array | None:
         real(distance, "distance", 1e-12, 0.5)

@@ -27,7 +27,7 @@ STRIDE = 400
 
 
 class MasterEquation(MarkovProcess):
-    """A Markov chain that jumps from state i to state j at rates[i, j], so that its law obeys dp/dt = p Q.
+    """A Markov chain that jumps from state i to state j at rates[i, j], so that its distribution obeys dp/dt = p Q.
 
     The rates come in any form that `TransitionMatrix` takes. Their diagonal is 0, or makes each row sum to 0.
 
@@ -58,21 +58,24 @@ class MasterEquation(MarkovProcess):
 
     @cached_property
     def spectral_gap(self) -> float:
-        """The slowest rate at which a departure from the stationary law decays; 0 if there are several such laws."""
+        """The slowest rate at which a departure from the stationary distribution decays; 0 if there are several."""
         single = self._classes.closed.sum() == 1
         return spectral_gap(self._rates, self._classes, self._equilibrium, False) if single else 0.0
 
     def evolve(self, start: Any, times: Any) -> Array:
-        """The law at a time, from a state or a law at time 0. For a sequence of times, there is a row for each."""
+        """The distribution at a time, from a state or a distribution at time 0.
+
+        For a sequence of times, there is a row for each.
+        """
         moments = numeric_array(times, "times").astype(np.float64)
         if moments.ndim > 1 or not ((moments >= 0) & (moments < 1e300 / max(self._pace, 1))).all():
             raise ValueError("times must be a finite number from 0 up, or a sequence of them; for the end, use limit")
-        check_recording(moments.size * self.n_states, f"{moments.size:,} laws", "ask for fewer")
-        law, now, laws = self._law(start), 0.0, np.empty((moments.size, self.n_states))
+        check_recording(moments.size * self.n_states, f"{moments.size:,} distributions", "ask for fewer")
+        distribution, now, distributions = self._distribution(start), 0.0, np.empty((moments.size, self.n_states))
         for i in progress(np.argsort(moments.ravel()), "evolving"):
-            laws[i] = law = self._later(law[None], moments.flat[i] - now)[0]
+            distributions[i] = distribution = self._later(distribution[None], moments.flat[i] - now)[0]
             now = moments.flat[i]
-        return laws.reshape(*moments.shape, self.n_states)
+        return distributions.reshape(*moments.shape, self.n_states)
 
     def mixing_time(self, distance: float = 0.25, *, start: Any = None) -> float:
         """As for `TransitionMatrix`, to about six digits."""
@@ -81,20 +84,22 @@ class MasterEquation(MarkovProcess):
         starts, n = self._starts(start, distance), self.n_states
         if self._classes.closed.sum() > 1:
             return math.inf
-        law, starts = self._equilibrium, np.arange(n) if starts is None else starts
-        if 1 - law[starts].min() <= distance:
+        distribution, starts = self._equilibrium, np.arange(n) if starts is None else starts
+        if 1 - distribution[starts].min() <= distance:
             return 0.0
         if may_square(self._rates):
             # Steps this short are the continuous chain, to rounding.
-            return mixing_steps(self._step(2.0**-26), law, starts, distance) * 2.0**-26 / self._pace
+            return mixing_steps(self._step(2.0**-26), distribution, starts, distance) * 2.0**-26 / self._pace
         unit = 8 / self._pace
-        count, slowest = slowest_start(lambda p: self._later(p, unit), 40 * self._rates.nnz, law, starts, distance)
+        count, slowest = slowest_start(
+            lambda p: self._later(p, unit), 40 * self._rates.nnz, distribution, starts, distance
+        )
         rest = 0.0
         for state in slowest:
             before = self._later(np.eye(1, n, state), (count - 1) * unit)
 
             def excess(time: float, before: Array = before) -> float:
-                return distance_from(law, self._later(before, time)) - distance
+                return distance_from(distribution, self._later(before, time)) - distance
 
             if excess(rest) > 0:
                 rest = unit if excess(unit) > 0 else brentq(excess, rest, unit, xtol=1e-7 * unit)
@@ -114,7 +119,7 @@ class MasterEquation(MarkovProcess):
     def _forward(self) -> Any:
         return self._step(1).T.tocsr()
 
-    def _later(self, laws: Array, time: float) -> Array:
+    def _later(self, distributions: Array, time: float) -> Array:
         """Stiff chains are squared up from a short time. No probability can turn negative."""
         jumps, n = time * self._pace, self.n_states
         doublings = max(0, math.frexp(jumps)[1])
@@ -122,16 +127,20 @@ class MasterEquation(MarkovProcess):
             power = self._uniformized(np.eye(n), math.ldexp(jumps, -doublings))
             for _ in range(doublings):
                 power = squared(power)
-            return np.asarray(laws @ power)
+            return np.asarray(distributions @ power)
         while jumps > 0:
-            before, laws, jumps = laws, self._uniformized(laws, min(jumps, STRIDE)), jumps - STRIDE
-            if np.abs(laws - before).max() <= 1e-15 * laws.max():
+            before, distributions, jumps = (
+                distributions,
+                self._uniformized(distributions, min(jumps, STRIDE)),
+                jumps - STRIDE,
+            )
+            if np.abs(distributions - before).max() <= 1e-15 * distributions.max():
                 break
-        return laws
+        return distributions
 
-    def _uniformized(self, laws: Array, jumps: float) -> Array:
-        """Jensen's (1953) method: the law after a Poisson number of steps."""
-        term, total, weight, k = laws.T, laws.T.copy(), 1.0, 0
+    def _uniformized(self, distributions: Array, jumps: float) -> Array:
+        """Jensen's (1953) method: the distribution after a Poisson number of steps."""
+        term, total, weight, k = distributions.T, distributions.T.copy(), 1.0, 0
         sum_of_weights = 1.0
         while k < jumps or weight > 1e-18 * sum_of_weights:
             k += 1

@@ -12,7 +12,7 @@ from cxkit.montecarlo._chains.classes import Classes, balanced_logs, depths, fin
 
 #: States up to which all modes are found: of a reversible chain, and of any other.
 ALL_SYMMETRIC, ALL = 400, 1000
-#: Below this share of the fastest rate, a gap is computed again in a way that keeps its relative precision.
+#: Below this fraction of the fastest rate, a gap is computed again in a way that keeps its relative precision.
 SMALL = 1e-8
 #: A chain with states this many moves apart is too slow for forward iteration.
 FAR = 100
@@ -20,14 +20,14 @@ FAR = 100
 POWER = 47
 
 
-def spectral_gap(rates: Any, classes: Classes, law: Array, discrete: bool) -> float:
+def spectral_gap(rates: Any, classes: Classes, stationary: Array, discrete: bool) -> float:
     """For a chain with one closed class, which is not periodic."""
     exits, sizes = rates.sum(axis=1), np.bincount(classes.label)
     alone = classes.first[(sizes == 1) & ~classes.closed]
     gaps = [exits[alone].min(initial=1.0 if discrete else np.inf)]
     for members, closed in zip(classes.members(), classes.closed, strict=True):
         if len(members) > 1:
-            gaps.append(_class_gap(rates, members, exits[members], law[members] if closed else None, discrete))
+            gaps.append(_class_gap(rates, members, exits[members], stationary[members] if closed else None, discrete))
     return float(max(min(gaps), 0))
 
 
@@ -37,7 +37,7 @@ def _decay(modes: Array, discrete: bool) -> float:
     return float(rates.min(initial=np.inf))
 
 
-def _class_gap(rates: Any, members: Array, exits: Array, law: Array | None, discrete: bool) -> float:
+def _class_gap(rates: Any, members: Array, exits: Array, stationary: Array | None, discrete: bool) -> float:
     from scipy import sparse
 
     n, block = len(members), rates[members][:, members]
@@ -48,18 +48,20 @@ def _class_gap(rates: Any, members: Array, exits: Array, law: Array | None, disc
     modes: Array | None
     if n <= (ALL_SYMMETRIC if symmetric else ALL) or (symmetric and n <= 4 * ALL and system.nnz > n * n / 20):
         modes = interruptible(np.linalg.eigvalsh if symmetric else np.linalg.eigvals, system.toarray())
-        modes = modes if law is None else np.delete(modes, np.abs(modes).argmin())
+        modes = modes if stationary is None else np.delete(modes, np.abs(modes).argmin())
     else:
         narrow = width(system) <= WIDEST
         slow = narrow and depths(system, np.zeros(1, int)).max() > FAR
-        modes = None if slow else _by_steps(system, law, symmetric, discrete)
+        modes = None if slow else _by_steps(system, stationary, symmetric, discrete)
         if modes is None and not narrow:
             raise too_slow()
-        modes = _by_shifts(system, law, symmetric, discrete) if modes is None else modes
+        modes = _by_shifts(system, stationary, symmetric, discrete) if modes is None else modes
     gap, small = _decay(modes, discrete), SMALL * exits.max()
     if gap > small:
         return gap
-    return min(_decay(_by_escape(rates, members, law), discrete), _decay(modes[np.abs(modes) > 2 * small], discrete))
+    return min(
+        _decay(_by_escape(rates, members, stationary), discrete), _decay(modes[np.abs(modes) > 2 * small], discrete)
+    )
 
 
 def _dominant(apply: Callable[[Array], Array], n: int, symmetric: bool, k: int) -> tuple[Array, Array] | None:
@@ -78,19 +80,19 @@ def _dominant(apply: Callable[[Array], Array], n: int, symmetric: bool, k: int) 
     return None
 
 
-def _without_rest(law: Array | None, symmetric: bool) -> Callable[[Array], Array]:
+def _without_rest(stationary: Array | None, symmetric: bool) -> Callable[[Array], Array]:
     """Takes the stationary mode out of a vector."""
-    if law is None:
+    if stationary is None:
         return lambda x: x
-    left, right = (np.sqrt(law),) * 2 if symmetric else (law, 1.0)
+    left, right = (np.sqrt(stationary),) * 2 if symmetric else (stationary, 1.0)
     return lambda x: x - right * (left @ x)
 
 
-def _by_steps(system: Any, law: Array | None, symmetric: bool, discrete: bool) -> Array | None:
+def _by_steps(system: Any, stationary: Array | None, symmetric: bool, discrete: bool) -> Array | None:
     """Iterates many steps at a time, which spreads out modes that decay at nearly the same rate."""
     from scipy import sparse
 
-    n, project, fastest = system.shape[0], _without_rest(law, symmetric), system.diagonal().max()
+    n, project, fastest = system.shape[0], _without_rest(stationary, symmetric), system.diagonal().max()
     rate = min((2 if symmetric else 8) * fastest, 1 if discrete else np.inf)
     step = sparse.eye_array(n, format="csr") - system / rate
     x, shrink = np.random.default_rng(0).random(n), 1.0
@@ -111,11 +113,11 @@ def _by_steps(system: Any, law: Array | None, symmetric: bool, discrete: bool) -
     return np.asarray(np.einsum("ij,ij->j", vectors.conj(), system @ vectors))
 
 
-def _by_shifts(system: Any, law: Array | None, symmetric: bool, discrete: bool) -> Array:
+def _by_shifts(system: Any, stationary: Array | None, symmetric: bool, discrete: bool) -> Array:
     """The modes nearest to 0; and to 2, if an eigenvalue of P could be as near to -1 as another is to 1."""
     from scipy import sparse
 
-    n, project, fastest = system.shape[0], _without_rest(law, symmetric), system.diagonal().max()
+    n, project, fastest = system.shape[0], _without_rest(stationary, symmetric), system.diagonal().max()
 
     def near(shift: float) -> Array:
         factors = factorized(system - shift * sparse.eye_array(n))
@@ -128,13 +130,13 @@ def _by_shifts(system: Any, law: Array | None, symmetric: bool, discrete: bool) 
     return np.append(modes, near(2 + 1e-10)) if discrete and 2 - 2 * fastest < _decay(modes, True) else modes
 
 
-def _by_escape(rates: Any, members: Array, law: Array | None) -> Array:
+def _by_escape(rates: Any, members: Array, stationary: Array | None) -> Array:
     """The modes nearest to 0, from an inverse that subtracts nothing. A closed class has one state held at 0."""
     n, inside = len(members), np.zeros(rates.shape[0], bool)
     inside[members] = True
-    if law is not None:
-        inside[members[law.argmax()]] = False
-    escape, free, project = escape_from(rates, inside), inside[members], _without_rest(law, False)
+    if stationary is not None:
+        inside[members[stationary.argmax()]] = False
+    escape, free, project = escape_from(rates, inside), inside[members], _without_rest(stationary, False)
 
     def inverse(f: Array) -> Array:
         x = np.zeros(f.shape)

@@ -20,7 +20,7 @@ from cxkit.montecarlo._spins.runs import check_recording
 
 
 class TransitionMatrix(MarkovProcess):
-    """A Markov chain that moves from state i to state j with the chance matrix[i, j].
+    """A Markov chain that moves from state i to state j with the probability matrix[i, j].
 
     The matrix is an array, a SciPy sparse matrix, a DataFrame or a networkx graph. The last two name the states.
     With `normalize`, its entries are weights or counts, and a state that has none stays where it is.
@@ -68,12 +68,12 @@ class TransitionMatrix(MarkovProcess):
 
     @property
     def period(self) -> int:
-        """The steps after which the chain's law comes to repeat: the least common multiple over the closed classes."""
+        """The period with which the distribution comes to repeat: the least common multiple over the closed classes."""
         return math.lcm(*set(self._periods[self._classes.closed].tolist()))
 
     @property
     def is_ergodic(self) -> bool:
-        """Whether every start leads to the same law: there is one closed class, and it is not periodic."""
+        """Whether every start leads to the same distribution: there is one closed class, and it is not periodic."""
         return bool(self._classes.closed.sum() == 1 and self.period == 1)
 
     @cached_property
@@ -82,7 +82,7 @@ class TransitionMatrix(MarkovProcess):
         return spectral_gap(self._rates, self._classes, self._equilibrium, True) if self.is_ergodic else 0.0
 
     def mixing_time(self, distance: float = 0.25, *, start: Any = None) -> float:
-        """The fewest steps after which the law is within `distance` of the stationary one, in total variation.
+        """The fewest steps after which the distribution is within `distance` of the stationary one, in total variation.
 
         That is from the worst state, or the worst of those in `start`. It is infinite unless the chain is ergodic.
         """
@@ -90,14 +90,17 @@ class TransitionMatrix(MarkovProcess):
         return mixing_steps(self._matrix, self._equilibrium, starts, distance) if self.is_ergodic else math.inf
 
     def evolve(self, start: Any, steps: Any = 1) -> Array:
-        """The law after some `steps`, from a state or a law. For a sequence of steps, there is a row for each."""
+        """The distribution after some `steps`, from a state or a distribution.
+
+        For a sequence of steps, there is a row for each.
+        """
         times = wholes(steps, "steps", 0) if np.iterable(steps) else [whole(steps, "steps", 0)]
-        check_recording(len(times) * self.n_states, f"{len(times):,} laws", "ask for fewer")
-        law, now, laws = self._law(start), 0, np.empty((len(times), self.n_states))
+        check_recording(len(times) * self.n_states, f"{len(times):,} distributions", "ask for fewer")
+        distribution, now, distributions = self._distribution(start), 0, np.empty((len(times), self.n_states))
         for i in sorted(range(len(times)), key=times.__getitem__):
-            laws[i] = law = stepped(law, self._matrix, times[i] - now)
+            distributions[i] = distribution = stepped(distribution, self._matrix, times[i] - now)
             now = times[i]
-        return laws if np.iterable(steps) else laws[0]
+        return distributions if np.iterable(steps) else distributions[0]
 
     def continuous(self, rate: float = 1.0) -> MasterEquation:
         """The chain that takes these steps at random times, `rate` of them in a unit of time."""
@@ -106,10 +109,13 @@ class TransitionMatrix(MarkovProcess):
         return process
 
     def sample(self, n: int, *, start: Any = None, rng: Seed = None) -> Array:
-        """The positions of `n` states in a row. The first is `start`, or is drawn from it or the stationary law."""
+        """The positions of `n` states in a row.
+
+        The first is `start`, or is drawn from it or the stationary distribution.
+        """
         check_recording(whole(n, "n", 0), f"{n:,} states", "draw fewer")
         generator, path, moves = np.random.default_rng(rng), np.empty(n, np.int64), self._matrix
-        first = generator.choice(self.n_states, p=self.stationary if start is None else self._law(start))
+        first = generator.choice(self.n_states, p=self.stationary if start is None else self._distribution(start))
         rows = moves.indptr.astype(np.int64), moves.indices.astype(np.int64), moves.data
         markov_paths.sample(*rows, first, kernel_seed(generator), path)
         return path

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from cxkit._core.options import whole
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array
 from cxkit.montecarlo import _plot
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 #: Coordinates that are printed or drawn, unless others are asked for.
 SHOWN = 10
+#: What Vehtari et al. (2021) ask of chains: four of them, each worth 100 draws, are enough for R-hat to be stable.
+MOST_RHAT, LEAST_ESS = 1.01, 400
 
 
 class Progress(NamedTuple):
@@ -84,13 +87,17 @@ class Chains:
     @property
     def converged(self) -> bool:
         """Whether every R-hat is below 1.01, and every effective size at least 400."""
-        return bool((self.rhat < 1.01).all() and (self.ess >= 400).all())
+        return bool((self.rhat < MOST_RHAT).all() and (self.ess >= LEAST_ESS).all())
 
-    def expectation(self, function: Callable[[Array], Any], *, vectorized: bool = True) -> Estimate:
+    def expectation(
+        self, function: Callable[[Array], Any], *, vectorized: bool = True, confidence_level: float = 0.95
+    ) -> Estimate:
         """The mean of a function, which takes points as rows; or one point at a time, if not `vectorized`."""
+        confidence_level = as_confidence_level(confidence_level)
         values = values_at(function, self.samples.reshape(-1, self.samples.shape[2]), "function", vectorized)
         values = values.reshape(*self.samples.shape[:2], *values.shape[1:])
-        return Estimate(values.mean(axis=(0, 1)), self._diagnosis(diagnostics.mcse, values)[()])
+        error = self._diagnosis(diagnostics.mcse, values)[()]
+        return Estimate(values.mean(axis=(0, 1)), error, confidence_level=confidence_level)
 
     def plot(self, ax: "Axes | None" = None, *, coordinates: Sequence[int] | None = None) -> "Axes":
         """Draws each chain against time: the first ten coordinates, or those listed."""

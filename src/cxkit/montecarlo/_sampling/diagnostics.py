@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.ranks import mid_ranks
 from cxkit._core.options import choice
+from cxkit._core.spectral.autocovariance import lagged_sums
 from cxkit._core.types import Array
 
 LEAST_DRAWS = 4
@@ -53,16 +55,13 @@ def mcse(samples: Any) -> Any:
 
 def effective_size(chains: Array) -> float:
     """Of the mean of (chains, draws). Autocorrelations are summed in pairs, while these are positive (Geyer 1992)."""
-    from scipy import fft
-
     m, n = chains.shape
     spread = np.ptp(chains)
     if not 0 < spread < math.inf:
         return math.nan
     x = (chains - chains.flat[0]) / spread
-    means, length = x.mean(axis=1, keepdims=True), fft.next_fast_len(2 * n, real=True)
-    spectrum = fft.rfft(x - means, length)
-    covariance = fft.irfft((spectrum.real**2 + spectrum.imag**2).mean(axis=0), length)[:n] / n
+    means = x.mean(axis=1, keepdims=True)
+    covariance = lagged_sums(x - means, n) / (m * n)
     rho = 1 - (covariance[0] * n / (n - 1) - covariance) / (covariance[0] + (means.var(ddof=1) if m > 1 else 0))
     rho[0] = 1
     pairs = rho[: max(2, (n - 1) // 2 * 2)].reshape(-1, 2).sum(axis=1)
@@ -97,8 +96,8 @@ def _scores(x: Array) -> Array:
     from scipy.special import ndtri
 
     _, inverse, counts = np.unique(x.ravel(), return_inverse=True, return_counts=True)
-    ranks = np.cumsum(counts) - (counts - 1) / 2
-    return np.asarray(ndtri((ranks - 3 / 8) / (x.size + 1 / 4))[inverse].reshape(x.shape))
+    positions = (mid_ranks(counts) - 3 / 8) / (x.size + 1 / 4)  # Blom's
+    return np.asarray(ndtri(positions)[inverse].reshape(x.shape))
 
 
 def _variance_ratio(x: Array) -> float:

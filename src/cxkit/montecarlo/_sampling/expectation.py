@@ -10,17 +10,20 @@ import numpy as np
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress
-from cxkit._core.results.style import readable
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import Array, Seed
 from cxkit.montecarlo._estimate import Estimate
 from cxkit.montecarlo._spins.runs import check_recording
 
 #: Draws at a time.
 BATCH = 1 << 16
+#: Weights whose tail has this Pareto shape or more have no variance, so the errors are too small.
+INFINITE_VARIANCE = 0.5
+#: Weights that are worth fewer draws leave the error itself too uncertain for a normal interval.
+LEAST_ESS = 100
 
 
-@readable
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class WeightedEstimate(Estimate):
     """`ess` is the number of plain draws that the weights are worth, and `pareto_k` the shape of their upper tail.
 
@@ -33,15 +36,26 @@ class WeightedEstimate(Estimate):
 
     @property
     def reliable(self) -> bool:
-        """Weights with a tail shape of 1/2 or more have no variance, and the errors are then too small."""
-        return self.pareto_k < 0.5 and self.ess >= 100
+        """False if `pareto_k` is 1/2 or more, or `ess` under 100. The interval may then be too narrow."""
+        return self.pareto_k < INFINITE_VARIANCE and self.ess >= LEAST_ESS
 
-    def __str__(self) -> str:
-        return super().__str__() + ("" if self.reliable else " (unreliable: use a wider proposal, or more draws)")
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.reliable:
+            object.__setattr__(self, "notes", ("A few weights dominate, so the interval may be too narrow.",))
+
+    def _details(self) -> list[str]:
+        return super()._details() + ["unreliable: use a wider proposal, or more draws"] * (not self.reliable)
 
 
 def expectation(
-    function: Callable[[Array], Any], distribution: Any, n: int, *, vectorized: bool = True, rng: Seed = None
+    function: Callable[[Array], Any],
+    distribution: Any,
+    n: int,
+    *,
+    vectorized: bool = True,
+    confidence_level: float = 0.95,
+    rng: Seed = None,
 ) -> Estimate:
     """The mean of `function` over `n` draws from a SciPy distribution, or from ``distribution(n, rng)``.
 
@@ -51,6 +65,7 @@ def expectation(
     >>> print(f"{4 * inside.value:.2f}")
     3.14
     """
+    confidence_level = as_confidence_level(confidence_level)
     count, mean, squares = 0, np.float64(0), np.float64(0)
     for draws in _batches(distribution, n, "distribution", rng):
         values = values_at(function, draws, "function", vectorized)
@@ -58,7 +73,7 @@ def expectation(
         squares = squares + size * values.var(axis=0) + shift**2 * (count * size / (count + size))
         count += size
         mean = mean + shift * (size / count)
-    return Estimate(_plain(mean), _plain(np.sqrt(squares / (count - 1) / count)))
+    return Estimate(_plain(mean), _plain(np.sqrt(squares / (count - 1) / count)), confidence_level=confidence_level)
 
 
 def importance_sampling(
@@ -69,6 +84,7 @@ def importance_sampling(
     *,
     normalized: bool | None = None,
     vectorized: bool = True,
+    confidence_level: float = 0.95,
     rng: Seed = None,
 ) -> WeightedEstimate:
     """The mean of `function` under a target, from `n` draws of a SciPy distribution that are weighted to make up.
@@ -81,6 +97,7 @@ def importance_sampling(
     >>> print(f"{tail.value:.1e}", tail.reliable)
     9.9e-10 True
     """
+    confidence_level = as_confidence_level(confidence_level)
     log_target, log_proposal = _log_density_of(log_density), _log_density_of(proposal)
     if log_proposal is None:
         raise TypeError(f"proposal must be a SciPy distribution, with a logpdf or logpmf, not {proposal!r}")
@@ -98,9 +115,11 @@ def importance_sampling(
     values, logs = np.concatenate(parts).T, np.concatenate(log_weights)
     weights = np.exp(logs - logs.max())
     total, spread = weights.sum(), _error_of_mean(weights, n)
-    log_normalizer = Estimate(float(logs.max() + math.log(total / n)), float(spread * n / total))
+    log_normalizer = Estimate(
+        float(logs.max() + math.log(total / n)), float(spread * n / total), confidence_level=confidence_level
+    )
     if normalized:
-        # Only draws at which the function is not 0 count, so the tail and the size are judged by those.
+        # Only draws at which the function is not 0 count, so the tail and the size are measured on those.
         counts = (values != 0).reshape(-1, len(logs)).any(axis=0)
         top = logs[counts].max() if counts.any() else 0.0
         weights = np.exp(np.where(counts, logs - top, -np.inf))
@@ -110,7 +129,14 @@ def importance_sampling(
         mean = values @ weights / total
         value, error = mean.T, np.sqrt((values - mean[..., None]) ** 2 @ weights**2).T / total
     size = weights.sum() ** 2 / (weights @ weights) if len(weights) else 0
-    return WeightedEstimate(_plain(value), _plain(error), float(size), _tail_shape(weights), log_normalizer)
+    return WeightedEstimate(
+        _plain(value),
+        _plain(error),
+        float(size),
+        _tail_shape(weights),
+        log_normalizer,
+        confidence_level=confidence_level,
+    )
 
 
 def _error_of_mean(terms: Array, n: int) -> Array:
@@ -121,7 +147,7 @@ def _error_of_mean(terms: Array, n: int) -> Array:
 
 
 def _tail_shape(weights: Array) -> float:
-    """Fits a generalised Pareto law to the largest weights (Zhang and Stephens 2009)."""
+    """Fits a generalised Pareto distribution to the largest weights (Zhang and Stephens 2009)."""
     size = int(min(len(weights) / 5, 3 * math.sqrt(len(weights))))
     if size < 5:
         return math.nan

@@ -55,7 +55,7 @@ def metropolis(
     step
         Fixes the Gaussian or integer steps: their standard deviation, one for each coordinate, or their covariance.
     acceptance
-        For a ratio r of densities, "metropolis" accepts with the chance min(1, r), and "barker" with r / (1 + r).
+        For a ratio r of densities, "metropolis" accepts with the probability min(1, r), and "barker" with r / (1 + r).
     warmup
         Steps to take and drop first. By default, as many as the tuning needs; or n * every / 2, and at least 1,000, if
         there is nothing to tune.

@@ -3,7 +3,7 @@
 1. Coordinates move one at a time, which finds their scales over forty orders of magnitude.
 2. Windows of random-walk steps each correct the covariance, until a correction is within its own noise.
 3. Longer windows refine it, and try leaps to independent draws from a Student's t that is fitted to the chain.
-4. A last window sets the size of steps, and the share of leaps.
+4. A last window sets the size of steps, and the fraction of leaps.
 """
 
 import math
@@ -17,6 +17,14 @@ from cxkit.montecarlo._sampling.walkers import Leg, Problem, Walkers
 #: Beyond this many coordinates a covariance would take too long to learn, and only their scales adapt.
 MOST_CORRELATED = 100
 MOST_WINDOWS, LONG_WINDOW = 48, 6000
+#: The fraction of moves that are leaps: enough to measure their acceptance while tuning, and at most so many that
+#: random-walk steps still explore where the t has little mass.
+TRIAL_LEAPS, MOST_LEAPS = 0.3, 0.8
+#: Leaps are dropped if their acceptance rate times d is below this, since a step then gains more than a leap.
+WORTH_LEAPING = 0.1
+#: A covariance has settled when no log variance changes by this much, and the window's halves differ by less than the
+#: second. The efficiency of a random walk is flat within such factors.
+SETTLED_CHANGE, SETTLED_NOISE = 1.2, 2
 
 
 class WarmUp:
@@ -43,7 +51,7 @@ class WarmUp:
         if last:
             self._advance(Leg(last, last, min(0.3, 2 / math.sqrt(last))))
             tuning[:, Column.SCALE] = np.exp(tuning[:, Column.LOG_SCALES] / last)
-            self._share_leaps(0)
+            self._tune_leaps(0)
         return self.steps
 
     def _advance(self, leg: Leg) -> tuple[Array, Array]:
@@ -81,12 +89,14 @@ class WarmUp:
         """A target that is far from Gaussian, and so takes few leaps, gets longer windows."""
         tuning, leaps = self.walkers.tuning, self.problem.move == Move.GAUSSIAN
         if leaps:
-            tuning[:, Column.SHARE], tuning[:, Column.FREEDOM] = 0.3, _most_freedom(self.d)
+            tuning[:, Column.LEAP_FRACTION], tuning[:, Column.FREEDOM] = TRIAL_LEAPS, _most_freedom(self.d)
         while self.steps < room:
             window = int(2 * window if self.steps + 5 * window <= room else room - self.steps)
             self._learn(window, 0.1, leaps)
-            self._share_leaps(0.3)
-            hard = leaps and (tuning[:, Column.SHARE].min() < 0.8 or tuning[:, Column.FREEDOM].min() <= 2)
+            self._tune_leaps(TRIAL_LEAPS)
+            hard = leaps and (
+                tuning[:, Column.LEAP_FRACTION].min() < MOST_LEAPS or tuning[:, Column.FREEDOM].min() <= 2
+            )
             if self.budget is None and window >= max(4 * self.window, LONG_WINDOW * hard):
                 return
 
@@ -119,12 +129,13 @@ class WarmUp:
         walkers.tuning[:, Column.SCALE], walkers.tuning[:, Column.RADIUS] = best_scale(d), -1
         return steady & ~stuck, densities
 
-    def _share_leaps(self, least: float) -> None:
+    def _tune_leaps(self, least: float) -> None:
         """A leap that is accepted is worth about 3 d steps. Steps go on regardless, to reach where the t does not."""
         tuning = self.walkers.tuning
-        if tuning[:, Column.SHARE].any():
+        if tuning[:, Column.LEAP_FRACTION].any():
             rate = tuning[:, Column.LEAPS_ACCEPTED] / np.maximum(tuning[:, Column.LEAPS], 1)
-            tuning[:, Column.SHARE] = np.clip(np.where(rate * self.d < 0.1, 0, 2 * rate), least, 0.8)
+            wanted = np.where(rate * self.d < WORTH_LEAPING, 0, 2 * rate)
+            tuning[:, Column.LEAP_FRACTION] = np.clip(wanted, least, MOST_LEAPS)
 
 
 def best_scale(d: int) -> float:
@@ -191,4 +202,5 @@ def _correction(z: Array) -> tuple[Array, Array]:
     change *= trust
     root = np.asarray(np.linalg.qr((vectors[0] * np.exp((size + change) / 2)[:, None]).mT, mode="r")).mT
     root *= np.sign(np.einsum("cii->ci", root))[:, None]
-    return root, (np.abs(change).max(axis=1) < 1.2) & (np.abs(size[:, 0]) < 1.2) & (edge[:, 0] < 2)
+    largest = np.maximum(np.abs(change).max(axis=1), np.abs(size[:, 0]))
+    return root, (largest < SETTLED_CHANGE) & (edge[:, 0] < SETTLED_NOISE)

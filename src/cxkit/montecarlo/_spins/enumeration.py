@@ -30,7 +30,7 @@ class Enumeration(Equilibrium):
 
 
 def exact(model: SpinModel) -> Enumeration:
-    """The Boltzmann law of an `Ising` or `Potts` model with up to 2^25 arrangements.
+    """The Boltzmann distribution of an `Ising` or `Potts` model with up to 2^25 arrangements.
 
     >>> from cxkit.montecarlo import Ising
     >>> print(f"{exact(Ising((4, 4), 2.0)).energy:.5f}")
@@ -47,7 +47,8 @@ def exact(model: SpinModel) -> Enumeration:
     a, b = _arrangements(n // 2, q), _arrangements(n - n // 2, q)
     own = [np.einsum("sia,sia->s", x, weights[part, part] @ x / 2 + field[part]) for x, part in ((a, left), (b, right))]
     pulls, spins = (weights[right, left] @ a).reshape(len(a), -1), -b.reshape(len(b), -1).T
-    # One table holds the energies and then the chances. Blocks of its rows stay in the cache, and let Ctrl-C through.
+    # One table holds the energies and then the probabilities. Blocks of its rows stay in the cache, and let Ctrl-C
+    # through.
     p, step = np.empty((len(a), len(b))), BLOCK // len(b) + 1
     blocks = [slice(start, start + step) for start in range(0, len(a), step)]
     for block in blocks:
@@ -64,19 +65,19 @@ def exact(model: SpinModel) -> Enumeration:
     beta = model._beta if model.temperature else 0.0
     capacity = (square - mean * mean) * beta * beta / n
     marginals = np.concatenate([np.tensordot(p.sum(axis=1), a, 1), np.tensordot(p.sum(axis=0), b, 1)])
-    m, chances = _magnetizations(model, a, b, p)
+    m, probabilities = _magnetizations(model, a, b, p)
     order = m if np.ptp(field, axis=1).any() else np.abs(m)
-    ground, m2 = float(ground + energy.offset), chances @ m**2
+    ground, m2 = float(ground + energy.offset), probabilities @ m**2
     return Enumeration(
         marginals.reshape(*model.shape, q),
         math.log(total) - (model._beta if model.temperature or not ground else math.inf) * ground,
         (ground + mean) / n,
-        float(chances @ m),
+        float(probabilities @ m),
         p.ravel(),
-        float(chances @ np.abs(m)),
+        float(probabilities @ np.abs(m)),
         capacity,
-        n * beta * float(chances @ (order - chances @ order) ** 2),
-        float(1 - chances @ m**4 / (3 * m2**2)) if m2**2 else math.nan,
+        n * beta * float(probabilities @ (order - probabilities @ order) ** 2),
+        float(1 - probabilities @ m**4 / (3 * m2**2)) if m2**2 else math.nan,
         (math.log(total) + beta * mean) / n,
         ground / n,
     )
@@ -88,10 +89,10 @@ def _arrangements(sites: int, q: int) -> Array:
 
 
 def _magnetizations(model: SpinModel, a: Array, b: Array, p: Array) -> tuple[Array, Array]:
-    """The values that the magnetization takes, and their chances."""
+    """The values that the magnetization takes, and their probabilities."""
     n, q = model._sites.size, model.states
     counts = [x.sum(axis=1).astype(np.int8) for x in (a, b)]
-    chances = np.zeros(n + 1)
+    probabilities = np.zeros(n + 1)
     for own, row in zip(counts[0], p, strict=True):
-        chances += np.bincount(own[1] + counts[1][:, 1] if q == 2 else (own + counts[1]).max(axis=1), row, n + 1)
-    return magnetization_of(model, np.tile(np.arange(n + 1) / n, (2, 1))), chances
+        probabilities += np.bincount(own[1] + counts[1][:, 1] if q == 2 else (own + counts[1]).max(axis=1), row, n + 1)
+    return magnetization_of(model, np.tile(np.arange(n + 1) / n, (2, 1))), probabilities

@@ -32,7 +32,7 @@ def as_model(model: Any) -> SpinModel:
     return model
 
 
-def magnetization_of(model: SpinModel, shares: Array) -> Any:
-    """From the share of sites in each state, along axis 0."""
+def magnetization_of(model: SpinModel, fractions: Array) -> Any:
+    """From the fraction of sites in each state, along axis 0."""
     q = model.states
-    return model._order((q * (shares[1] if q == 2 else np.max(shares, axis=0)) - 1) / (q - 1))
+    return model._order((q * (fractions[1] if q == 2 else np.max(fractions, axis=0)) - 1) / (q - 1))

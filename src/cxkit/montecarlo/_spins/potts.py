@@ -15,7 +15,7 @@ from cxkit.montecarlo._spins.spins import SpinModel
 class Potts(SpinModel):
     """Spins from 0 to states - 1, with the energy -coupling * (the weights of bonds between like spins) - fields.
 
-    The magnetization is (states * f - 1) / (states - 1), where f is the share of the commonest state.
+    The magnetization is (states * f - 1) / (states - 1), where f is the fraction of the commonest state.
 
     Parameters
     ----------

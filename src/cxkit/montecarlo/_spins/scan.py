@@ -12,6 +12,7 @@ import numpy as np
 from cxkit._core.options import choice, whole
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.parallel.stoppable import run_stoppable
+from cxkit._core.results.intervals import as_confidence_level, critical_value
 from cxkit._core.types import Array, Seed, Workers
 from cxkit.montecarlo import _plot
 from cxkit.montecarlo._estimate import Estimate
@@ -59,7 +60,7 @@ class Scan:
     def __repr__(self) -> str:
         lines = [f"{'T':>8}" + "".join(f"{name:>22}" for name in QUANTITIES)]
         for i, temperature in enumerate(self.temperature):
-            cells = (str(Estimate(*(column[i] for column in self._columns(name)))) for name in QUANTITIES)
+            cells = (_plus_minus(*(column[i] for column in self._columns(name))) for name in QUANTITIES)
             lines.append(f"{temperature:8.4g}" + "".join(f"{cell:>22}" for cell in cells))
         return "\n".join(lines)
 
@@ -72,11 +73,12 @@ class Scan:
 
         return DataFrame({field.name: getattr(self, field.name) for field in fields(self)}).set_index("temperature")
 
-    def crossing(self, other: "Scan") -> Estimate:
+    def crossing(self, other: "Scan", *, confidence_level: float = 0.95) -> Estimate:
         """The temperature at which the Binder cumulants of two sizes cross, on a cubic through the nearest points."""
         from scipy.interpolate import CubicSpline
         from scipy.optimize import brentq
 
+        confidence_level = as_confidence_level(confidence_level)
         if not isinstance(other, Scan) or not np.array_equal(self.temperature, other.temperature):
             raise ValueError("other must be a scan of another size at the same temperatures")
         usable = np.flatnonzero(np.isfinite(self.temperature + self.binder + other.binder))
@@ -93,11 +95,29 @@ class Scan:
         near = slice(max(i - 1, 0), i + 3)
         weights = CubicSpline(t[near], np.eye(len(t[near])))
         root = brentq(lambda x: weights(x) @ gap[near], t[i], t[i + 1])
-        return Estimate(root, float(np.linalg.norm(weights(root) * error[near]) / abs(weights(root, 1) @ gap[near])))
+        gap_error, slope = np.linalg.norm(weights(root) * error[near]), weights(root, 1) @ gap[near]
+        return Estimate(root, float(gap_error / abs(slope)), confidence_level=confidence_level)
 
-    def plot(self, ax: "Axes | None" = None, *, quantity: str = "magnetization", label: str | None = None) -> "Axes":
-        """Draws one quantity, with bars at 95%."""
-        return _plot.plot_scan(self.temperature, *self._columns(quantity), quantity, label, ax)
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        quantity: str = "magnetization",
+        label: str | None = None,
+        confidence_level: float = 0.95,
+    ) -> "Axes":
+        """Draws one quantity, with its confidence intervals as bars."""
+        values, errors = self._columns(quantity)
+        margins = critical_value(as_confidence_level(confidence_level)) * errors
+        return _plot.plot_scan(self.temperature, values, margins, quantity, label, ax)
+
+
+def _plus_minus(value: float, error: float) -> str:
+    """With two digits of the error."""
+    if not 1e-8 < error < 1e6:
+        return f"{value:.6g} ± {error:.2g}"
+    digits = max(0, 1 - math.floor(math.log10(error)))
+    return f"{value:.{digits}f} ± {error:.{digits}f}"
 
 
 def scan(

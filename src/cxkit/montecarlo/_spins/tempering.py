@@ -54,7 +54,7 @@ class ParallelTempering:
 
     @property
     def swap_rates(self) -> Array:
-        """The share of offers that each pair of neighbours took, from the coldest up."""
+        """The fraction of offers that each pair of neighbours took, from the coldest up."""
         return np.asarray(self._swaps[1] / np.maximum(self._swaps[0], 1))
 
     @property

@@ -56,7 +56,7 @@ class _Problem:
         return False, self.max_iter
 
     def result(self, marginals: Array, alike: Array, entropy: float, *progress: Any) -> Approximation:
-        """`alike` is the chance that a bond's ends agree."""
+        """`alike` is the probability that a bond's ends agree."""
         model = self.model
         energy = float(model._energy.offset - self.weights @ alike / 2 - np.vdot(model._energy.each_field(), marginals))
         magnetization = float(magnetization_of(model, marginals.mean(axis=0)))
@@ -65,7 +65,7 @@ class _Problem:
 
 
 def mean_field(model: SpinModel, *, max_iter: int = 2000, tol: float = 1e-10) -> Approximation:
-    """The best law with independent sites that iteration finds. Its `log_partition` is a lower bound.
+    """The best distribution with independent sites that iteration finds. Its `log_partition` is a lower bound.
 
     >>> from cxkit.montecarlo import Ising
     >>> print(f"{mean_field(Ising((8, 8), 2.0)).magnetization:.4f}")  # m = tanh(4 m / T)
@@ -107,7 +107,7 @@ def belief_propagation(model: SpinModel, *, max_iter: int = 2000, tol: float = 1
         progress = problem.iterate(one_pass)
         logs = problem.field + np.column_stack([np.bincount(owners, column, len(start)) for column in messages.T])
         marginals, cavity = np.exp(log_softmax(logs, axis=1)), log_softmax(logs[owners] - messages, axis=1)
-        # Each bond's law is the product of its two cavities, with more weight where they agree.
+        # Each bond's distribution is the product of its two cavities, with more weight where they agree.
         before, after = (np.logaddexp.accumulate(x, axis=1)[:, :-1] for x in (cavity, cavity[:, ::-1]))
         others = np.full(cavity.shape, -np.inf)
         others[:, 1:] = before

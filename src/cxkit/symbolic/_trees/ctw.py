@@ -261,7 +261,7 @@ class WeightedTrees(SequenceModel):
 
     def _next(self, history: Symbols) -> Array:
         if (learner := self._borrowed()) is None:
-            return self._tree.mixture.law(history.codes)
+            return self._tree.mixture.next_distribution(history.codes)
         law = learner.law(history.codes)
         if learner.n_nodes * (64 + len(law)) <= MOST_COPIED:
             self._learner = learner

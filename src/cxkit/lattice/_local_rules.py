@@ -25,7 +25,7 @@ SHAPES: dict[str, Callable[[Array, int], Array]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Law:
+class LocalRule:
     """A cell adds up `weights` times what it `sees` at its `offsets`, and its next state is table[state, sum].
 
     Generation g follows tables[g % len(tables)].
@@ -44,7 +44,7 @@ class Law:
     def radii(self) -> list[int]:
         return [int(np.abs(column).max(initial=0)) for column in self.offsets.T]
 
-    def over_dead_background(self) -> "Law":
+    def over_dead_background(self) -> "LocalRule":
         """Golly's reading of a two-state rule with B0: cells are inverted whenever the background would be alive."""
         table = self.tables[0]
         if self.states > 2 or not table[0, 0]:
@@ -58,18 +58,18 @@ class Rule:
     """A rule for `Automaton`. `notation` is how Golly writes it, if it can."""
 
     name: str
-    law_in: Callable[[int], Law] = field(repr=False)
+    local_rule: Callable[[int], LocalRule] = field(repr=False)
     notation: str | None = field(default=None, repr=False)
 
 
-def only(law: Law, name: str, dimensions: int) -> Law:
-    if dimensions != law.offsets.shape[1]:
-        raise ValueError(f"{name} is a rule for {law.offsets.shape[1]}-D cells, but cells is {dimensions}-D")
-    return law
+def only(local: LocalRule, name: str, dimensions: int) -> LocalRule:
+    if dimensions != local.offsets.shape[1]:
+        raise ValueError(f"{name} is a rule for {local.offsets.shape[1]}-D cells, but cells is {dimensions}-D")
+    return local
 
 
-def counting(sees: int, offsets: Array, table: Array) -> Law:
-    return Law(sees, offsets, np.ones(len(offsets), np.int64), (np.ascontiguousarray(table, np.uint8),))
+def counting(sees: int, offsets: Array, table: Array) -> LocalRule:
+    return LocalRule(sees, offsets, np.ones(len(offsets), np.int64), (np.ascontiguousarray(table, np.uint8),))
 
 
 def check_table(states: int, columns: int) -> None:
