@@ -74,7 +74,7 @@ class Index:
     ) -> tuple[Array, Array]:
         """The distances and rows of the k nearest points that are nearer than `cap`; else `cap` and -1."""
         distances, rows = np.empty((queries.n, k)), np.empty((queries.n, k), np.int64)
-        # Queries run in the tree's order, so the first few would wait, deaf to Ctrl-C, for all the pages of the result.
+        # Queries run in the tree's order, so the first few would touch every page of the result, and delay Ctrl-C.
         for begin in range(0, rows.size, 1 << 24):
             distances.ravel()[begin : begin + (1 << 24) : 512] = rows.ravel()[begin : begin + (1 << 24) : 512] = 0
         job = partial(Query(self.tree, queries.tree, metric, *window).nearest, k, cap, distances.ravel(), rows.ravel())
