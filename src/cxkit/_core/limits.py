@@ -35,3 +35,13 @@ def check_cells(n_states: int, n_symbols: int) -> None:
             f"a machine of {n_states:,} states and {n_symbols:,} symbols is past the limit of {MAX_CELLS:,} "
             "transitions; use shorter histories or fewer symbols"
         )
+
+
+#: Steps of a simulation, which the kernels count in 64 bits.
+MAX_STEPS = 1 << 62
+
+
+def check_recording(numbers: int, what: str, remedy: str) -> None:
+    """Refuses a result that would hold too many `numbers` of 8 bytes."""
+    if 8 * numbers > MAX_RECORDING:
+        raise ValueError(f"{what} would take more than the limit of {MAX_RECORDING >> 30} GiB; {remedy}")

@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from cxkit._core.results import style
 from cxkit._core.types import Array
-from cxkit.agents._spaces.continuous import Continuous
-from cxkit.agents._spaces.grid import Grid
-from cxkit.agents._spaces.network import Network
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,8 +17,21 @@ MAX_IMAGE, MAX_SPRINGS = 1 << 24, 1000
 MAX_LINES = 50_000
 
 
+class Outline(NamedTuple):
+    """What is drawn of a space: the `sides` of a box or a grid, the sparse `links` of a network, or nothing."""
+
+    sides: tuple[Any, ...] = ()
+    is_grid: bool = False
+    links: Any = None
+
+
 def plot_space(
-    space: Any, positions: Array, color: Any, ax: "Axes | None", label: str | None, names: Sequence[str] | None = None
+    space: Outline,
+    positions: Array,
+    color: Any,
+    ax: "Axes | None",
+    label: str | None,
+    names: Sequence[str] | None = None,
 ) -> "Axes":
     """`names` are those of the colours, if these are codes already."""
     from matplotlib.colors import ListedColormap
@@ -39,14 +49,14 @@ def plot_space(
     if names is not None:
         shades = {"cmap": ListedColormap(colors), "vmin": -0.5, "vmax": len(colors) - 0.5}
     ax = style.axes(ax, (6.2, 4.6))
-    if isinstance(space, Grid) and space.n_sites <= MAX_IMAGE:
-        image = np.full(space.shape, np.nan)
+    if space.is_grid and math.prod(space.sides) <= MAX_IMAGE:
+        image = np.full(space.sides, np.nan)
         image[tuple(positions.T)] = values
-        blend = "nearest" if max(space.shape) <= 300 else "antialiased"
+        blend = "nearest" if max(space.sides) <= 300 else "antialiased"
         drawn: Any = ax.imshow(np.atleast_2d(image), interpolation=blend, interpolation_stage="rgba", **shades)
         ax.set(xlabel="column", ylabel="row")
         ax.locator_params(integer=True)
-        if len(space.shape) == 1:
+        if len(space.sides) == 1:
             ax.set(aspect="auto", xlabel="site", ylabel="", yticks=[])
     else:
         size = float(np.clip(20_000 / max(len(positions), 1), 0.3, 50))
@@ -70,10 +80,9 @@ def _categories(values: Array) -> tuple[Array, list[str] | None]:
     return values if values.dtype.kind in "iu" else codes, None
 
 
-def _points(space: Any, positions: Array, ax: "Axes") -> Array:
+def _points(space: Outline, positions: Array, ax: "Axes") -> Array:
     """Where to draw each agent. Also draws the space itself."""
-    if isinstance(space, Continuous | Grid):
-        sides = space.size if isinstance(space, Continuous) else space.shape
+    if sides := space.sides:
         ax.set(xlim=(0, sides[0]), xlabel="coordinate 0")
         if len(sides) == 1:
             ax.set(yticks=[])
@@ -82,13 +91,13 @@ def _points(space: Any, positions: Array, ax: "Axes") -> Array:
         return positions
     ax.set(aspect="equal")
     ax.set_axis_off()
-    if not isinstance(space, Network):
+    if space.links is None:
         rows, columns = np.divmod(np.arange(len(positions)), math.isqrt(max(len(positions) - 1, 0)) + 1)
         return np.column_stack([columns, -rows])
     from matplotlib.collections import LineCollection
 
-    links = space.weights.tocoo()
-    places = _spring_layout(space.n_sites, links.row, links.col)
+    links = space.links.tocoo()
+    places = _spring_layout(links.shape[0], links.row, links.col)
     lines: Any = np.stack([places[links.row], places[links.col]], axis=1)[:: links.nnz // MAX_LINES + 1]
     ax.add_collection(LineCollection(lines, colors=style.GREY, linewidths=0.4, alpha=0.5, zorder=1))
     points: Array = places[positions]

@@ -13,7 +13,7 @@ from cx_ext.lattice import rle
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.data.grids import as_shape, as_states, frame_count, record
 from cxkit._core.files import write_bytes
-from cxkit._core.limits import MAX_SITES
+from cxkit._core.limits import MAX_SITES, MAX_STEPS
 from cxkit._core.options import choice, probability, whole, wholes
 from cxkit._core.parallel.jobs import progress, thread_count
 from cxkit._core.parallel.locks import all_locked
@@ -132,7 +132,7 @@ class Automaton:
 
     def step(self, n: int = 1, *, workers: Workers = None) -> Self:
         """Advance by `n` generations."""
-        n, grid = whole(n, "n", 0, 1 << 62), self._grid
+        n, grid = whole(n, "n", 0, MAX_STEPS), self._grid
         threads = thread_count(workers, 1 << 30)
         self._shown = None if n else self._shown
         if isinstance(grid, OpenGrid):

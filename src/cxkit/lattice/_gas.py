@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from cxkit._core.data.grids import as_shape, as_states, record
+from cxkit._core.limits import MAX_STEPS
 from cxkit._core.options import choice, whole
 from cxkit._core.parallel.locks import all_locked
 from cxkit._core.types import Array, Seed, Workers
@@ -151,7 +152,7 @@ class LatticeGas:
 
     def step(self, n: int = 1, *, workers: Workers = None) -> Self:
         """Advances by `n` steps. Ctrl-C leaves the gas in the state that `generation` says."""
-        self._strips.advance(whole(n, "n", 0, 1 << 62), self._rates, workers)
+        self._strips.advance(whole(n, "n", 0, MAX_STEPS), self._rates, workers)
         return self
 
     def run(self, n: int, *, every: int = 1, workers: Workers = None) -> Array:

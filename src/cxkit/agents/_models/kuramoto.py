@@ -12,6 +12,7 @@ from cxkit._core.types import Array, Seed
 from cxkit.agents._input import check_all, for_each, read_only
 from cxkit.agents._models.builtin import BuiltIn
 from cxkit.agents._models.substeps import Plan, make_plan
+from cxkit.agents._plot import plot_phases
 from cxkit.agents._spaces.grid import Grid
 from cxkit.agents._spaces.mixed import WellMixed
 from cxkit.agents._spaces.network import Network, as_space
@@ -119,8 +120,6 @@ class Kuramoto(BuiltIn):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draws each phase against its frequency. The locked oscillators lie on a curve."""
-        from cxkit.agents._plot import plot_phases
-
         return plot_phases(self.frequencies, self.phases, self.order, ax)
 
     def _mean(self) -> Array:

@@ -11,6 +11,7 @@ from cxkit._core.parallel.locks import all_locked
 from cxkit._core.types import Array, Seed
 from cxkit.agents._input import check_all, check_links, for_each, head_count, read_only
 from cxkit.agents._models.compartments import Compartments
+from cxkit.agents._plot import plot_space
 from cxkit.agents._spaces.continuous import Continuous
 from cxkit.agents._spaces.mixed import WellMixed
 from cxkit.agents._spaces.network import Network, as_space
@@ -207,10 +208,8 @@ class SIR(Compartments):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draws the agents in their space, by health. For the course of the epidemic, plot the result of `run`."""
-        from cxkit.agents._plot import plot_space
-
         positions = getattr(self, "positions", np.arange(self._population))
-        return plot_space(self._space, positions, self.health, ax, None, self.COLUMNS)
+        return plot_space(self._space._outline(), positions, self.health, ax, None, self.COLUMNS)
 
 
 def _who(agents: Any, name: str, n: int) -> int | Array:

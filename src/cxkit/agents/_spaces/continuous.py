@@ -11,6 +11,7 @@ from cxkit._core.neighbors import Index
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array, Seed
 from cxkit.agents._input import MAX_LINKS, as_generator, check_all, check_links, head_count
+from cxkit.agents._plot import Outline
 from cxkit.agents._spaces.geometry import MAX_DIMENSIONS, Geometry
 from cxkit.agents._spaces.neighbors import Layout
 
@@ -53,6 +54,9 @@ class Continuous(Geometry):
         steps = as_generator(rng).normal(size=start.shape)
         steps *= (_length(distance, "distance") / np.sqrt(np.einsum("ij,ij->i", steps, steps)))[:, None]
         return self.move(positions, steps)
+
+    def _outline(self) -> Outline:
+        return Outline(self._size)
 
     def _radius_holding(self, fraction: float) -> float:
         """The radius of a ball that takes up this fraction of the box."""

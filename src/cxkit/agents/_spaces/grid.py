@@ -11,6 +11,7 @@ from cxkit._core.data.grids import as_shape
 from cxkit._core.options import choice, whole
 from cxkit._core.types import Array
 from cxkit.agents._input import as_integers, check_links
+from cxkit.agents._plot import Outline
 from cxkit.agents._spaces.geometry import MAX_DIMENSIONS, Geometry
 from cxkit.agents._spaces.neighbors import Layout
 from cxkit.agents._spaces.sites import Sites
@@ -47,6 +48,9 @@ class Grid(Geometry, Sites):
     @property
     def shape(self) -> tuple[int, ...]:
         return self._shape
+
+    def _outline(self) -> Outline:
+        return Outline(self.shape, is_grid=True)
 
     def _coordinates(self, array: Array, name: str) -> Array:
         return as_integers(array, name)

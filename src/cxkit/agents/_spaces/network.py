@@ -11,6 +11,7 @@ from cxkit._core.options import whole
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array
 from cxkit.agents._input import as_integers, check_all, check_links
+from cxkit.agents._plot import Outline
 from cxkit.agents._spaces.mixed import WellMixed
 from cxkit.agents._spaces.neighbors import Layout
 from cxkit.agents._spaces.sites import Sites
@@ -42,6 +43,9 @@ class Network(Sites):
     def weights(self) -> Any:
         """A sparse copy of the weights, with those of the links from node i in row i."""
         return self._weights.copy()
+
+    def _outline(self) -> Outline:
+        return Outline(links=self.weights)
 
     def _numbers(self, positions: Any) -> Array:
         numbers = numeric_array(positions, "positions")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from cxkit._core.types import Array, Seed
 from cxkit.agents._group import Group
+from cxkit.agents._plot import Outline, plot_space
 from cxkit.agents._spaces.neighbors import Layout, Neighbors
 
 if TYPE_CHECKING:
@@ -40,8 +41,6 @@ class Space(ABC):
 
         `color` has a value for each, or names an attribute.
         """
-        from cxkit.agents._plot import plot_space
-
         label = color if isinstance(color, str) else None
         if isinstance(agents, Group):
             color = color if label is None else agents.get(label)
@@ -50,7 +49,10 @@ class Space(ABC):
             color, agents = color if label is None else agents[label], agents.position
         elif label is not None:
             raise ValueError(f"color is {label!r}, but bare positions have no attributes; pass the values")
-        return plot_space(self, self._checked(agents), color, ax, label)
+        return plot_space(self._outline(), self._checked(agents), color, ax, label)
+
+    def _outline(self) -> Outline:
+        return Outline()
 
     def _as_array(self, positions: list[Any]) -> Any:
         """Objects' positions as columns hold them."""
@@ -67,7 +69,7 @@ class Space(ABC):
         """With links to the sites that have each one as a neighbour."""
         return self._layout(positions, radius)
 
-    # What an Agent asks of its space. See also residents.pyx.
+    # What an Agent asks of its space. See also object_agents.pyx.
 
     @abstractmethod
     def _enter(self, agent: Any, position: Any) -> None: ...

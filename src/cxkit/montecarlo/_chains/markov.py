@@ -10,6 +10,7 @@ import numpy as np
 
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.data.graphs import as_graph
+from cxkit._core.limits import check_recording
 from cxkit._core.markov.escape import escape_from, sources
 from cxkit._core.options import real
 from cxkit._core.results.style import counted, readable, shorten
@@ -23,7 +24,6 @@ from cxkit.montecarlo._chains.classes import (
     stationary_weights,
     within,
 )
-from cxkit.montecarlo._spins.runs import check_recording
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

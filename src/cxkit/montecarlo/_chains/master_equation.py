@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.arrays import numeric_array
+from cxkit._core.limits import check_recording
 from cxkit._core.markov.escape import without_diagonal
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array
@@ -20,7 +21,6 @@ from cxkit.montecarlo._chains.evolution import (
 )
 from cxkit.montecarlo._chains.markov import ROUNDING, MarkovProcess
 from cxkit.montecarlo._chains.spectrum import spectral_gap
-from cxkit.montecarlo._spins.runs import check_recording
 
 #: Jumps of the fastest state that are summed at once.
 STRIDE = 400

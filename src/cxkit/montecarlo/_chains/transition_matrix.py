@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cx_ext.common import markov_paths
+from cxkit._core.limits import check_recording
 from cxkit._core.markov.escape import sources, without_diagonal
 from cxkit._core.options import real, whole, wholes
 from cxkit._core.parallel.seeding import kernel_seed
@@ -16,7 +17,6 @@ from cxkit.montecarlo._chains.evolution import mixing_steps, stepped
 from cxkit.montecarlo._chains.markov import ROUNDING, MarkovProcess
 from cxkit.montecarlo._chains.master_equation import MasterEquation
 from cxkit.montecarlo._chains.spectrum import spectral_gap
-from cxkit.montecarlo._spins.runs import check_recording
 
 
 class TransitionMatrix(MarkovProcess):

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.arrays import numeric_array
+from cxkit._core.limits import check_recording
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import Array, Seed
 from cxkit.montecarlo._estimate import Estimate
-from cxkit.montecarlo._spins.runs import check_recording
 
 #: Draws at a time.
 BATCH = 1 << 16

@@ -10,6 +10,7 @@ import numpy as np
 
 from cx_ext.montecarlo.metropolis import Call, Column, Move
 from cxkit._core.data.arrays import numeric_array
+from cxkit._core.limits import MAX_STEPS, check_recording
 from cxkit._core.options import choice, whole
 from cxkit._core.parallel.jobs import connected, progress
 from cxkit._core.parallel.seeding import spawn
@@ -17,7 +18,6 @@ from cxkit._core.types import Array, Seed, Workers
 from cxkit.montecarlo._sampling.chains import Chains, Progress
 from cxkit.montecarlo._sampling.walkers import SIGNATURES, Leg, Problem, Walkers, exact_numbers, proposed
 from cxkit.montecarlo._sampling.warm_up import MOST_CORRELATED, WarmUp, best_scale
-from cxkit.montecarlo._spins.runs import MAX_STEPS, check_recording
 
 MOVES = {"gaussian": Move.GAUSSIAN, "integer": Move.INTEGER, "flip": Move.FLIP, "swap": Move.SWAP}
 MAX_CHAINS = 1 << 16

@@ -7,7 +7,7 @@ import numpy as np
 
 from cx_ext.montecarlo import spin_engine
 from cxkit._core.data.arrays import numeric_array
-from cxkit._core.limits import MAX_RECORDING
+from cxkit._core.limits import MAX_STEPS, check_recording
 from cxkit._core.options import whole
 from cxkit._core.types import Array
 from cxkit.montecarlo import _plot
@@ -15,7 +15,6 @@ from cxkit.montecarlo import _plot
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MAX_STEPS = 1 << 62
 #: Stands for 1 / 0. It is finite, so that a move that costs nothing still costs nothing in units of T.
 COLDEST = 1e300
 
@@ -69,11 +68,6 @@ def as_schedule(values: Any) -> Array:
 
 def beta_of(temperature: Any) -> Any:
     return 1 / np.maximum(temperature, 1 / COLDEST)
-
-
-def check_recording(numbers: int, what: str, remedy: str) -> None:
-    if 8 * numbers > MAX_RECORDING:
-        raise ValueError(f"{what} would take more than the limit of {MAX_RECORDING >> 30} GiB; {remedy}")
 
 
 def measured(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cxkit._core.limits import MAX_STEPS
 from cxkit._core.options import choice, whole
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.parallel.stoppable import run_stoppable
@@ -17,7 +18,7 @@ from cxkit._core.types import Array, Seed, Workers
 from cxkit.montecarlo import _plot
 from cxkit.montecarlo._estimate import Estimate
 from cxkit.montecarlo._sampling.diagnostics import effective_size
-from cxkit.montecarlo._spins.runs import MAX_STEPS, as_schedule, beta_of, measured
+from cxkit.montecarlo._spins.runs import as_schedule, beta_of, measured
 from cxkit.montecarlo._spins.spins import SpinModel
 from cxkit.montecarlo._spins.tempering import ParallelTempering, replicas_of
 

@@ -8,22 +8,14 @@ import numpy as np
 
 from cx_ext.montecarlo import spin_engine
 from cxkit._core.data.grids import record
+from cxkit._core.limits import MAX_STEPS
 from cxkit._core.options import choice, real, whole
 from cxkit._core.parallel.locks import all_locked
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed
 from cxkit.montecarlo import _plot
 from cxkit.montecarlo._spins.engines import ALGORITHMS, design, fresh_memory
-from cxkit.montecarlo._spins.runs import (
-    MAX_STEPS,
-    Annealing,
-    Lowest,
-    Trace,
-    as_schedule,
-    as_temperatures,
-    beta_of,
-    measured,
-)
+from cxkit.montecarlo._spins.runs import Annealing, Lowest, Trace, as_schedule, as_temperatures, beta_of, measured
 from cxkit.montecarlo._spins.sites import MAX_ENERGY, Hamiltonian, as_energies, as_sites
 
 if TYPE_CHECKING:

@@ -4,13 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from cxkit._core.limits import MAX_STEPS, check_recording
 from cxkit._core.options import whole
 from cxkit._core.parallel.locks import all_locked
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.types import Array, Seed
 from cxkit.montecarlo._spins.ising import Ising
 from cxkit.montecarlo._spins.potts import Potts
-from cxkit.montecarlo._spins.runs import MAX_STEPS, Lowest, Trace, as_schedule, check_recording, measured
+from cxkit.montecarlo._spins.runs import Lowest, Trace, as_schedule, measured
 from cxkit.montecarlo._spins.spins import SpinModel
 
 

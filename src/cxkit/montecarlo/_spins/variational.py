@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from cx_ext.montecarlo import belief_propagation as kernels
+from cxkit._core.limits import check_recording
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array
 from cxkit.montecarlo._spins.fields import Equilibrium, as_model, magnetization_of
-from cxkit.montecarlo._spins.runs import check_recording
 from cxkit.montecarlo._spins.sites import Bonds
 from cxkit.montecarlo._spins.spins import SpinModel
 
