@@ -61,7 +61,7 @@ class SequenceModel(Saved, ABC):
 
     @abstractmethod
     def _next(self, history: Symbols) -> Array:
-        """The law of the symbol after a history of at most one segment."""
+        """The distribution of the symbol after a history of at most one segment."""
 
     @abstractmethod
     def _sample(self, n: int, dtype: Any, seed: Array) -> Array: ...

@@ -1,4 +1,4 @@
-"""Example processes over the symbols 0, 1, ..., each as its minimal machine if that is finite."""
+"""Example processes over the symbols 0, 1, ..., each as its epsilon-machine if that is finite."""
 
 import numpy as np
 
@@ -72,36 +72,38 @@ def random_machine(
 ) -> Machine:
     """A strongly connected machine with random edges and probabilities.
 
-    Any two states' next-symbol laws are `separation` apart or more, in L1. The graph is redrawn until every state is
+    Any two states' morphs are `separation` apart or more, in L1. The graph is redrawn until every state is
     visited at least `rarest` times as often as the average one, so that a sample can show them all.
     """
     n, k = whole(states, "states", 1, 1000), whole(symbols, "symbols", 2, MAX_ALPHABET)
     check_cells(n, k)
     separation, rarest = real(separation, "separation", below=2), real(rarest, "rarest", below=1)
     generator = np.random.default_rng(rng)
-    laws = _separated_laws(n, k, separation, generator)
+    morphs = _separated_morphs(n, k, separation, generator)
     for attempt in range(2000):
         graph = generator.integers(n, size=(n, k), dtype=np.int32)
         if attempt >= 1000 or n > 20:  # large random graphs are hardly ever strongly connected
-            graph[np.arange(n), laws.argmax(axis=1)] = (np.arange(n) + 1) % n
-        if not components(graph).any() and (machine := Machine(graph, laws)).stationary.min() * n >= rarest:
+            graph[np.arange(n), morphs.argmax(axis=1)] = (np.arange(n) + 1) % n
+        if not components(graph).any() and (machine := Machine(graph, morphs)).stationary.min() * n >= rarest:
             return machine
-    raise ValueError(f"found no graph whose rarest state has {rarest} of its share; lower rarest")
+    raise ValueError(
+        f"found no graph whose rarest state is visited {rarest} times as often as the average; lower rarest"
+    )
 
 
-def _separated_laws(n: int, k: int, separation: float, rng: "np.random.Generator") -> Array:
+def _separated_morphs(n: int, k: int, separation: float, rng: "np.random.Generator") -> Array:
     if k == 2:  # drawing by rejection rarely fits a dozen states on a line
         if (room := 0.98 - (n - 1) * separation / 2) >= 0:
             ones = 0.01 + np.sort(rng.random(n)) * room + np.arange(n) * separation / 2
             return rng.permutation(np.column_stack((1 - ones, ones)))
     else:
-        laws = np.zeros((0, k))
+        morphs = np.zeros((0, k))
         for _ in range(200 * n):
-            law = rng.dirichlet(np.ones(k))
-            if (np.abs(laws - law).sum(axis=1) >= separation).all():
-                laws = np.vstack((laws, law))
-            if len(laws) == n:
-                return laws
+            morph = rng.dirichlet(np.ones(k))
+            if (np.abs(morphs - morph).sum(axis=1) >= separation).all():
+                morphs = np.vstack((morphs, morph))
+            if len(morphs) == n:
+                return morphs
     raise ValueError(f"{n} states over {k} symbols do not fit {separation} apart; lower separation")
 
 

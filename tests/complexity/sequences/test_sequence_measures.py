@@ -142,8 +142,8 @@ def test_rules_that_no_machine_holds_give_a_slope():
     for _ in range(20_100):
         x, y = 1 - 1.4 * x * x + 0.3 * y, x
         signs.append(x > 0)
-    assert _slope(np.array([0, 1, 2, 4, 8, 16, 9, 2, 0, 0]))[0] == pytest.approx(math.log(2))
-    assert _slope(np.array([0, 1, 2, 4, 8, 16, 0, 0, 0, 0])) is None
+    assert _slope(np.array([0, 1, 2, 4, 8, 16, 9, 2, 0, 0]), 0.95)[0] == pytest.approx(math.log(2))
+    assert _slope(np.array([0, 1, 2, 4, 8, 16, 0, 0, 0, 0]), 0.95) is None
     henon = complexity.hierarchical_complexity(signs[100:])
     assert henon.counts[:4].tolist() == [0, 0, 0, 3]
     assert henon.interval[0] <= henon.value < henon.topological_entropy == pytest.approx(0.67, abs=0.02)

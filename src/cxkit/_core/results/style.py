@@ -1,5 +1,6 @@
 """One look for all figures, and one way to write symbols, counts and results."""
 
+import math
 from dataclasses import fields
 from typing import Any, TypeVar
 
@@ -39,6 +40,9 @@ def literal(name: object, width: int = 36) -> str:
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
+
+def unit_name(base: float) -> str:
+    return {2: "bits", math.e: "nats"}.get(base, f"digits in base {base:g}")
 
 
 def readable(cls: type[Result]) -> type[Result]:

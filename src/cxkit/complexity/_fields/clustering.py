@@ -25,12 +25,12 @@ Adjust = Callable[[Groups, int], tuple[Groups, float]]
 class Partition(NamedTuple):
     """`labels` has each cell's state, or -1 beside a gap. `sizes` counts each state's cells, and falls.
 
-    `shares` says how often each event follows each state. `rare` counts the cells whose cones were cut back.
+    `frequencies` say how often each event follows each state. `rare` counts the cells whose cones were cut back.
     """
 
     labels: Array
     sizes: Array
-    shares: Array
+    frequencies: Array
     rare: int
 
 
@@ -43,22 +43,22 @@ def partition(futures: Futures, alpha: float, max_cones: int | None, adjust: Adj
         if max_cones and max_cones > room and groups.left_out:
             raise ValueError(f"max_cones is {max_cones:,}, but only {room:,} fit with such cones; lower it, or future")
         groups, inflation = adjust(groups, most)
-        states, sizes, shares = _sort_groups(futures, groups, alpha, inflation)
+        states, sizes, frequencies = _sort_groups(futures, groups, alpha, inflation)
         more = min(most * GROWTH, most + groups.left_out, room)
         if max_cones or more == most or len(sizes) == 1 or most * GROWTH * len(sizes) > COMPARISONS:
             look_up(states, groups.of_cell, groups.of_cell)
-            return Partition(groups.of_cell, sizes, shares, groups.rare)
+            return Partition(groups.of_cell, sizes, frequencies, groups.rare)
         most = more
 
 
 def _sort_groups(futures: Futures, groups: Groups, alpha: float, inflation: float) -> tuple[Array, Array, Array]:
-    """The state of each group, or -1 if it is empty, and the size and the shares of each state."""
+    """The state of each group, or -1 if it is empty, and the size and the frequencies of each state."""
     order = np.argsort(-groups.sizes, kind="stable")[: np.count_nonzero(groups.sizes)]
     sizes = groups.sizes[order]
     limits = futures.limits(alpha, len(order) + groups.left_out)
-    found, shares = cluster(futures.tally(groups)[order], sizes, limits, inflation)
+    found, frequencies = cluster(futures.tally(groups)[order], sizes, limits, inflation)
     totals = np.bincount(found, sizes).astype(np.int64)
     ranking = np.argsort(-totals, kind="stable")
     states = np.full(len(groups.sizes), -1, np.int32)
     states[order] = np.argsort(ranking)[found]
-    return states, totals[ranking], shares[ranking]
+    return states, totals[ranking], frequencies[ranking]

@@ -64,7 +64,7 @@ class Layout(ABC):
     def touch_gaps(self) -> Array | None:
         """Marks the labelled cells with a gap in a cone."""
 
-    def share(self, workers: Workers) -> None:
+    def divide_work(self, workers: Workers) -> None:
         self.size = len(self.starts) * self.width
         self.threads = min(thread_count(workers, self.size), 1 + self.size // PER_THREAD, len(self.starts))
 
@@ -123,7 +123,7 @@ class Cones(Layout):
         #: The frames that follow the labelled ones.
         self.following = np.ascontiguousarray(field.codes[(times + 1, *self.region[1:])]).reshape(len(times), -1)
         self.reach = reach
-        self.share(workers)
+        self.divide_work(workers)
 
     def keys(self, past: int) -> tuple[Array, int | None]:
         offsets = self.pasts[past]

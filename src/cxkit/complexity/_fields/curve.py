@@ -32,11 +32,11 @@ def momentary_labels(futures: Futures, found: Partition, alpha: float) -> Array:
     order, bounds = _frames_by_time(cones.lengths)
     rows = order[:, None] * (len(labels) // len(order)) + np.arange(len(labels) // len(order))
     sample = rows[:, :: max(1, cones.size // len(order) // SAMPLE)]
-    with np.errstate(divide="ignore"):  # a share of 0 is that of an event that never occurs
-        laws = np.log(found.shares[:, : len(cones.future) * futures.k])
+    with np.errstate(divide="ignore"):  # a frequency of 0 is that of an event that never occurs
+        logs = np.log(found.frequencies[:, : len(cones.future) * futures.k])
     where = sample.ravel(), bounds * sample.shape[1]
-    excess = misfits(futures.cells, cones.starts, cones.future, labels, *where, laws)
-    times = np.flatnonzero(excess > DISPERSION * (laws.shape[1] / 2 + math.log(len(excess)) - math.log(alpha)))
+    excess = misfits(futures.cells, cones.starts, cones.future, labels, *where, logs)
+    times = np.flatnonzero(excess > DISPERSION * (logs.shape[1] / 2 + math.log(len(excess)) - math.log(alpha)))
     if not len(times):
         return found.labels
     merged = labels.copy()

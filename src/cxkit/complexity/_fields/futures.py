@@ -1,4 +1,4 @@
-"""Counts what follows each group of past cones, and says how large a difference chance can make."""
+"""Counts what follows each group of past cones, and says how large a difference noise can make."""
 
 import math
 
@@ -15,7 +15,7 @@ CELL_EVENTS = 2048
 BITS = 5
 #: Successive cells at one site have futures that hang on the same unseen present, so each counts as half a sample.
 DISPERSION = 2
-#: Four distant cells, in shares of the longest side.
+#: Four distant cells, in fractions of the longest side.
 DISTANCES = (0.29, 0.41, 0.53, 0.67)
 
 
@@ -34,7 +34,7 @@ class Futures:
         self.events = size * self.k + (1 << BITS)
 
     def limits(self, alpha: float, n_groups: int) -> Array:
-        """Log-likelihood ratios that noise passes anywhere with a chance under `alpha` (Chernoff's bound).
+        """Log-likelihood ratios that noise passes anywhere with a probability under `alpha` (Chernoff's bound).
 
         In a lattice, one cell of the future is a different one for each labelled cell. Whole cones overlap.
         """
@@ -61,7 +61,7 @@ class Futures:
 def repetition(cones: Cones, groups: Groups) -> float:
     """About how many times over each sample is counted, because patterns stand still, cycle or drift.
 
-    A past cone says nothing of distant cells, so their sums over its occurrences vary by that factor more than chance.
+    A past cone says nothing of distant cells, so that factor inflates the variance of their sums over its occurrences.
     """
     axis, sizes = int(np.argmax(cones.shape)), groups.sizes[GAP + 1 :]
     if not len(sizes) or cones.shape[axis] < 8 * (cones.reach + 1):

@@ -31,13 +31,13 @@ class LocalCausalStates:
 
     #: The state of each cell of ``field[region]``, with 0 the commonest; -1 where a cone touches a gap.
     labels: Any
-    #: Each state's share of all labelled cells.
+    #: Each state's fraction of all labelled cells.
     probabilities: Array
     #: The entropy of the states at each of `times`, over the trials that last so long.
     complexity_curve: Array
     times: Array
     region: tuple[slice, ...]
-    #: The share of cells whose past cones were too rare to be tested whole.
+    #: The fraction of cells whose past cones were too rare to be tested whole.
     rare_share: float
     resolution: float
     base: float
@@ -76,7 +76,9 @@ class LocalCausalStates:
 
         Of three dimensions it shows one `plane` across the first, by default the middle one.
         """
-        return plot_field(self, ax, time, trial, plane)
+        runs = recordings_of(self.local_complexity)
+        field, sites = runs[whole(trial, "trial", 0, len(runs) - 1)], "node" if self.nodes else "cell"
+        return plot_field(field, self.region, sites, self.base, ax, time, plane)
 
     def plot_curve(self, ax: "Axes | None" = None, **line: Any) -> "Axes":
         """Complexity against time. Options such as `label` and `color` go to the line."""
@@ -113,12 +115,12 @@ def local_causal_states(
 
     A binary line has only eight cones of depth 1. To filter an elementary automaton, use a depth of about 4.
 
-    Independent noise gives more than one state with a chance under `alpha`. A past cone that is seen under 10
+    Independent noise gives more than one state with a probability under `alpha`. A past cone that is seen under 10
     times, or is not among the `max_cones` commonest, gives way to a shallower one, and at last to the cell itself one
     step before. By default `max_cones` is 4,096, or more if the states are few.
 
-    In the curve, the states that hold less than the share `resolution` of the cells at a time count as one. At a time
-    when the states predict worse than none, as in a spell of noise, those with like futures then count as one too.
+    In the curve, the states that hold less than the fraction `resolution` of the cells at a time count as one. At a
+    time when the states predict worse than none, as in a spell of noise, those with like futures then count as one too.
 
     Here a random line moves one cell a step, so one cell of the past cone reaches the future cone:
 
@@ -129,7 +131,7 @@ def local_causal_states(
     """
     alpha, unit = real(alpha, "alpha", 0, 1), nats_per_unit(base)
     if not 0 <= (resolution := real(resolution, "resolution")) < 1:
-        raise ValueError(f"resolution is a share of the cells, and must be at least 0 and below 1, not {resolution}")
+        raise ValueError(f"resolution is a fraction of the cells, and must be at least 0 and below 1, not {resolution}")
     max_cones = None if max_cones is None else whole(max_cones, "max_cones", 1)
     cones: Layout
     rule: Adjust

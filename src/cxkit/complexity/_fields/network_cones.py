@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 #: Steps in a cone, and pairs of nodes that are within its reach of each other.
 MAX_STEPS, MAX_PAIRS = 64, 1 << 27
-#: Round a node with many links, the shares of so many of the commonest symbols are rounded to so many parts.
+#: Round a node with many links, the fractions of so many of the commonest symbols are rounded to so many parts.
 SYMBOLS, PARTS = 4, 4
 #: One node's own cone is tested if it is seen so often.
 LEAST_OWN = 20
@@ -55,7 +55,7 @@ class NetworkCones(Layout):
         self.depths = depths(past)
         self.n_pasts = len(self.depths) + 2
         self.starts = np.arange(len(self.times)) * self.width
-        self.share(workers)
+        self.divide_work(workers)
 
         loads = [_load(shell) for shell in self.after]
         slots = sorted(self.slots(future), key=lambda slot: loads[slot[1]])
@@ -79,8 +79,8 @@ class NetworkCones(Layout):
         common = np.argsort(-np.bincount(frames.ravel()), kind="stable")[: min(SYMBOLS, self.k - 1)]
         degrees = np.maximum(np.diff(self.before[1].indptr), 1)
         for symbol in common:
-            shares = ((frames == symbol) @ self.after[1].astype(np.float32)) / degrees
-            keys = keys * (PARTS + 1) + np.rint(shares * PARTS).astype(np.uint32)
+            fractions = ((frames == symbol) @ self.after[1].astype(np.float32)) / degrees
+            keys = keys * (PARTS + 1) + np.rint(fractions * PARTS).astype(np.uint32)
         return keys.astype(np.uint64).ravel(), None
 
     def hashes(self, depth: int, own: bool) -> Array:
@@ -176,7 +176,7 @@ def _repetition(cones: NetworkCones, futures: Futures, groups: Groups, table: Ar
         seen = futures.cells[start : start + frames.size].reshape(frames.shape) == symbol
         surprises = (seen - (events[:, symbol] / np.maximum(groups.sizes, 1))[frames]) * known
         surprises -= surprises.mean(axis=0)
-        shifted = (np.roll(surprises, int(share * len(frames)), axis=0) * known for share in DISTANCES)
+        shifted = (np.roll(surprises, int(part * len(frames)), axis=0) * known for part in DISTANCES)
         squares = np.mean([np.sum(np.bincount(members, each.ravel()) ** 2) for each in shifted])
         scale = load * max(np.sum(surprises**2), 1)
         # In a short run no time is distant, but a pattern can be counted only once in each frame.

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cxkit._core.options import nats_per_unit
+from cxkit._core.results.estimate import Estimate
+from cxkit._core.results.intervals import error_of_mean, symmetric_interval
+from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, Interval
 from cxkit.complexity._fields.curve import entropy_curve
 from cxkit.complexity._fields.local_states import LocalCausalStates
-from cxkit.complexity._plot import unit
 
 #: One run is cut into so many slabs of space, and the second half of its times into at least so many stretches.
 SLABS, STRETCHES = 8, 3
@@ -18,10 +20,11 @@ LEAST_ERROR = 1e-9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rise:
+class Rise(Estimate):
     """The mean of `curve` at the `late` times less that at the `early` ones. `error` is its standard error."""
 
-    rise: float
+    value: float
+    interval: Interval
     error: float
     degrees_of_freedom: int
     curve: Array
@@ -33,30 +36,30 @@ class Rise:
 
     @property
     def pvalue(self) -> float:
-        """The chance of so large a rise in a stationary field, by Student's law."""
+        """The probability of so large a rise in a stationary field, by Student's t-test."""
         from scipy.special import stdtr
 
         return float(stdtr(self.degrees_of_freedom, -self.rise / self.error))
 
     @property
-    def interval(self) -> Interval:
-        from scipy.special import stdtrit
-
-        half = self.error * float(stdtrit(self.degrees_of_freedom, 0.975))
-        return self.rise - half, self.rise + half
+    def rise(self) -> float:
+        return self.value
 
     @property
     def rises(self) -> bool:
         return self.pvalue <= self.level
 
     def summary(self) -> str:
-        return f"{self.rise:+.2f} ± {self.error:.2g} {unit(self.base)} (p = {self.pvalue:.2g})"
+        return f"{self.rise:+.2f} ± {self.error:.2g} {unit_name(self.base)} (p = {self.pvalue:.2g})"
 
-    def __repr__(self) -> str:
-        return f"<complexity changes by {self.summary()}>"
+    def _unit(self) -> str:
+        return unit_name(self.base)
+
+    def _details(self) -> list[str]:
+        return [f"p = {self.pvalue:.2g}"]
 
 
-def rise_of(states: LocalCausalStates, window: float, level: float) -> Rise:
+def rise_of(states: LocalCausalStates, window: float, level: float, confidence_level: float) -> Rise:
     """Trials are cut to the shortest. Each has a curve of its own, and the result has their mean.
 
     The windows are alike because patterns at both ends of a run are seen less often, which shifts the curve there.
@@ -88,22 +91,25 @@ def rise_of(states: LocalCausalStates, window: float, level: float) -> Rise:
         errors = [_error_in_time(curve[known[len(known) // 2 :]], n), *([_spread(changes)] if len(changes) > 1 else [])]
         error, freedom = max(error for error, _ in errors), min(freedom for _, freedom in errors)
     first, last = (range(times[part[0]], times[part[-1]] + 1) for part in (early, late))
-    return Rise(change(curve), error, freedom, curve, times, first, last, level, states.base)
+    interval = symmetric_interval(change(curve), error, confidence_level, freedom)
+    evidence = error, freedom, curve, times, first, last, level, states.base
+    return Rise(change(curve), interval, *evidence, confidence_level=confidence_level)
 
 
-def rise_across_runs(runs: list[Rise]) -> Rise:
+def rise_across_runs(runs: list[Rise], confidence_level: float) -> Rise:
     """The mean of independent runs."""
     if len({len(run.times) for run in runs}) > 1:
         raise ValueError("system returned fields of different lengths; make it run for a fixed number of steps")
     rises = [run.rise for run in runs]
     error, freedom = _spread(rises)
     curve = np.mean([run.curve for run in runs], axis=0)
-    return replace(runs[0], rise=float(np.mean(rises)), error=error, degrees_of_freedom=freedom, curve=curve)
+    interval = symmetric_interval(value := float(np.mean(rises)), error, confidence_level, freedom)
+    return replace(runs[0], value=value, interval=interval, error=error, degrees_of_freedom=freedom, curve=curve)
 
 
 def _spread(values: list[float]) -> tuple[float, int]:
     """The standard error of their mean, and its degrees of freedom."""
-    return max(float(np.std(values, ddof=1)) / math.sqrt(len(values)), LEAST_ERROR), len(values) - 1
+    return max(float(error_of_mean(np.array(values))), LEAST_ERROR), len(values) - 1
 
 
 def _error_in_time(curve: Array, window: int) -> tuple[float, int]:

@@ -12,10 +12,12 @@ from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import real, whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
+from cxkit._core.results import style
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import Array, Seed, Series, Workers
 from cxkit.complexity._fields.local_states import LocalCausalStates, local_causal_states
 from cxkit.complexity._fields.rise import Rise, rise_across_runs, rise_of
-from cxkit.complexity._plot import plot_rise
+from cxkit.complexity._plot import plot_curve
 from cxkit.inference import surrogates
 
 if TYPE_CHECKING:
@@ -35,13 +37,19 @@ class SelfOrganization(Rise):
         """Whether complexity rises, and does so with noise as input too if that was tried."""
         return self.rises and (self.with_noise is None or self.with_noise.rises)
 
-    def __repr__(self) -> str:
-        noise = "" if self.with_noise is None else f"; with noise as input, {self.with_noise.summary()}"
-        return f"<{'self-organized' if self.self_organized else 'no self-organization shown'}: {self.summary()}{noise}>"
+    def _details(self) -> list[str]:
+        noise = [] if self.with_noise is None else [f"with noise as input {self.with_noise.summary()}"]
+        return [*super()._details(), *noise, "self-organized" if self.self_organized else "no self-organization shown"]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The complexity curves, with the early and late times shaded."""
-        return plot_rise(self, ax)
+        ax = plot_curve(self.times, self.curve, self.base, ax, label=f"observed (p = {self.pvalue:.2g})")
+        if self.with_noise is not None:
+            noise = self.with_noise
+            plot_curve(noise.times, noise.curve, self.base, ax, label=f"noise as input (p = {noise.pvalue:.2g})")
+        for window in (self.early, self.late):
+            ax.axvspan(window[0] - 0.5, window[-1] + 0.5, color=style.PALE, zorder=0)
+        return ax
 
 
 def self_organization(
@@ -52,6 +60,7 @@ def self_organization(
     noise: str | Draw = "shuffle",
     n_resamples: int = 10,
     level: float = 0.05,
+    confidence_level: float = 0.95,
     rng: Seed = 0,
     workers: Workers = None,
     **options: Any,
@@ -60,7 +69,7 @@ def self_organization(
 
     `system` is a field, trials of fields, or the `local_causal_states` of either, to which `options` go. The error
     of the rise comes from the spread among trials. For one run it comes from the spread among stretches of late time
-    or among slabs of space, whichever is larger. The one-sided test is at `level`. `window` is a share, and always
+    or among slabs of space, whichever is larger. The one-sided test is at `level`. `window` is a fraction, and always
     holds at least one time.
 
     A rise is self-organization only if no input brings it about (Shalizi, Shalizi and Haslinger 2004). To check that,
@@ -77,10 +86,11 @@ def self_organization(
     >>> self_organization(lambda input, rng: input, stripes).self_organized
     False
     """
+    confidence_level = as_confidence_level(confidence_level)
     window, level = real(window, "window", 0, 1), real(level, "level", 0, 1)
     if window > 0.5:
-        raise ValueError(f"window is the share of the times at each end, so it must be at most 0.5, not {window}")
-    measure = partial(rise_of, window=window, level=level)
+        raise ValueError(f"window is the fraction of the times at each end, so it must be at most 0.5, not {window}")
+    measure = partial(rise_of, window=window, level=level, confidence_level=confidence_level)
     if not callable(system):
         if input is not None:
             raise TypeError("with an input, system must be a function system(input, rng) that returns a field")
@@ -97,7 +107,7 @@ def self_organization(
     jobs = [(first, None), *((seed, draw) for seed in seeds)]
     # By default one thread, as the user's function may not bear more.
     observed, *noisy = run_jobs(job, jobs, workers, job_size=0, label="simulating")
-    return replace(SelfOrganization(**vars(observed)), with_noise=rise_across_runs(noisy))
+    return replace(SelfOrganization(**vars(observed)), with_noise=rise_across_runs(noisy, confidence_level))
 
 
 def _run(

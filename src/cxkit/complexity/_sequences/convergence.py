@@ -21,14 +21,17 @@ def surpluses(edges: Edges, excess: float, length: int | None = None) -> Array:
     Each is what the next symbol says about the state, given the L - 1 symbols before. The words are held as beliefs:
     entries of a number, a state, and their joint probability.
     """
-    states = np.flatnonzero(edges.law)
-    belief, weights = np.zeros(len(states), np.int64), edges.law[states]
-    entropies, marks = np.bincount(edges.source, bits(edges.chance)), np.random.default_rng(0).random(len(edges.law))
+    states = np.flatnonzero(edges.stationary)
+    belief, weights = np.zeros(len(states), np.int64), edges.stationary[states]
+    entropies, marks = (
+        np.bincount(edges.source, bits(edges.probability)),
+        np.random.default_rng(0).random(len(edges.stationary)),
+    )
     found: list[float] = []
     work = 0
     while len(states) and len(found) < (length or LONGEST):
         which, move = edges.leaving(states)
-        flows = weights[which] * edges.chance[move]
+        flows = weights[which] * edges.probability[move]
         longer = label_rows([belief[which], edges.symbol[move]])[0]
         mass = np.bincount(longer, flows)
         found.append(max(bits(mass).sum() - bits(np.bincount(belief, weights)).sum() - weights @ entropies[states], 0))

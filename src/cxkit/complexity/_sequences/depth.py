@@ -8,8 +8,11 @@ import numpy as np
 
 from cxkit._core.entropies.bits import bits
 from cxkit._core.options import nats_per_unit, whole
+from cxkit._core.results import style
+from cxkit._core.results.intervals import as_confidence_level
+from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
-from cxkit.complexity._plot import plot_depth
+from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.machines import Edges, as_source, interval_of, machine_of
 from cxkit.symbolic import Machine
@@ -24,7 +27,6 @@ MAX_STEPS = 10**6
 class ThermodynamicDepth(Measure):
     """What `thermodynamic_depth` returns. The value is the mean of `by_state`, for the states of `machine`."""
 
-    name = "thermodynamic depth"
     steps: int
     by_state: Array
     machine: Machine
@@ -36,13 +38,20 @@ class ThermodynamicDepth(Measure):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The depth of each state."""
-        return plot_depth(self, ax)
+        ax = counting_axes(
+            ax, "causal state", f"depth over {style.counted(self.steps, 'step')} ({unit_name(self.base)})"
+        )
+        ax.plot(self.by_state, "o", color=style.BLUE)
+        ax.axhline(self.value, color=style.GREY, linestyle="--", label="mean")
+        ax.legend(frameon=False)
+        return ax
 
 
 def thermodynamic_depth(
     x: Series | Machine,
     steps: int = 1,
     *,
+    confidence_level: float = 0.95,
     base: float = 2,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
@@ -55,8 +64,9 @@ def thermodynamic_depth(
 
     >>> from cxkit.symbolic import processes
     >>> thermodynamic_depth(processes.golden_mean(), 3)
-    <thermodynamic depth 2.0000 bits>
+    <ThermodynamicDepth: 2 bits>
     """
+    confidence_level = as_confidence_level(confidence_level)
     scale, steps = math.log(2) / nats_per_unit(base), whole(steps, "steps", 1, MAX_STEPS)
     machine = machine_of(as_source(x, "x", nan_policy), rng, workers)
     edges = Edges.of(machine)
@@ -69,9 +79,10 @@ def thermodynamic_depth(
             break
         depths += term
         term = np.bincount(after, backward * term[before])
-    low, high = interval_of(_dive, machine, rng)
+    low, high = interval_of(_dive, machine, rng, confidence_level)
     total = steps * scale
-    return ThermodynamicDepth(_dive(edges) * total, (low * total, high * total), base, steps, depths * scale, machine)
+    value, interval = _dive(edges) * total, (low * total, high * total)
+    return ThermodynamicDepth(value, interval, base, steps, depths * scale, machine, confidence_level=confidence_level)
 
 
 def _dive(edges: Edges) -> float:

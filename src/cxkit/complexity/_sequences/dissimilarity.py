@@ -14,11 +14,12 @@ from cxkit._core.data.trials import recordings_of
 from cxkit._core.entropies.bits import bits
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import nats_per_unit, whole, wholes
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.complexity._fields.fields import as_field
 from cxkit.complexity._plot import plot_dissimilarity
 from cxkit.complexity._result import Measure
-from cxkit.complexity._sequences.machines import Edges, as_source, word_law
+from cxkit.complexity._sequences.machines import Edges, as_source, word_distribution
 from cxkit.complexity._sequences.patterns import (
     STRETCHES,
     check_common,
@@ -40,13 +41,12 @@ MAX_SCALES, MAX_SCALE = 64, 1 << 20
 class SelfDissimilarity(Measure):
     """What `self_dissimilarity` returns. `matrix` has the divergence between each two of `scales`."""
 
-    name = "self-dissimilarity"
     scales: tuple[int, ...]
     matrix: Array
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The matrix."""
-        return plot_dissimilarity(self, ax)
+        return plot_dissimilarity(self.matrix, self.scales, self.base, ax)
 
 
 def self_dissimilarity(
@@ -54,10 +54,11 @@ def self_dissimilarity(
     *,
     scales: Sequence[int] = (1, 2, 4, 8),
     window: int | None = None,
+    confidence_level: float = 0.95,
     base: float = 2,
     nan_policy: NanPolicy = "raise",
 ) -> SelfDissimilarity:
-    """The Jensen-Shannon divergence among the laws of patterns at several scales (after Wolpert and Macready 2007).
+    """The Jensen-Shannon divergence among patterns at several scales (after Wolpert and Macready 2007).
 
     `x` is a sequence, a `Machine`, or an array of symbols with 2 to 4 axes, such as a picture. A pattern at scale s
     is `window` symbols along each axis, s apart: by default 3 in a sequence and 2 otherwise. To thin the symbols in
@@ -66,21 +67,23 @@ def self_dissimilarity(
     >>> self_dissimilarity("ab" * 500, scales=[1, 2]).value
     1.0
     """
+    confidence_level = as_confidence_level(confidence_level)
     scale, steps = math.log(2) / nats_per_unit(base), tuple(wholes(scales, "scales", 1))
     if not 2 <= len(set(steps)) == len(steps) <= MAX_SCALES or max(steps) > MAX_SCALE:
         raise ValueError(f"scales must be 2 to {MAX_SCALES} different numbers, none above {MAX_SCALE:,}")
     window = None if window is None else whole(window, "window", 2, MAX_DEPTH)
     source = x if _is_picture(x) else as_source(x, "x", nan_policy)
     if isinstance(source, Machine):
-        words, laws = zip(*(word_law(Edges.of(source), window or 3, step) for step in steps), strict=True)
+        words, joints = zip(*(word_distribution(Edges.of(source), window or 3, step) for step in steps), strict=True)
         labels, kinds = _common_labels(words)
-        found = _divergences(np.array([np.bincount(*pair, kinds) for pair in zip(labels, laws, strict=True)]))
+        found = _divergences(np.array([np.bincount(*pair, kinds) for pair in zip(labels, joints, strict=True)]))
         halves = np.zeros(len(found))
     else:
-        found, halves = jackknife(_divergences, _counts(source, steps, window, nan_policy))
+        found, halves = jackknife(_divergences, _counts(source, steps, window, nan_policy), confidence_level)
     matrix = np.zeros((len(steps), len(steps)))
     matrix[np.triu_indices(len(steps), 1)] = np.maximum(found[1:], 0) * scale
-    return SelfDissimilarity(*not_negative(found[0] * scale, halves[0] * scale), base, steps, matrix + matrix.T)
+    value, interval = not_negative(found[0] * scale, halves[0] * scale)
+    return SelfDissimilarity(value, interval, base, steps, matrix + matrix.T, confidence_level=confidence_level)
 
 
 def _is_picture(x: Any) -> bool:
@@ -136,7 +139,7 @@ def _common_labels(words: Sequence[Array]) -> tuple[list[Array], int]:
 
 def _divergences(counts: Array) -> Array:
     """In bits, among all the rows and then between each two."""
-    laws = counts / counts.sum(axis=1, keepdims=True)
-    entropies, rows = bits(laws).sum(axis=1), range(len(laws))
+    frequencies = counts / counts.sum(axis=1, keepdims=True)
+    entropies, rows = bits(frequencies).sum(axis=1), range(len(frequencies))
     sets = [list(rows), *map(list, combinations(rows, 2))]
-    return np.array([bits(laws[each].mean(axis=0)).sum() - entropies[each].mean() for each in sets])
+    return np.array([bits(frequencies[each].mean(axis=0)).sum() - entropies[each].mean() for each in sets])

@@ -9,9 +9,11 @@ import numpy as np
 
 from cxkit._core.data.labels import label
 from cxkit._core.data.symbols import Symbols
+from cxkit._core.results import style
+from cxkit._core.results.estimate import Estimate
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import shorten
 from cxkit._core.types import Interval, NanPolicy, Seed, Series, Workers
-from cxkit.complexity._plot import plot_emergence
 from cxkit.complexity._sequences.excess_entropy import rough_excess, thirds_of, widened
 from cxkit.complexity._sequences.machines import as_source, machine_of
 from cxkit.symbolic import Machine, causal_states
@@ -23,56 +25,62 @@ if TYPE_CHECKING:
 ROUNDING = 1e-5
 
 
-@dataclass(frozen=True, eq=False)
-class Level:
-    """One level of description: E / C with its 95% interval, and the machine that has E and C."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Level(Estimate):
+    """The predictive efficiency E / C of one level of description, and the machine that has E and C."""
 
-    efficiency: float
+    value: float
     interval: Interval
     machine: Machine
 
+    @property
+    def efficiency(self) -> float:
+        return self.value
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Emergence:
-    """What `emergence` returns."""
+class Emergence(Estimate):
+    """What `emergence` returns: the gain in efficiency, with the errors of the levels added in quadrature."""
 
+    value: float
+    interval: Interval
     fine: Level
     coarse: Level
 
     @property
     def gain(self) -> float:
         """The coarse level's efficiency less the fine level's."""
-        return self.coarse.efficiency - self.fine.efficiency
-
-    @property
-    def interval(self) -> Interval:
-        """Of the gain, with the errors of the levels added in quadrature."""
-        fine, coarse = ([end - level.efficiency for end in level.interval] for level in (self.fine, self.coarse))
-        return self.gain - math.hypot(coarse[0], fine[1]), self.gain + math.hypot(coarse[1], fine[0])
+        return self.value
 
     @property
     def emergent(self) -> bool:
         """Whether the whole interval is above 0."""
         return self.interval[0] > ROUNDING
 
-    def __repr__(self) -> str:
-        low, high = self.interval
+    def _details(self) -> list[str]:
         empty = [name for name in ("fine", "coarse") if getattr(self, name).machine.n_states == 1]
-        return (
-            f"<{'emergent' if self.emergent else 'no emergence shown'}: efficiency {self.fine.efficiency:.3f} fine, "
-            f"{self.coarse.efficiency:.3f} coarse; gain {self.gain:+.3f} ({low:+.3f} to {high:+.3f})"
-            f"{''.join(f'; the {name} level has nothing to predict' for name in empty)}>"
-        )
+        return [
+            "emergent" if self.emergent else "no emergence shown",
+            f"efficiency {self.fine.value:.3f} fine and {self.coarse.value:.3f} coarse",
+            *(f"the {name} level has nothing to predict" for name in empty),
+        ]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The efficiency of each level, with its interval."""
-        return plot_emergence(self, ax)
+        ax = style.axes(ax, (4.0, 4.0))
+        for place, level in enumerate((self.fine, self.coarse)):
+            ax.vlines(place, *level.interval, color=style.BLUE)
+            ax.plot(place, level.efficiency, "o", color=style.BLUE)
+        ax.set_xticks([0, 1], ["fine", "coarse"])
+        ax.set(xlim=(-0.5, 1.5), ylim=(-0.03, 1.03), ylabel="predictive efficiency")
+        return ax
 
 
 def emergence(
     fine: Series | Machine,
     coarse: Series | Machine | Mapping[Any, Any] | Callable[[Any], Any],
     *,
+    confidence_level: float = 0.95,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
     workers: Workers = None,
@@ -90,6 +98,7 @@ def emergence(
     >>> emergence(x, lambda symbol: symbol % 2).emergent
     True
     """
+    confidence_level = as_confidence_level(confidence_level)
     lower = as_source(fine, "fine", nan_policy)
     upper: Symbols | Machine
     if isinstance(coarse, Mapping) or callable(coarse):
@@ -98,7 +107,11 @@ def emergence(
         upper = _mapped(lower, coarse)
     else:
         upper = as_source(coarse, "coarse", nan_policy)
-    return Emergence(_level(lower, rng, workers), _level(upper, rng, workers))
+    levels = _level(lower, confidence_level, rng, workers), _level(upper, confidence_level, rng, workers)
+    gain = levels[1].value - levels[0].value
+    fine_reach, coarse_reach = (np.subtract(level.interval, level.value) for level in levels)
+    interval = gain - math.hypot(coarse_reach[0], fine_reach[1]), gain + math.hypot(coarse_reach[1], fine_reach[0])
+    return Emergence(gain, interval, *levels, confidence_level=confidence_level)
 
 
 def _mapped(symbols: Symbols, rule: Mapping[Any, Any] | Callable[[Any], Any]) -> Symbols:
@@ -110,15 +123,17 @@ def _mapped(symbols: Symbols, rule: Mapping[Any, Any] | Callable[[Any], Any]) ->
     return replace(symbols, codes=codes[symbols.codes], alphabet=coarse)
 
 
-def _level(source: Symbols | Machine, rng: Seed, workers: Workers) -> Level:
+def _level(source: Symbols | Machine, confidence_level: float, rng: Seed, workers: Workers) -> Level:
     machine, parts = machine_of(source, rng, workers), [] if isinstance(source, Machine) else thirds_of(source)
     thirds = [causal_states(part, rng=rng, workers=workers) for part in parts]
     if machine.n_states == 1:
         # Structure too faint to be found could have any efficiency.
-        return Level(0.0, (0.0, 1.0 if machine.evidence and len(machine.alphabet) > 1 else 0.0), machine)
-    value, (low, high) = machine.predictive_efficiency, machine.intervals(rng=rng)["predictive_efficiency"]
+        high = 1.0 if machine.evidence and len(machine.alphabet) > 1 else 0.0
+        return Level(0.0, (0.0, high), machine, confidence_level=confidence_level)
+    value = machine.predictive_efficiency
+    low, high = machine.intervals(confidence_level=confidence_level, rng=rng)["predictive_efficiency"]
     error = machine.excess_entropy_error / machine.statistical_complexity
     if thirds:
         others = [rough_excess(one) / one.statistical_complexity if one.n_states > 1 else 0 for one in thirds]
-        low, high = widened(value, (low, high), np.array(others))
-    return Level(value, (max(low - error, 0.0), min(high + error, 1.0)), machine)
+        low, high = widened(value, (low, high), np.array(others), confidence_level)
+    return Level(value, (max(low - error, 0.0), min(high + error, 1.0)), machine, confidence_level=confidence_level)

@@ -1,6 +1,7 @@
 """Excess entropy: the information that the past of a sequence holds about its future."""
 
 import math
+import textwrap
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,8 +14,11 @@ from cxkit._core.entropies.block_rate import NOISE, count_words, last_symbol_ent
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.markov.mixed_states import MixedStates
 from cxkit._core.options import nats_per_unit, whole
+from cxkit._core.results import style
+from cxkit._core.results.intervals import as_confidence_level, critical_value, error_of_mean
+from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
-from cxkit.complexity._plot import plot_excess, plot_split
+from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.convergence import surpluses
 from cxkit.complexity._sequences.machines import Edges, as_source, posterior
@@ -29,24 +33,34 @@ LN2 = math.log(2)
 MOST_COUNTED = 1 << 17
 #: Words replace the machine if they predict so many nats better in all, and more as they have more parameters.
 MISSED = 4.0
-#: With so many symbols for each parameter, a machine's bias is too small to correct.
-AMPLE = 30
-#: A pattern that recurs so often is taken to go on for ever. Aperiodic words repeat too: Fibonacci's, 3.6 times.
-REPEATS = 4
-#: For each number of stretches, how many times as much they may differ in the data as in four samples of the model.
-SPREADS = {16: 3.6, 64: 2.0, 256: 1.5}
+#: With so many symbols for each parameter, a machine's bias is too small to correct. Otherwise it is the mean of so
+#: many posterior draws, and the interval reaches so many times as far, for the error of that correction.
+AMPLE, BIAS_DRAWS, BIAS_REACH = 30, 10, 1.5
+#: A pattern that recurs so often is taken to go on for ever. Aperiodic words repeat too: Fibonacci's, 3.6 times. With
+#: fewer repeats, the repeated part must change its symbol so often that noise would not have made it.
+REPEATS, LEAST_CHANGES = 4, 30
+#: Bits that matter. The estimate is growing if it exceeds that of every third of the data by so much, and their mean
+#: by so much more than the width of its 95% interval, which counts up to WIDEST.
+NOTICEABLE, WIDEST = 0.05, 0.3
+#: Trials are too short if distances beyond half their length add so many bits, and this fraction of the value.
+FAR_BITS, FAR_FRACTION = 0.02, 0.05
+#: A third that is off by more than so many widths misses the structure, and says nothing of the error of the whole.
+THIRD_REACH = 1.5
+#: For each number of stretches, how many times the variance in SAMPLES samples of the model they may show in the data.
+#: All but the fewest are used only if they hold SHORTEST_STRETCH symbols.
+SPREADS, SAMPLES, SHORTEST_STRETCH = {16: 3.6, 64: 2.0, 256: 1.5}, 4, 16
+#: The mixed states, the tolerance in bits and the steps of work of a rough sum.
+ROUGH_SUM = 512, 1e-5, 1_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ExcessEntropy(Measure):
     """What `excess_entropy` returns. If it has not `converged`, the value is that so far, and `reason` says why."""
 
-    name = "excess entropy"
     #: E(L) = H(L) - L h(L), for each of `lengths`.
     curve: Array
     #: "machine", "words" or "period".
     method: str
-    reason: str | None = None
 
     @property
     def converged(self) -> bool:
@@ -67,14 +81,23 @@ class ExcessEntropy(Measure):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The curve, with the value and its interval."""
-        return plot_excess(self, ax)
+        ax = counting_axes(ax, "word length", f"excess entropy ({unit_name(self.base)})")
+        ax.plot(self.lengths, self.curve, color=style.BLUE, marker="." if len(self.curve) < 60 else "")
+        if self.converged:
+            ax.axhspan(*self.interval, color=style.PALE, zorder=0)
+            ax.axhline(self.value, color=style.GREY, linestyle="--")
+        else:
+            ax.set_title(textwrap.fill(f"not converged: {self.reason}", 60), size="medium")
+        return ax
 
     def plot_split(self, ax: "Axes | None" = None) -> "Axes":
         """What each distance adds."""
-        return plot_split(self, ax)
+        ax = counting_axes(ax, "distance", f"part of the excess entropy ({unit_name(self.base)})")
+        ax.vlines(self.distances, 0, self.by_distance, color=style.BLUE, linewidth=2)
+        return ax
 
-    def _remark(self) -> str:
-        return f"; not converged: {self.reason}" if self.reason else ""
+    def _details(self) -> list[str]:
+        return [f"not converged: {self.reason}"] if self.reason else []
 
 
 class Fit(NamedTuple):
@@ -93,6 +116,7 @@ def excess_entropy(
     x: Series | Machine,
     *,
     length: int | None = None,
+    confidence_level: float = 0.95,
     base: float = 2,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
@@ -108,17 +132,21 @@ def excess_entropy(
     amount of data, or if the data have slower changes than the model.
 
     >>> excess_entropy("aabab" * 40)
-    <excess entropy 2.3219 bits>
+    <ExcessEntropy: 2.322 bits>
     """
+    confidence_level = as_confidence_level(confidence_level)
     scale = LN2 / nats_per_unit(base)
     length = None if length is None else whole(length, "length", 1, MAX_DEPTH + 1)
     if isinstance(source := as_source(x, "x", nan_policy), Machine):
-        found = _of_machine(source, length, rng)
+        found = _of_machine(source, length, confidence_level, rng)
+    elif length:
+        found = _at_length(source, length, confidence_level)
     else:
-        found = _at_length(source, length) if length else _periodic(source) or _estimated(source, rng, workers)
+        found = _periodic(source) or _estimated(source, confidence_level, rng, workers)
     low, high = found.interval
     interval = (max(low, 0.0) * scale, max(high, 0.0) * scale if found.converged else math.inf)
-    return replace(found, value=found.value * scale, interval=interval, curve=found.curve * scale, base=base)
+    value, curve = found.value * scale, found.curve * scale
+    return replace(found, value=value, interval=interval, curve=curve, base=base, confidence_level=confidence_level)
 
 
 def _curve(rates: Array) -> Array:
@@ -126,24 +154,25 @@ def _curve(rates: Array) -> Array:
     return curve
 
 
-def _of_machine(machine: Machine, length: int | None, rng: Seed) -> ExcessEntropy:
+def _of_machine(machine: Machine, length: int | None, confidence_level: float, rng: Seed) -> ExcessEntropy:
     value, error = machine.excess_entropy, machine.excess_entropy_error
     curve = _curve(surpluses(Edges.of(machine), value, length))
-    low, high = machine.intervals(rng=rng)["excess_entropy"]
+    low, high = machine.intervals(confidence_level=confidence_level, rng=rng)["excess_entropy"]
     if length:
         shift = float(curve[-1]) - value
         return ExcessEntropy(value + shift, (low + shift, high + shift), 2, curve, "machine")
     return ExcessEntropy(value, (low - error, high + error), 2, curve, "machine")
 
 
-def _at_length(symbols: Symbols, length: int) -> ExcessEntropy:
+def _at_length(symbols: Symbols, length: int, confidence_level: float) -> ExcessEntropy:
     if len(starts := word_starts(symbols, length)) < STRETCHES:
         raise ValueError(f"x has only {len(starts)} words of {length} symbols, and needs {STRETCHES}; lower length")
     check_common(pattern_labels(symbols.codes, starts, np.arange(length))[0], "lower length, or leave it out")
-    return _of_words(symbols, np.array([last_symbol_entropy(words) for words in count_words(symbols, length)]) / LN2)
+    rates = np.array([last_symbol_entropy(words) for words in count_words(symbols, length)])
+    return _of_words(symbols, rates / LN2, confidence_level)
 
 
-def _of_words(symbols: Symbols, rates: Array) -> ExcessEntropy:
+def _of_words(symbols: Symbols, rates: Array, confidence_level: float) -> ExcessEntropy:
     length, curve = len(rates), _curve(rates)
     if length == 1:
         return ExcessEntropy(0.0, (0.0, 0.0), 2, curve, "words")
@@ -152,10 +181,10 @@ def _of_words(symbols: Symbols, rates: Array) -> ExcessEntropy:
     words, first = label_rows([contexts, symbols.codes[starts + length - 1]])
 
     def statistic(counts: Array) -> float:
-        law = counts / counts.sum()
-        return float(length * bits(np.bincount(contexts[first], law)).sum() - (length - 1) * bits(law).sum())
+        joint = counts / counts.sum()
+        return float(length * bits(np.bincount(contexts[first], joint)).sum() - (length - 1) * bits(joint).sum())
 
-    value, half = max(float(curve[-1]), 0.0), float(jackknife(statistic, tally(words, len(first)))[1])
+    value, half = max(float(curve[-1]), 0.0), float(jackknife(statistic, tally(words, len(first)), confidence_level)[1])
     return ExcessEntropy(value, (value - half, value + half), 2, curve, "words")
 
 
@@ -167,7 +196,7 @@ def _periodic(symbols: Symbols) -> ExcessEntropy | None:
     if not period or not np.array_equal(codes[period:], codes[:-period]):
         return None
     few = len(codes) < REPEATS * period
-    if few and np.count_nonzero(np.diff(codes[period:])) < 30:  # so little can repeat by chance
+    if few and np.count_nonzero(np.diff(codes[period:])) < LEAST_CHANGES:
         return None
     for start, stop in zip(symbols.bounds[:-1], symbols.bounds[1:], strict=True):
         if _find(np.resize(codes[:period], stop - start + period), symbols.codes[start:stop]) < 0:
@@ -175,7 +204,7 @@ def _periodic(symbols: Symbols) -> ExcessEntropy | None:
     phases, value = np.arange(period), math.log2(period)
     cycle = Edges(phases, codes[:period], np.roll(phases, -1), np.ones(period), np.full(period, 1 / period))
     reason = f"the period of {period:,} is seen under {REPEATS} times" if few else None
-    return ExcessEntropy(value, (value, value), 2, _curve(surpluses(cycle, value)), "period", reason)
+    return ExcessEntropy(value, (value, value), 2, _curve(surpluses(cycle, value)), "period", reason=reason)
 
 
 def _find(codes: Array, word: Array) -> int:
@@ -194,48 +223,57 @@ def _fit(symbols: Symbols, rng: Seed, workers: Workers, with_words: bool = True)
     *_, words = count_words(part, best)
     free = len(words.counts) - len(words.rows) + 1
     # Both are scored on the last symbols of the same words.
-    last = word_starts(part, best) + best - 1
-    cost = -np.log(machine._probabilities(part, smooth=True)[last]).sum() + machine.n_parameters / 2
+    nats = machine.surprisal(part.between(0, len(part)), base=math.e)
+    cost = nats[word_starts(part, best) + best - 1].sum() + machine.n_parameters / 2
     better = cost - rates[best - 1] * words.n > MISSED + NOISE * math.sqrt(free)
     if better and best > 1:
         return Fit(machine, np.array(rates[:best]) / LN2)
     return Fit(machine, None, _bias(machine, rng))
 
 
-def _estimated(symbols: Symbols, rng: Seed, workers: Workers) -> ExcessEntropy:
-    n = len(symbols)
-    fit = _fit(symbols, rng, workers)
-    found = _of_machine(fit.machine, None, rng) if fit.rates is None else _of_words(symbols, fit.rates)
+def _estimated(symbols: Symbols, confidence_level: float, rng: Seed, workers: Workers) -> ExcessEntropy:
+    n, fit = len(symbols), _fit(symbols, rng, workers)
+
+    def at(level: float) -> ExcessEntropy:
+        return _of_machine(fit.machine, None, level, rng) if fit.rates is None else _of_words(symbols, fit.rates, level)
+
+    found = at(0.95)  # the verdict is the same at every confidence level
     if fit.bias and found.value:
         kept = max(1 - fit.bias / found.value, 0)
         found = replace(found, value=kept * found.value, curve=kept * found.curve)
     with_words = fit.rates is not None or n < MOST_COUNTED
     thirds = np.array([_fit(part, rng, workers, with_words).value for part in thirds_of(symbols)])
-    value, (low, high) = found.value, found.interval
+    reason = _why_not_converged(symbols, fit, found, thirds, rng)
+
+    value, width = found.value, found.interval[1] - found.interval[0]
+    interval = found.interval if confidence_level == 0.95 else at(confidence_level).interval
+    thirds = thirds.clip(value - THIRD_REACH * width, value + THIRD_REACH * width)
+    low, high = widened(value, interval, thirds, confidence_level)
     reach = max(1, float(found.by_distance @ found.distances) / value) if value > 1e-9 else 1
     hidden = min(NOISE * (symbols.k - 1) * reach / n / LN2, math.log2(symbols.k))  # too weak for any test to find
-    reason = None
-    if value - thirds.max() > 0.05 and value - thirds.mean() > min(high - low, 0.3) + 0.05:
-        reason = f"it grows with the data, from {thirds.mean() / value:.0%} of its value in a third of them"
-    elif (fit.rates is not None or fit.machine.n_states > MAX_DEPTH // 2) and found.by_distance[
-        MAX_DEPTH // 2 :
-    ].sum() > 0.05:
-        reason = f"it is still rising near distance {MAX_DEPTH}, the farthest that is searched"
-    elif _too_short(symbols, found):
-        reason = "it is still rising at half the length of the trials"
-    elif _has_slow_changes(symbols, fit.machine, rng):
-        reason = "the frequencies of the symbols drift, or have a longer memory than the model"
-    # A third that misses the structure altogether says nothing of the error of the whole.
-    low, high = widened(value, (low, high), thirds.clip(value - 1.5 * (high - low), value + 1.5 * (high - low)))
-    return replace(found, interval=(min(low, value - 1.5 * fit.bias), high + hidden), reason=reason)
+    return replace(found, interval=(min(low, value - BIAS_REACH * fit.bias), high + hidden), reason=reason)
+
+
+def _why_not_converged(symbols: Symbols, fit: Fit, found: ExcessEntropy, thirds: Array, rng: Seed) -> str | None:
+    value, width = found.value, found.interval[1] - found.interval[0]
+    if value - thirds.max() > NOTICEABLE and value - thirds.mean() > min(width, WIDEST) + NOTICEABLE:
+        return f"it grows with the data, from {thirds.mean() / value:.0%} of its value in a third of them"
+    reaches_far = fit.rates is not None or fit.machine.n_states > MAX_DEPTH // 2
+    if reaches_far and found.by_distance[MAX_DEPTH // 2 :].sum() > NOTICEABLE:
+        return f"it is still rising near distance {MAX_DEPTH}, the farthest that is searched"
+    if found.by_distance[max(longest_word(symbols) - 1, 0) // 2 :].sum() > FAR_BITS + FAR_FRACTION * value:
+        return "it is still rising at half the length of the trials"
+    if _has_slow_changes(symbols, fit.machine, rng):
+        return "the frequencies of the symbols drift, or have a longer memory than the model"
+    return None
 
 
 def rough_excess(machine: Machine, edges: Edges | None = None) -> float:
     """At a small part of the cost of `Machine.excess_entropy`, and well within the error of a fit."""
     edges, table = edges or Edges.of(machine), np.zeros(machine.next_state.shape)
-    table[edges.source, edges.symbol] = edges.chance
-    found = MixedStates(machine.next_state).sum(table, edges.law, 512, 1e-5, 1_000_000)
-    return min(found.estimate(), float(bits(edges.law).sum()))
+    table[edges.source, edges.symbol] = edges.probability
+    found = MixedStates(machine.next_state).sum(table, edges.stationary, *ROUGH_SUM)
+    return min(found.estimate(), float(bits(edges.stationary).sum()))
 
 
 def _bias(machine: Machine, rng: Seed) -> float:
@@ -243,7 +281,7 @@ def _bias(machine: Machine, rng: Seed) -> float:
     assert machine.evidence is not None
     if machine.n_states == 1 or AMPLE * machine.n_parameters < machine.evidence.n:
         return 0.0
-    value, draws = rough_excess(machine), posterior(machine.evidence, 10, np.random.default_rng(rng))
+    value, draws = rough_excess(machine), posterior(machine.evidence, BIAS_DRAWS, np.random.default_rng(rng))
     return float(np.clip(np.mean([rough_excess(machine, edges) for edges in draws]) - value, 0, value))
 
 
@@ -251,20 +289,16 @@ def thirds_of(symbols: Symbols) -> list[Symbols]:
     return [symbols.between(len(symbols) * i // 3, len(symbols) * (i + 1) // 3) for i in range(3)]
 
 
-def widened(value: float, interval: Interval, thirds: Array) -> Interval:
+def widened(value: float, interval: Interval, thirds: Array, confidence_level: float) -> Interval:
     """Allows for the choice of model, by how the estimates from each third of the data scatter and fall short."""
-    half, trend = 1.96 * float(thirds.std(ddof=1)) / math.sqrt(3), value - float(thirds.mean())
+    half, trend = critical_value(confidence_level) * float(error_of_mean(thirds)), value - float(thirds.mean())
     return min(interval[0], value - half) + min(trend, 0), max(interval[1], value + half) + max(trend, 0)
-
-
-def _too_short(symbols: Symbols, found: ExcessEntropy) -> bool:
-    return bool(found.by_distance[max(longest_word(symbols) - 1, 0) // 2 :].sum() > 0.02 + 0.05 * found.value)
 
 
 def _has_slow_changes(symbols: Symbols, machine: Machine, rng: Seed) -> bool:
     """Long memory and drift make long stretches differ by more than any model with a short memory allows."""
     n = len(symbols)
-    drawn = machine._drawn(4 * n, rng, bounds_of(np.tile(np.diff(symbols.bounds), 4))).codes
+    drawn = machine._drawn(SAMPLES * n, rng, bounds_of(np.tile(np.diff(symbols.bounds), SAMPLES))).codes
 
     def spread(codes: Array, stretches: int) -> float:
         size = n // stretches
@@ -272,5 +306,5 @@ def _has_slow_changes(symbols: Symbols, machine: Machine, rng: Seed) -> bool:
         counts = np.array([np.bincount(part.astype(np.uint8), minlength=256) for part in parts])
         return float(counts.var(axis=0, ddof=1).sum()) + 1
 
-    usable = [stretches for stretches in SPREADS if stretches == 16 or n >= 16 * stretches]
+    usable = [stretches for stretches in SPREADS if stretches == min(SPREADS) or n >= SHORTEST_STRETCH * stretches]
     return any(spread(symbols.codes, each) > SPREADS[each] * spread(drawn, each) for each in usable)

@@ -8,10 +8,12 @@ import numpy as np
 from cxkit._core.data.labels import label_rows
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import nats_per_unit, whole
+from cxkit._core.results import style
+from cxkit._core.results.intervals import as_confidence_level
+from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
-from cxkit.complexity._plot import plot_gains, unit
 from cxkit.complexity._result import Measure
-from cxkit.complexity._sequences.machines import Edges, as_source, interval_of, machine_of, word_law
+from cxkit.complexity._sequences.machines import Edges, as_source, interval_of, machine_of, word_distribution
 from cxkit.complexity._sequences.patterns import (
     STRETCHES,
     check_common,
@@ -34,22 +36,25 @@ Steps = tuple[Array, Array, Array]
 class FluctuationComplexity(Measure):
     """What `fluctuation_complexity` returns, with the net gain and the probability of each kind of step."""
 
-    name = "fluctuation complexity"
     gains: Array
     probabilities: Array
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """The law of the net gain."""
-        return plot_gains(self, ax)
+        """The distribution of the net gain."""
+        ax = style.axes(ax)
+        ax.hist(self.gains, 41, weights=self.probabilities, color=style.BLUE)
+        ax.set(xlabel=f"net gain of information ({unit_name(self.base)})", ylabel="fraction of the steps")
+        return ax
 
     def _unit(self) -> str:
-        return f"square {unit(self.base)}"
+        return f"square {unit_name(self.base)}"
 
 
 def fluctuation_complexity(
     x: Series | Machine,
     *,
     length: int | None = 1,
+    confidence_level: float = 0.95,
     base: float = 2,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
@@ -61,8 +66,9 @@ def fluctuation_complexity(
 
     >>> from cxkit.symbolic import processes
     >>> fluctuation_complexity(processes.golden_mean())
-    <fluctuation complexity 0.6667 square bits>
+    <FluctuationComplexity: 0.6667 square bits>
     """
+    confidence_level = as_confidence_level(confidence_level)
     nats = nats_per_unit(base)
     length = None if length is None else whole(length, "length", 1, MAX_DEPTH)
     source = as_source(x, "x", nan_policy)
@@ -70,23 +76,25 @@ def fluctuation_complexity(
         machine = machine_of(source, rng, workers)
         steps = _steps(Edges.of(machine), length)
         value = _mean_square(steps)
-        low, high = interval_of(lambda edges: _mean_square(_steps(edges, length)), machine, rng)
+        low, high = interval_of(lambda edges: _mean_square(_steps(edges, length)), machine, rng, confidence_level)
     else:
         if len(starts := word_starts(source, length + 1)) < STRETCHES:
             raise ValueError(f"x has only {len(starts)} steps between words of length {length}, and needs {STRETCHES}")
         labels, first = pattern_labels(source.codes, starts, np.arange(length + 1))
         check_common(labels, "lower length, or merge the symbols into a few classes")
         ends, counts = _ends(source.codes[starts[first, None] + np.arange(length + 1)]), tally(labels, len(first))
-        value, (low, high) = not_negative(*jackknife(lambda total: _mean_square((*ends, total / total.sum())), counts))
+        found = jackknife(lambda total: _mean_square((*ends, total / total.sum())), counts, confidence_level)
+        value, (low, high) = not_negative(*found)
         steps = (*ends, counts.sum(axis=0) / len(labels))
-    return FluctuationComplexity(value / nats**2, (low / nats**2, high / nats**2), base, _gains(steps) / nats, steps[2])
+    interval, gains = (low / nats**2, high / nats**2), _gains(steps) / nats
+    return FluctuationComplexity(value / nats**2, interval, base, gains, steps[2], confidence_level=confidence_level)
 
 
 def _steps(edges: Edges, length: int | None) -> Steps:
     if length is None:
         return edges.steps()
-    words, law = word_law(edges, length + 1)
-    return *_ends(words), law
+    words, joint = word_distribution(edges, length + 1)
+    return *_ends(words), joint
 
 
 def _ends(words: Array) -> tuple[Array, Array]:

@@ -9,9 +9,11 @@ from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.markov.growth import path_growth_rate
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.parallel.jobs import connected
+from cxkit._core.results import style
+from cxkit._core.results.intervals import as_confidence_level, critical_value
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
-from cxkit.complexity._plot import plot_rules
+from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.machines import as_source
 from cxkit.symbolic import Machine, causal_states, topological_entropy
@@ -23,13 +25,14 @@ if TYPE_CHECKING:
 MAX_MEMBERS = 1 << 24
 #: A fitted machine with more states comes from a context tree, which forbids whatever it has not seen.
 SMALL = 64
+#: A slope needs counts that rise over so many lengths, and that then taper over so many or reach the last ones.
+LEAST_RISING, LEAST_TAPERING = 4, 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HierarchicalComplexity(Measure):
     """What `hierarchical_complexity` returns. `counts` has the irreducible forbidden words of each of `lengths`."""
 
-    name = "hierarchical complexity"
     topological_entropy: float
     counts: Array
     #: Whether there is no end to such words; of data, whether they show that.
@@ -41,17 +44,22 @@ class HierarchicalComplexity(Measure):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The counts against the length."""
-        return plot_rules(self, ax)
+        ax = counting_axes(ax, "length", "irreducible forbidden words")
+        ax.plot(self.lengths, self.counts, "o", color=style.BLUE)
+        if self.counts.max() > 20:
+            ax.set_yscale("symlog", linthresh=1)
+        return ax
 
-    def _remark(self) -> str:
+    def _details(self) -> list[str]:
         found = f"{counted(int(self.counts.sum()), 'forbidden word')} to length {len(self.counts)}"
-        return f"; topological entropy {self.topological_entropy:.4f}; {found}{', and no end to them' * self.endless}"
+        return [f"topological entropy {self.topological_entropy:.4f}", found + " and no end to them" * self.endless]
 
 
 def hierarchical_complexity(
     x: Series | Machine,
     *,
     max_length: int = 32,
+    confidence_level: float = 0.95,
     base: float = 2,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
@@ -61,7 +69,7 @@ def hierarchical_complexity(
 
     It is the second level of a hierarchy, of which the first is the topological entropy. For data it is that of their
     causal states, if these have endless rules. Otherwise it is the slope of the log counts, if those rise until the
-    data give out. Counts go up to `max_length`; of data, they take in only the words whose absence is not chance.
+    data give out. Counts go up to `max_length`; of data, they take in only the words whose absence is significant.
 
     Between any two 2s, this machine puts an even number of 1s:
 
@@ -70,6 +78,7 @@ def hierarchical_complexity(
     >>> round(found.value, 6), found.counts.tolist()
     (1.0, [0.0, 0.0, 1.0, 2.0, 4.0, 8.0])
     """
+    confidence_level = as_confidence_level(confidence_level)
     unit, max_length = nats_per_unit(base), whole(max_length, "max_length", 2, MAX_DEPTH)
     if isinstance(source := as_source(x, "x", nan_policy), Machine):
         rate, endless, counts = _of_machine(source, max_length)
@@ -89,23 +98,26 @@ def hierarchical_complexity(
             for one in (machine.evidence, *machine.evidence.rivals)
         )
         ends = [rate, *(rival[0] for rival in rivals)]
-        if not endless and entropy > 1e-9 and (slope := _slope(counts)):
+        if not endless and entropy > 1e-9 and (slope := _slope(counts, confidence_level)):
             rate, endless = min(slope[0], entropy * unit), True
             ends += [rate, min(sum(slope), entropy * unit)]
         low, high = min(ends), max(ends)
-    return HierarchicalComplexity(rate / unit, (low / unit, high / unit), base, entropy, counts, endless)
+    value, interval = rate / unit, (low / unit, high / unit)
+    return HierarchicalComplexity(value, interval, base, entropy, counts, endless, confidence_level=confidence_level)
 
 
-def _slope(counts: Array) -> tuple[float, float] | None:
+def _slope(counts: Array, confidence_level: float) -> tuple[float, float] | None:
     """With the half width of its interval. Counts that stop dead have ended, but those that taper have lacked data."""
-    from scipy.stats import linregress, t
+    from scipy.stats import linregress
 
     lengths, peak = np.flatnonzero(counts), len(counts) - 1 - int(counts[::-1].argmax())
     rising = lengths[lengths <= peak]
-    if len(rising) < 4 or (len(lengths) - len(rising) < 2 and lengths[-1] < len(counts) - 2):
+    if len(rising) < LEAST_RISING or len(lengths) - len(rising) < LEAST_TAPERING < len(counts) - lengths[-1]:
         return None
     line = linregress(rising, np.log(counts[rising]))
-    return max(float(line.slope), 0.0), float(np.nan_to_num(line.stderr) * t.ppf(0.975, len(rising) - 2))
+    return max(float(line.slope), 0.0), float(
+        np.nan_to_num(line.stderr) * critical_value(confidence_level, len(rising) - 2)
+    )
 
 
 def _of_machine(machine: Machine, max_length: int) -> tuple[float, bool, Array]:

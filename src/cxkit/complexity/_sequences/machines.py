@@ -35,13 +35,13 @@ class Fit(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """A machine's moves, sorted by `source`, with the `chance` of each from there and the stationary `law`."""
+    """A machine's transitions, sorted by `source`, with the `probability` of each from there."""
 
     source: Array
     symbol: Array
     target: Array
-    chance: Array
-    law: Array
+    probability: Array
+    stationary: Array
 
     @classmethod
     def of(cls, machine: Machine | Fit) -> "Edges":
@@ -50,16 +50,16 @@ class Edges:
 
     def leaving(self, states: Array) -> tuple[Array, Array]:
         """Every move from each of `states`: the index into `states`, and that of the move."""
-        first = np.searchsorted(self.source, np.arange(len(self.law) + 1))
+        first = np.searchsorted(self.source, np.arange(len(self.stationary) + 1))
         sizes = np.diff(first)[states]
         which = np.repeat(np.arange(len(states)), sizes)
         return which, np.arange(len(which)) + (first[states] - np.cumsum(sizes) + sizes)[which]
 
     def steps(self) -> tuple[Array, Array, Array]:
         """The pairs of successive states, and the probability of each pair."""
-        pairs, which = np.unique(self.source * len(self.law) + self.target, return_inverse=True)
-        before, after = np.divmod(pairs, len(self.law))
-        return before, after, np.bincount(which, self.law[self.source] * self.chance)
+        pairs, which = np.unique(self.source * len(self.stationary) + self.target, return_inverse=True)
+        before, after = np.divmod(pairs, len(self.stationary))
+        return before, after, np.bincount(which, self.stationary[self.source] * self.probability)
 
 
 def as_source(x: Series | Machine, name: str, nan_policy: NanPolicy) -> Symbols | Machine:
@@ -86,12 +86,10 @@ def machine_of(source: Symbols | Machine, rng: Seed, workers: Workers) -> Machin
 
 def posterior(fit: Fit, size: int, rng: "np.random.Generator") -> list[Edges]:
     edges, draws = Edges.of(fit), zip(*fit.posterior(size, rng), strict=True)
-    return [replace(edges, chance=chance, law=law) for chance, law in draws]
+    return [replace(edges, probability=draw, stationary=stationary) for draw, stationary in draws]
 
 
-def interval_of(
-    statistic: Callable[[Edges], float], machine: Machine, rng: Seed, confidence_level: float = 0.95
-) -> Interval:
+def interval_of(statistic: Callable[[Edges], float], machine: Machine, rng: Seed, confidence_level: float) -> Interval:
     """As `Machine.intervals`, for any statistic that cannot be negative."""
     ends, generator = [statistic(Edges.of(machine))], np.random.default_rng(rng)
     for fit in (machine.evidence, *machine.evidence.rivals) if machine.evidence else ():
@@ -101,13 +99,16 @@ def interval_of(
     return min(ends), max(ends)
 
 
-def word_law(edges: Edges, length: int, step: int = 1) -> tuple[Array, Array]:
+def word_distribution(edges: Edges, length: int, step: int = 1) -> tuple[Array, Array]:
     """The words that a machine emits, as rows, and their probabilities. Only each `step`th symbol is read."""
     from scipy.sparse import csr_array
 
-    n, states = len(edges.law), np.flatnonzero(edges.law)
-    weights, word, words = edges.law[states], np.zeros(len(states), np.int64), np.zeros((1, 0), np.uint16)
-    degrees, moves = np.bincount(edges.source), csr_array((edges.chance, (edges.source, edges.target)), shape=(n, n))
+    n, states = len(edges.stationary), np.flatnonzero(edges.stationary)
+    weights, word, words = edges.stationary[states], np.zeros(len(states), np.int64), np.zeros((1, 0), np.uint16)
+    degrees, moves = (
+        np.bincount(edges.source),
+        csr_array((edges.probability, (edges.source, edges.target)), shape=(n, n)),
+    )
     for place in range(length):
         if place and step > 1:
             paths = _skipped(csr_array((weights, (word, states)), shape=(len(words), n)), moves, step - 1).tocoo()
@@ -118,7 +119,7 @@ def word_law(edges: Edges, length: int, step: int = 1) -> tuple[Array, Array]:
         longer, first = label_rows([word, edges.symbol[move]])
         word, words = longer, np.column_stack((words[word[first]], edges.symbol[move[first]].astype(np.uint16)))
         path, first = label_rows([word, states])
-        weights, word, states = np.bincount(path, weights[which] * edges.chance[move]), word[first], states[first]
+        weights, word, states = np.bincount(path, weights[which] * edges.probability[move]), word[first], states[first]
     return words, np.bincount(word, weights)
 
 

@@ -1,23 +1,25 @@
 """The probabilities of short patterns in data, with errors by the jackknife."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.data.labels import label_rows
+from cxkit._core.data.series import rows_with_lags
 from cxkit._core.data.symbols import Symbols
+from cxkit._core.results.intervals import critical_value, jackknife_bias_and_error
 from cxkit._core.types import Array, Interval
 
-#: The data are cut into so many stretches, and each is left out in turn. STUDENT is the 97.5% point that goes with it.
-STRETCHES, STUDENT = 20, 2.093
-#: The share of the patterns that may be seen only once.
+#: The jackknife leaves out each of so many stretches: enough for a steady error, and each longer than most memory.
+STRETCHES = 20
+#: Past this fraction of patterns that are seen only once, as much probability is unseen (Good and Turing).
 MOST_ONCE = 0.1
 
 
 def word_starts(symbols: Symbols, span: int) -> Array:
     """The positions from which `span` symbols lie within one segment."""
-    ends = np.repeat(symbols.bounds[1:], np.diff(symbols.bounds))
-    return np.flatnonzero(np.arange(span, len(symbols) + span) <= ends)
+    return np.arange(len(symbols))[rows_with_lags(np.diff(symbols.bounds), 0, span - 1)]
 
 
 def pattern_labels(codes: Array, starts: Array, offsets: Array) -> tuple[Array, Array]:
@@ -38,11 +40,12 @@ def check_common(labels: Array, remedy: str) -> None:
         raise ValueError(f"the data are too short: {once:,} of {len(labels):,} patterns occur only once; {remedy}")
 
 
-def jackknife(statistic: Callable[[Array], Array | float], counts: Array) -> tuple[Array, Array]:
-    """The statistic of the total of `counts`, less its bias, and the half width of its 95% interval."""
+def jackknife(statistic: Callable[[Array], Array | float], counts: Array, confidence_level: float) -> tuple[Any, Any]:
+    """The statistic of the total of `counts`, less its bias, and the half width of its interval."""
     total = counts.sum(axis=0)
-    whole, rests = np.array(statistic(total)), np.array([statistic(total - part) for part in counts])
-    return whole + (STRETCHES - 1) * (whole - rests.mean(axis=0)), STUDENT * np.sqrt(STRETCHES - 1) * rests.std(axis=0)
+    value = statistic(total)
+    bias, error = jackknife_bias_and_error(value, np.array([statistic(total - part) for part in counts]))
+    return value - bias, critical_value(confidence_level, STRETCHES - 1) * error
 
 
 def not_negative(value: Array | float, half: Array | float) -> tuple[float, Interval]:

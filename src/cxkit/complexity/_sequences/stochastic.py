@@ -10,23 +10,24 @@ from cxkit._core.data.symbols import as_symbols
 from cxkit._core.entropies.block_rate import count_words
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import nats_per_unit, whole
+from cxkit._core.results import style
+from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, NanPolicy, Series
-from cxkit.complexity._plot import plot_code_lengths
+from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.symbolic import SequenceModel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-#: No code saves so many nats on equally likely symbols, but by a chance of 1%.
-CHANCE = 4.6
+#: No code saves so many nats on equally likely symbols, but with probability 1%.
+LUCKY_NATS = 4.6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StochasticComplexity(Measure):
     """What `stochastic_complexity` returns. It describes these data and not their source, so it is exact."""
 
-    name = "stochastic complexity"
     order: int
     #: The part of `value` that the best chain of that order needs for the data.
     noise: float
@@ -40,10 +41,13 @@ class StochasticComplexity(Measure):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The code length against the order."""
-        return plot_code_lengths(self, ax)
+        ax = counting_axes(ax, "order of the Markov chain", f"code length ({unit_name(self.base)})")
+        ax.plot(self.curve, color=style.BLUE, marker=".")
+        ax.plot(self.order, self.curve[self.order], "o", color=style.RED)
+        return ax
 
-    def _remark(self) -> str:
-        return f", of which {self.model:,.1f} are for a Markov chain of order {self.order}"
+    def _details(self) -> list[str]:
+        return [f"of which {self.model:,.1f} are for a Markov chain of order {self.order}"]
 
 
 def stochastic_complexity(
@@ -81,7 +85,7 @@ def stochastic_complexity(
     curve = np.array(lengths) / scale
     value = curve[best]
     # A chain too large to learn codes every symbol as equally likely, which for noise can be the shortest code of all.
-    if order is None and lengths[best] > len(symbols) * math.log(k) - CHANCE:
+    if order is None and lengths[best] > len(symbols) * math.log(k) - LUCKY_NATS:
         best = 0
     noise = float(np.clip(noises[best] / scale, 0, value))
     return StochasticComplexity(value, (value, value), base, best, noise, curve)

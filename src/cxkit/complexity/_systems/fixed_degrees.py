@@ -1,4 +1,4 @@
-"""The uniform law on the simple graphs that have given degrees. Information is in nats.
+"""The uniform distribution on the simple graphs that have given degrees. Information is in nats.
 
 Once some links are known, the rest are uniform on the ways to complete the degrees. So the entropy of a subset is the
 log of the number of graphs, less the mean log of the number of completions. Where graphs are too many to list, these
@@ -15,9 +15,10 @@ from cxkit._core.data.labels import label_rows
 from cxkit._core.entropies.settings import Settings
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import kernel_seed, spawn
+from cxkit._core.results.intervals import critical_value, error_of_mean
 from cxkit._core.types import Array
 from cxkit.complexity._systems.joint_symbols import JointSymbols
-from cxkit.complexity._systems.tse import TSE, error_of, tse_of
+from cxkit.complexity._systems.tse import TSE, tse_of
 
 #: Partial graphs held while listing; and possible links, past which no list is tried.
 MOST_LISTED, MOST_LISTED_LINKS = 1 << 16, 500
@@ -25,6 +26,10 @@ MOST_LISTED, MOST_LISTED_LINKS = 1 << 16, 500
 GRID = 15
 #: What the Bethe approximation may miss in the log of a count.
 BETHE_ERROR = 1.0
+#: Graphs are drawn for about so many possible links in all, since large ones scatter less; but between these numbers.
+DRAWN_LINKS, FEWEST_GRAPHS, MOST_GRAPHS = 500_000, 4, 16
+#: Swaps that are tried for each link, to forget the given graph.
+SWAPS = 200
 
 
 class Ensemble:
@@ -64,7 +69,7 @@ class Ensemble:
         matrix = np.full((self.n_vertices,) * 2, 2, np.uint8)
         matrix[tuple(self.ends)] = matrix[tuple(self.ends[::-1])] = self.present
         tails, heads = np.ascontiguousarray(self.ends[:, self.present], np.int64)
-        degree_sequences.rewire(matrix, tails, heads, 200 * len(tails), kernel_seed(rng))
+        degree_sequences.rewire(matrix, tails, heads, SWAPS * len(tails), kernel_seed(rng))
         return np.asarray(matrix[tuple(self.ends)] == 1)
 
     def log_count(self, ends: Array, present: Array) -> float:
@@ -84,7 +89,7 @@ class Ensemble:
         starts = np.append(0, self._degrees(ends)[free].cumsum())
         count = degree_sequences.log_count(starts, np.roll(places, len(present))[order], needs[free])
         if self.directed:
-            # Tails and heads have one total, whose chance the approximation charges twice.
+            # Tails and heads have one total, whose probability the approximation charges twice.
             count += math.log1p(2 * math.pi / math.e * present.sum() * (1 - present.mean())) / 2
         return max(count, 0.0)
 
@@ -92,20 +97,20 @@ class Ensemble:
         return np.bincount(ends.ravel(), minlength=self.n_vertices)
 
 
-def fixed_degrees(ensemble: Ensemble, n_graphs: int | None, settings: Settings) -> TSE:
+def fixed_degrees(ensemble: Ensemble, n_graphs: int | None, settings: Settings, confidence_level: float) -> TSE:
     from scipy.interpolate import CubicSpline
 
     if (joint := ensemble.listed()) is not None:
-        return tse_of(joint, settings)
+        return tse_of(joint, settings, confidence_level)
     n, entropy = ensemble.n_elements, ensemble.log_count(ensemble.ends, ensemble.present)
     # The curve is steepest at its ends.
     sizes = np.unique(np.rint(n * np.sin(np.linspace(0, math.pi / 2, GRID)) ** 2).astype(int))
-    n_graphs = n_graphs or min(max(500_000 // len(ensemble.present), 4), 16)
+    n_graphs = n_graphs or min(max(DRAWN_LINKS // len(ensemble.present), FEWEST_GRAPHS), MOST_GRAPHS)
     job, seeds = partial(_curve, ensemble, entropy, sizes), spawn(settings.seed, n_graphs)
     curves = np.array(run_jobs(job, seeds, settings.workers, job_size=30 * len(ensemble.present), label="graphs"))
     values = CubicSpline(sizes, np.eye(len(sizes)))(np.arange(n + 1)).sum(axis=0) @ curves.T
-    value, (error, margin) = max(values.mean(), 0.0), error_of(values)
-    margin += BETHE_ERROR * n / 2 * (entropy > 0)
+    value, error = max(values.mean(), 0.0), float(error_of_mean(values))
+    margin = critical_value(confidence_level, n_graphs - 1) * error + BETHE_ERROR * n / 2 * (entropy > 0)
     interval = (max(value - margin, 0.0), value + margin)
     # The degrees fix each element once the others are known, so all of the entropy is excess.
     return TSE(value, interval, math.e, sizes, curves.mean(axis=0), entropy, "Bethe approximation", error)
@@ -123,7 +128,7 @@ def _curve(ensemble: Ensemble, entropy: float, sizes: Array, seed: np.random.See
     lengths = np.log1p(odds) - np.log(np.where(present, odds, 1))
     for place, k in enumerate(sizes[1:-1], 1):
         unknown = known_at >= k
-        share = math.prod((n - k - i) / (n - i) for i in range(len(ensemble.owners)))
-        luck = (lengths @ unknown / lengths.sum() - share) * entropy
+        expected = math.prod((n - k - i) / (n - i) for i in range(len(ensemble.owners)))
+        luck = (lengths @ unknown / lengths.sum() - expected) * entropy
         curve[place] = (1 - k / n) * entropy - ensemble.log_count(ensemble.ends[:, unknown], present[unknown]) + luck
     return curve

@@ -15,9 +15,9 @@ from cxkit._core.data.graphs import as_simple_graph
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
-from cxkit._core.results.style import counted
+from cxkit._core.results.style import counted, unit_name
 from cxkit._core.types import Array, Seed, Workers
-from cxkit.complexity._plot import plot_flows, unit
+from cxkit.complexity._plot import plot_flows
 from cxkit.complexity._systems.tse import TSE, information_flow, tse
 
 if TYPE_CHECKING:
@@ -43,12 +43,12 @@ class FlowField:
     def __repr__(self) -> str:
         return (
             f"<FlowField on {counted(len(self.nodes), 'node')}: least flow {self.least_flow:.4g}, "
-            f"excess entropy {self.excess_entropy:.4g}, TSE {self.tse:.4g} {unit(self.base)}>"
+            f"excess entropy {self.excess_entropy:.4g}, TSE {self.tse:.4g} {unit_name(self.base)}>"
         )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The graph, with the flow on each link."""
-        return plot_flows(self, ax)
+        return plot_flows(self.nodes, self.flows, self.base, ax)
 
 
 def maximize_flow(
@@ -78,7 +78,7 @@ def maximize_flow(
         raise ValueError("graph must be undirected; pass graph.to_undirected(), or m + m.T for a matrix m")
     if not linked.any():
         raise ValueError("graph has no link for information to flow on")
-    law, parts, seeds = np.ones((states,) * n), connected_components(links)[1], list(enumerate(spawn(rng, restarts)))
+    joint, parts, seeds = np.ones((states,) * n), connected_components(links)[1], list(enumerate(spawn(rng, restarts)))
     for part in range(parts.max() + 1):
         inside = linked[np.ix_(parts == part, parts == part)]
         size = len(inside)
@@ -87,14 +87,14 @@ def maximize_flow(
         else:
             search = partial(_search, _Family(inside, states))
             best = max(run_jobs(search, seeds, workers, job_size=states**size, label="restarts"), key=lambda r: r[0])[1]
-        law *= (best / best.sum()).reshape(np.where(parts == part, states, 1))
+        joint *= (best / best.sum()).reshape(np.where(parts == part, states, 1))
     nodes = nodes or list(range(n))
     flows = {
-        (nodes[i], nodes[j]): information_flow(law, i, j, kind="distribution", base=base).value
+        (nodes[i], nodes[j]): information_flow(joint, i, j, kind="distribution", base=base).value
         for i, j in np.argwhere(np.triu(linked))
     }
-    complexity = tse(law, kind="distribution", base=base)
-    return FlowField(nodes, law, flows, min(flows.values()), complexity, complexity.excess_entropy, base)
+    complexity = tse(joint, kind="distribution", base=base)
+    return FlowField(nodes, joint, flows, min(flows.values()), complexity, complexity.excess_entropy, base)
 
 
 class _Family:
@@ -129,10 +129,10 @@ class _Family:
         """A smooth maximum of minus the log flows, and its gradient. Logs keep weak flows from stalling the search."""
         flows, p, local = self.flows(weights)
         raised = np.maximum(flows, 0) + 1e-12
-        shares = (raised.min() / raised) ** sharpness
-        pull = shares / shares.sum() / raised
+        softmax = (raised.min() / raised) ** sharpness
+        pull = softmax / softmax.sum() / raised
         gradient = np.bincount(self.terms.ravel(), np.tile(p * (pull @ flows - pull @ local), len(self.terms)))
-        return math.log(shares.sum()) / sharpness - math.log(raised.min()), gradient
+        return math.log(softmax.sum()) / sharpness - math.log(raised.min()), gradient
 
 
 def _cells(patterns: Array, groups: list[tuple[int, ...]], states: int) -> Array:

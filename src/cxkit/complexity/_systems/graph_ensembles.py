@@ -9,6 +9,7 @@ import numpy as np
 from cxkit._core.data.graphs import as_simple_graph
 from cxkit._core.entropies.settings import settings_of
 from cxkit._core.options import choice, whole
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import Array, Seed, Workers
 from cxkit.complexity._systems.fixed_degrees import Ensemble, fixed_degrees
 from cxkit.complexity._systems.tse import TSE, in_units
@@ -23,6 +24,7 @@ def graph_complexity(
     elements: str = "nodes",
     normalize: bool = False,
     n_graphs: int | None = None,
+    confidence_level: float = 0.95,
     base: float = 2,
     rng: Seed = 0,
     workers: Workers = None,
@@ -43,8 +45,9 @@ def graph_complexity(
         down to 4 for large graphs, which scatter less.
 
     >>> graph_complexity([[0, 1, 0, 0], [1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 1, 0]], ensemble="erdos-renyi")
-    <TSE 5.0000 bits; 4 elements, nodes of undirected graphs, erdos-renyi>
+    <TSE: 5 bits, 4 elements, nodes of undirected graphs, erdos-renyi>
     """
+    confidence_level = as_confidence_level(confidence_level)
     settings = settings_of(base=base, rng=rng, workers=workers)
     choice(ensemble, "ensemble", ("erdos-renyi", "degrees", "expected-degrees"))
     choice(elements, "elements", ("links", "nodes"))
@@ -59,9 +62,8 @@ def graph_complexity(
             raise ValueError(
                 f'graph has {n:,} nodes, past the limit of {MAX_FIXED_NODES:,}; pass ensemble="expected-degrees"'
             )
-        result = fixed_degrees(
-            Ensemble(links.astype(bool).toarray(), directed, elements == "nodes"), n_graphs, settings
-        )
+        graphs = Ensemble(links.astype(bool).toarray(), directed, elements == "nodes")
+        result = fixed_degrees(graphs, n_graphs, settings, confidence_level)
         method += "" if result.method == "plugin" else f", {result.method}"
     elif elements == "links":
         result = _shared_in_pairs(n * (n - 1) // (1 if directed else 2), 0.0)
@@ -69,10 +71,9 @@ def graph_complexity(
         result = _shared_in_pairs(n, 0.0)
     else:
         degrees = np.diff(links.indptr)
-        result = _shared_in_pairs(
-            n, _entropy(degrees if ensemble == "expected-degrees" else np.full(n, degrees.mean()))
-        )
-    return in_units(replace(result, method=method), base, normalize)
+        expected = degrees if ensemble == "expected-degrees" else np.full(n, degrees.mean())
+        result = _shared_in_pairs(n, _entropy(expected))
+    return in_units(replace(result, method=method, confidence_level=confidence_level), base, normalize)
 
 
 def _shared_in_pairs(n: int, entropy: float) -> TSE:

@@ -1,4 +1,4 @@
-"""Reads samples, a covariance or a joint distribution as a finite system, and judges whether samples are enough."""
+"""Reads samples, a covariance or a joint distribution as a finite system, and decides whether samples are enough."""
 
 import math
 from collections.abc import Mapping
@@ -16,6 +16,7 @@ from cxkit._core.entropies.question import Question
 from cxkit._core.entropies.settings import Settings
 from cxkit._core.entropies.variables import Kind, read
 from cxkit._core.options import choice
+from cxkit._core.spectral.autocovariance import lagged_sums
 from cxkit._core.types import Array
 from cxkit.complexity._systems.joint_measurements import FLAT, JointNeighbors, JointNormal
 from cxkit.complexity._systems.joint_symbols import JointSymbols
@@ -25,8 +26,19 @@ Joint: TypeAlias = JointSymbols | JointNormal | JointNeighbors
 MAX_VARIABLES = 4096
 #: A table this short may have been typed out, so it is never refused or corrected as a sample.
 TYPED_ROWS = 32
+#: No sample whose rows mostly occur once fills this fraction of the possible patterns, so such a table is a list.
+FILLED = 0.6
+#: A table with so few rows for each column may be a matrix of parameters. Whole numbers in this range are symbols.
+FEW_ROWS_EACH, NARROW_RANGE = 4, 10
+#: Neighbours can show nonlinear dependence in so many independent rows. They are given about so many numbers for that,
+#: in rows between these bounds.
+LEAST_NONLINEAR, SCOUTED_NUMBERS, FEWEST_SCOUTED, MOST_SCOUTED = 50, 80_000, 200, 4000
+#: What they must find beyond the correlations, in nats and in standard errors: in the whole, or else in one pair.
+WHOLE_NATS, WHOLE_ERRORS, PAIR_NATS, PAIR_ERRORS = 0.03, 2, 0.1, 3
+#: Columns are correlated in time while the mean product of their autocorrelations is over this, and so much over n.
+FAINT_PRODUCT, PRODUCT_NOISE = 0.005, 4
 PARTIAL = "gaussian, but some dependence is not linear"
-AS_LAW = 'Use fewer columns or more rows, or pass method="plugin" if the rows list a distribution'
+IF_LISTED = 'Use fewer columns or more rows, or pass method="plugin" if the rows list a distribution'
 
 
 def as_joint(table: Any, kind: str, settings: Settings) -> Joint:
@@ -36,7 +48,7 @@ def as_joint(table: Any, kind: str, settings: Settings) -> Joint:
         return _from_samples(table, settings)
     if settings.method:
         raise ValueError(f"method applies to samples, not to a {kind}; omit it")
-    return _from_covariance(table) if kind == "covariance" else _from_law(table)
+    return _from_covariance(table) if kind == "covariance" else _from_distribution(table)
 
 
 def _check_size(width: int) -> None:
@@ -51,9 +63,9 @@ def _from_samples(table: Any, settings: Settings) -> Joint:
     signals = read({"table": table}, settings)
     _check_size(len(signals.columns["table"]))
     (columns,), clock = signals.align([("table", 0)])
-    if settings.method != "plugin" and len(clock) <= 4 * len(columns):
+    if settings.method != "plugin" and len(clock) <= FEW_ROWS_EACH * len(columns):
         _refuse_parameters(np.array([c.as_measured().values for c in columns if c.kind is not Kind.SYMBOLS]))
-    if settings.method or any(column.kind is Kind.MEASURED or np.ptp(column.values * 1.0) > 10 for column in columns):
+    if settings.method or any(c.kind is Kind.MEASURED or np.ptp(c.values * 1.0) > NARROW_RANGE for c in columns):
         terms = {tuple(range(len(columns))): 1}
         question = settled_question(Question([[column] for column in columns], clock, terms), settings)
         if any(column.kind is Kind.MEASURED for column in question.columns):
@@ -72,14 +84,13 @@ def _from_symbols(columns: list[Array], settings: Settings) -> JointSymbols:
     if joint.listed:
         return joint
     if (lone := int(joint.weights[visits == 1].sum())) > n / 2 and len(visits) > TYPED_ROWS / 2:
-        # No sample that is so thin fills most of the possible patterns.
-        joint.listed = 5 * len(visits) >= 3 * math.prod(joint.levels)
+        joint.listed = len(visits) / math.prod(joint.levels) >= FILLED
         if not joint.listed:
             raise ValueError(
                 f"{lone:,} of the {n:,} rows have patterns that occur only once, so counting would find dependence "
-                f'where there is none. {AS_LAW}, or method="gaussian" to measure correlations alone'
+                f'where there is none. {IF_LISTED}, or method="gaussian" to measure correlations alone'
             )
-    # Patterns that last this many times longer than chance would have them have 2 dwell - 1 times the variance.
+    # Patterns that last this many times longer than in independent rows have 2 dwell - 1 times the variance.
     dwell = (n - joint.weights @ joint.weights / n) / (visits.sum() - 1)
     joint.slowness = max(2 * dwell - 1, 1)
     return joint
@@ -126,24 +137,24 @@ def _from_measurements(question: Question, settings: Settings) -> Joint:
     correlation = scores @ scores.T / n
     np.fill_diagonal(correlation, 1)
     normal = JointNormal(correlation, scores.T, worth)
-    if settings.method == "gaussian" or worth < 50:
+    if settings.method == "gaussian" or worth < LEAST_NONLINEAR:
         return normal
-    # No law with these correlations is less integrated than the normal one, so more than that is nonlinear dependence.
-    rows = np.arange(0, n, n // max(200, min(4000, 80_000 // width)) + 1)
+    # Given the correlations, the normal distribution is the least integrated, so any more is nonlinear dependence.
+    rows = np.arange(0, n, n // max(FEWEST_SCOUTED, min(MOST_SCOUTED, SCOUTED_NUMBERS // width)) + 1)
     sample = JointNeighbors(question.among(rows), settings)
     excess = sample.whole - normal.along(np.arange(width)).sum()
     noise = 1 / math.sqrt(min(len(rows), worth))
-    if excess > 0.03 + 2 * math.sqrt(width) * noise:
+    if excess > WHOLE_NATS + WHOLE_ERRORS * math.sqrt(width) * noise:
         return JointNeighbors(question, settings)
     # Among many columns, neighbours miss what they would find in a pair alone.
     i, j = _least_linear(scores[:, rows], correlation)
-    if sample.integration((i, j)) + math.log1p(-(correlation[i, j] ** 2)) / 2 > 0.1 + 3 * noise:
+    if sample.integration((i, j)) + math.log1p(-(correlation[i, j] ** 2)) / 2 > PAIR_NATS + PAIR_ERRORS * noise:
         normal.method = PARTIAL
     return normal
 
 
 def _least_linear(scores: Array, correlation: Array) -> tuple[int, int]:
-    """The pair whose squares depend on each other, or on the scores, most unlike those of a normal law."""
+    """The pair whose squares depend on each other, or on the scores, most unlike those of normal variables."""
     squares, n = (scores**2 - scores.any(axis=1, keepdims=True)) / math.sqrt(2), scores.shape[1]
     oddness = np.abs(squares @ scores.T / n) + np.abs(squares @ squares.T / n - correlation**2)
     np.fill_diagonal(oddness, -1)
@@ -152,19 +163,17 @@ def _least_linear(scores: Array, correlation: Array) -> tuple[int, int]:
 
 def _memory(scores: Array) -> tuple[int, float]:
     """The lags over which columns stay correlated, and the number of independent rows by Bartlett's formula."""
-    from scipy.fft import irfft, next_fast_len, rfft
-
     width, n = scores.shape
     steps = np.diff(scores)
     if width < 2 or ((steps >= 0).all(axis=1) | (steps <= 0).all(axis=1)).any():
         return 0, n  # rows sorted by a column are not in the order of time
-    size, total, squares = next_fast_len(2 * n, real=True), np.zeros(n - 1), np.zeros(n - 1)
+    total, squares = np.zeros(n - 1), np.zeros(n - 1)
     for row in scores:
-        correlations = irfft(np.abs(rfft(row, size)) ** 2, size)[1:n] / n
+        correlations = lagged_sums(row, n)[1:] / n
         total, squares = total + correlations, squares + correlations**2
     products = (total**2 - squares) / (width * (width - 1))
     # An oscillation passes through 0, so the end is the first lag from which the products stay small as long again.
-    large = np.append(0, np.cumsum(products > 0.005 + 4 / n))
+    large = np.append(0, np.cumsum(products > FAINT_PRODUCT + PRODUCT_NOISE / n))
     lags = np.arange(n)
     reach = int(np.argmax(large[np.minimum(2 * lags + 2, n - 1)] == large))
     return reach, n / max(1 + 2 * float(products[:reach].sum()), 1)
@@ -184,7 +193,7 @@ def _from_covariance(table: Any) -> JointNormal:
     return JointNormal((matrix + matrix.T) / 2)
 
 
-def _from_law(table: Any) -> JointSymbols:
+def _from_distribution(table: Any) -> JointSymbols:
     weights = as_distribution(table, "table")
     if isinstance(table, Mapping) or (hasattr(table, "iloc") and weights.ndim == 1):
         outcomes = list(table.keys())

@@ -14,10 +14,12 @@ from cxkit._core.types import Array, Workers
 
 #: A correlation matrix with an eigenvalue below this holds an exact linear relation.
 FLAT = 1e-12
+#: The level that the tests of all the pairs' correlations have together, and the rows that a variance is taken from.
+PAIRS_ALPHA, MOST_SCORED = 0.01, 4096
 
 
 class JointNormal:
-    """If the correlations are those of standardised `scores`, their bias is taken out, as Wishart's law gives it.
+    """If the correlations are those of standardised `scores`, their bias is taken out, by Wishart's distribution.
 
     The scores are worth `n_samples` independent rows.
     """
@@ -27,19 +29,19 @@ class JointNormal:
 
     def __init__(self, correlation: Array, scores: Array | None = None, n_samples: float = 0) -> None:
         if np.linalg.eigvalsh(correlation)[0] < FLAT:
-            raise ValueError("a variable is an exact function of others, so they share infinite information; drop it")
+            raise ValueError("a variable is an exact function of others, so they varying infinite information; drop it")
         n = self.n_elements = len(correlation)
         self.correlation, self.n_samples, self.cost = correlation, n_samples, n * n * (1 + n // 200)
-        #: What chance adds to the information between a variable and 0, 1, 2... others.
-        self.chance = np.zeros(n)
+        #: What sampling adds to the information between a variable and 0, 1, 2... others.
+        self.bias = np.zeros(n)
         if scores is not None:
             from scipy.special import digamma
 
-            self.scores = scores[:: len(scores) // 4096 + 1]
-            # Constant columns add none, so their share of the degrees of freedom is left out.
-            share = np.count_nonzero(scores.any(axis=0)) / n
-            freedom = n_samples - 1 - np.arange(n) * max(share * n - 1, 0) / (n - 1)
-            self.chance = share * (digamma(freedom[0] / 2) - digamma(freedom / 2)) / 2
+            self.scores = scores[:: len(scores) // MOST_SCORED + 1]
+            # Constant columns add none, so their part of the degrees of freedom is left out.
+            varying = np.count_nonzero(scores.any(axis=0)) / n
+            freedom = n_samples - 1 - np.arange(n) * max(varying * n - 1, 0) / (n - 1)
+            self.bias = varying * (digamma(freedom[0] / 2) - digamma(freedom / 2)) / 2
 
     def integrations(self, workers: Workers) -> Array:
         # One matrix for each subset of the variables so far: the covariance of the rest, given that subset.
@@ -48,13 +50,13 @@ class JointNormal:
             pivots, others = rest[:, :1, :1], rest[:, 1:, 1:]
             sizes, logs = np.append(sizes, sizes + 1), np.append(logs, logs + np.log(pivots.ravel()))
             rest = np.concatenate([others, others - rest[:, 1:, :1] * rest[:, :1, 1:] / pivots])
-        return np.asarray(-np.bincount(sizes, logs) / np.bincount(sizes) / 2 - np.append(0, self.chance.cumsum()))
+        return np.asarray(-np.bincount(sizes, logs) / np.bincount(sizes) / 2 - np.append(0, self.bias.cumsum()))
 
     def along(self, order: Array) -> Array:
-        return np.asarray(-np.log(self._factor(order).diagonal()) - self.chance)
+        return np.asarray(-np.log(self._factor(order).diagonal()) - self.bias)
 
     def excess_entropy(self) -> float:
-        with_rest = np.log(np.linalg.inv(self.correlation).diagonal()) / 2 - self.chance[-1]
+        with_rest = np.log(np.linalg.inv(self.correlation).diagonal()) / 2 - self.bias[-1]
         return float(with_rest.sum() - self.along(np.arange(self.n_elements)).sum())
 
     def flow(self, i: int, j: int) -> tuple[float, float]:
@@ -62,7 +64,7 @@ class JointNormal:
         value = -math.log1p(-(precision[i, j] ** 2) / (precision[i, i] * precision[j, j])) / 2
         freedom = self.n_samples - self.n_elements
         variance = (-math.expm1(-2 * value) + 0.5 / freedom) / freedom if self.n_samples else 0.0
-        return value - (self.chance[-1] - self.chance[-2]) * (value > 0), variance
+        return value - (self.bias[-1] - self.bias[-2]) * (value > 0), variance
 
     def variance(self, orders: Array, slopes: Array) -> float:
         from scipy.linalg import solve_triangular
@@ -73,10 +75,11 @@ class JointNormal:
             local += slopes @ (scores**2 - solve_triangular(self._factor(order), scores, lower=True) ** 2) / 2
         return float(np.var(local / len(orders))) / (self.n_samples - self.n_elements)
 
-    def has_correlated_pair(self) -> bool:
-        """By tests of Fisher's z that share a level of 1%."""
+    def seems_uncorrelated(self) -> bool:
+        """Whether this is a sample in which no pair fails the test of Fisher's z."""
         pairs = np.abs(self.correlation[np.triu_indices(self.n_elements, 1)])
-        return math.erfc(math.atanh(pairs.max()) * math.sqrt(max(self.n_samples - 3, 1) / 2)) < 0.01 / len(pairs)
+        pvalue = math.erfc(math.atanh(pairs.max()) * math.sqrt(max(self.n_samples - 3, 1) / 2))
+        return self.n_samples > 0 and pvalue >= PAIRS_ALPHA / len(pairs)
 
     def _factor(self, order: Array) -> Array:
         return np.linalg.cholesky(self.correlation[np.ix_(order, order)])

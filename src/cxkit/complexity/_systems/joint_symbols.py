@@ -17,12 +17,16 @@ from cxkit._core.types import Array, Seed, Workers
 
 #: In the test of independence, the elements whose pairs are tried, and the shifted copies of the table.
 MOST_PAIRED, SHIFTS = 64, 20
+#: Its two parts raise about 1% of false alarms: the level of all the pairs, and the deviations of the whole.
+PAIRS_ALPHA, WHOLE_DEVIATIONS = 0.005, 3
+#: A full crossing of so many rows is no accident, however many columns there are to choose from.
+SURELY_CROSSED = 32
 #: The bias that is left, over its fall from half the rows. It is 1 for a bias like 1 / n, and 2.4 for 1 / sqrt(n).
 ONWARD = 1.7
 
 
 class JointSymbols:
-    """Rows of integer `columns`, with equal weights unless given. `n_samples` is 0 where they are the law itself."""
+    """Rows of integer `columns`, with equal weights unless given. `n_samples` is 0 where they are no sample."""
 
     method = "plugin"
     most_exact = 20
@@ -63,7 +67,7 @@ class JointSymbols:
         return np.asarray(np.arange(n + 1) * entropies[1] - entropies)
 
     def along(self, order: Array) -> Array:
-        """What each element shares with those before it."""
+        """What each element frequencies with those before it."""
         entropies = [self._entropy(labels) for labels in self._nested(order)]
         entropies += entropies[-1:] * (len(order) + 1 - len(entropies))
         return np.asarray(self.marginals[order] - np.diff(entropies))
@@ -121,14 +125,14 @@ class JointSymbols:
         worth = self.total / (1 + (self.slowness - 1) * len(varying) / 2)
         for i, j in pairs:
             shared = self.marginals[i] + self.marginals[j] - self._entropy(self._refined(self.codes[i], j)[0])
-            if chdtrc((self.levels[i] - 1) * (self.levels[j] - 1), 2 * worth * shared) < 0.005 / len(pairs):
+            if chdtrc((self.levels[i] - 1) * (self.levels[j] - 1), 2 * worth * shared) < PAIRS_ALPHA / len(pairs):
                 return False
         columns = [self.codes[v].astype(np.min_scalar_type(self.levels[v]))[self.rows] for v in varying]
         null = []
         for shifts in np.random.default_rng(rng).integers(len(self.rows), size=(SHIFTS, len(columns))):
-            shares = np.bincount(label_rows(list(map(np.roll, columns, shifts)))[0]) / self.total
-            null.append(-shares @ np.log(shares))
-        return bool(self._entropy(np.arange(self._m)) >= np.mean(null) - 3 * np.std(null, ddof=1))
+            frequencies = np.bincount(label_rows(list(map(np.roll, columns, shifts)))[0]) / self.total
+            null.append(-frequencies @ np.log(frequencies))
+        return bool(self._entropy(np.arange(self._m)) >= np.mean(null) - WHOLE_DEVIATIONS * np.std(null, ddof=1))
 
     def is_designed(self) -> bool:
         """Whether the rows are too regular to be a sample: a truth table, or alike in every pair of columns."""
@@ -142,7 +146,9 @@ class JointSymbols:
                 if crossed and self.levels[v] < max(self.total, 5):
                     labels, cells = finer, len(first)
             # Among many different columns of a short table, a few cross by chance.
-            if cells == self._m and (cells >= 32 or len({c.tobytes() for c in self.codes}) <= 2 * cells.bit_length()):
+            if cells == self._m and (
+                cells >= SURELY_CROSSED or len(set(map(bytes, self.codes))) <= 2 * cells.bit_length()
+            ):
                 return True
         if self.n_elements < 4 or set(self.levels) != {2}:
             return False
@@ -167,8 +173,8 @@ class JointSymbols:
         return part
 
     def _variance(self, local: Any) -> float:
-        shares = self.weights / self.total
-        return float((local - local @ shares) ** 2 @ shares) / max(self.total / self.slowness - 1, 1)
+        frequencies = self.weights / self.total
+        return float((local - local @ frequencies) ** 2 @ frequencies) / max(self.total / self.slowness - 1, 1)
 
     def _refined(self, labels: Array, v: int) -> tuple[Array, Array]:
         return factorize(labels.astype(np.int64, copy=False) * self.levels[v] + self.codes[v])

@@ -18,10 +18,13 @@ from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import choice, whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
+from cxkit._core.results import style
+from cxkit._core.results.intervals import as_confidence_level, critical_value, error_of_mean
+from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Workers
-from cxkit.complexity._plot import plot_tse
+from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
-from cxkit.complexity._systems.joint import AS_LAW, PARTIAL, Joint, as_joint
+from cxkit.complexity._systems.joint import IF_LISTED, PARTIAL, Joint, as_joint
 from cxkit.complexity._systems.joint_measurements import JointNormal
 from cxkit.complexity._systems.joint_symbols import JointSymbols
 
@@ -30,8 +33,16 @@ if TYPE_CHECKING:
 
 #: Sums of entropies that cancel leave less than this, in nats.
 ROUNDING = 1e-10
-#: The bias of counting is left in if it is under this share of the value, or under these nats (0.1 and 0.05 bits).
-SLIGHT_SHARE, SLIGHT_TSE, SLIGHT_FLOW = 0.05, 0.07, 0.035
+#: The bias of counting is left in if it is under this fraction of the value, or under these nats (0.1 and 0.05 bits).
+SLIGHT_FRACTION, SLIGHT_TSE, SLIGHT_FLOW = 0.05, 0.07, 0.035
+#: A value from a sample is 0 unless it is outside its error at this level, whatever that of the interval.
+DETECTION_LEVEL = 0.95
+#: Random orders are sampled for about so many steps of work, but between these numbers of them.
+ORDER_WORK, FEWEST_ORDERS, MOST_ORDERS = 100_000_000, 32, 1024
+#: The sampling variance and the bias change little from order to order, so each is averaged over this many.
+FEW_ORDERS = 8
+#: Patterns too rare to be seen leave the correction short, but not long. The interval allows this fraction more.
+UNSEEN_BIAS = 0.5
 LISTED = "a short, sorted or regular table is taken as the distribution itself, but a sample would have too few rows"
 
 
@@ -39,7 +50,6 @@ LISTED = "a short, sorted or regular table is taken as the distribution itself, 
 class TSE(Measure):
     """What `tse` and `graph_complexity` return. The interval allows for the sampling of rows and of subsets."""
 
-    name = "TSE"
     #: Sizes k of subsets, and H(k) - k H(N) / N for each.
     sizes: Array
     curve: Array
@@ -58,21 +68,24 @@ class TSE(Measure):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The curve, whose area is the complexity."""
-        return plot_tse(self, ax)
+        ax = counting_axes(ax, "elements in the subset, k", f"H(k) - k H(N) / N ({unit_name(self.base)})")
+        color = style.PALETTE[len(ax.lines) % len(style.PALETTE)]
+        ax.fill_between(self.sizes, self.curve, color=color, alpha=0.12, linewidth=0)
+        ax.plot(self.sizes, self.curve, color=color, marker="." if len(self.sizes) < 40 else None)
+        return ax
 
-    def _remark(self) -> str:
-        return f"{', renormalised' * self.normalized}; {self.n_elements:,} elements, {self.method}"
+    def _details(self) -> list[str]:
+        return ["renormalised"] * self.normalized + [f"{self.n_elements:,} elements", self.method]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class InformationFlow(Measure):
     """What `information_flow` returns."""
 
-    name = "information flow"
     method: str
 
-    def _remark(self) -> str:
-        return f"; {self.method}"
+    def _details(self) -> list[str]:
+        return [self.method]
 
 
 def tse(
@@ -82,6 +95,7 @@ def tse(
     kind: str = "samples",
     method: str | None = None,
     n_orders: int | None = None,
+    confidence_level: float = 0.95,
     base: float = 2,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
@@ -97,8 +111,8 @@ def tse(
     normalize
         Divide by N + 1, so that a system whose excess entropy stays bounded as it grows has a bounded complexity.
     kind
-        ``"samples"``; ``"covariance"``, of a normal law; or ``"distribution"``: an array of probabilities with an axis
-        for each variable, or a dict from outcomes to probabilities.
+        ``"samples"``; ``"covariance"``, of normal variables; or ``"distribution"``: an array of probabilities with an
+        axis for each variable, or a dict from outcomes to probabilities.
     method
         ``"plugin"`` takes the rows for the distribution itself. For measurements, ``"gaussian"`` uses the correlations
         of their normal scores and ``"ksg"`` their neighbours; by default the first, unless the second finds more.
@@ -106,11 +120,12 @@ def tse(
         Sample the subsets, as the beginnings of this many random orders of the elements.
 
     >>> tse([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]])
-    <TSE 1.0000 bits; 3 elements, plugin>
+    <TSE: 1 bits, 3 elements, plugin>
     """
+    confidence_level = as_confidence_level(confidence_level)
     settings = settings_of(method=method, base=base, nan_policy=nan_policy, rng=rng, workers=workers)
     choice(normalize, "normalize", (False, True))
-    return in_units(tse_of(as_joint(table, kind, settings), settings, n_orders), base, normalize)
+    return in_units(tse_of(as_joint(table, kind, settings), settings, confidence_level, n_orders), base, normalize)
 
 
 def information_flow(
@@ -120,6 +135,7 @@ def information_flow(
     *,
     kind: str = "samples",
     method: str | None = None,
+    confidence_level: float = 0.95,
     base: float = 2,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
@@ -130,8 +146,9 @@ def information_flow(
     `i` and `j` are labels of a DataFrame's columns, or else positions.
 
     >>> information_flow([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]], 0, 2)
-    <information flow 1.0000 bits; plugin>
+    <InformationFlow: 1 bits, plugin>
     """
+    confidence_level = as_confidence_level(confidence_level)
     settings = settings_of(method=method, base=base, nan_policy=nan_policy, rng=rng, workers=workers)
     joint, names = as_joint(table, kind, settings), names_of(table) if kind != "distribution" else None
     i, j = _position(i, "i", names, joint.n_elements), _position(j, "j", names, joint.n_elements)
@@ -139,47 +156,51 @@ def information_flow(
         raise ValueError("i and j are the same column; information flows between two")
     (value, variance), bias, doubt, method = joint.flow(i, j), 0.0, 0.0, joint.method
     if isinstance(joint, JointSymbols) and joint.n_samples:
-        bias, doubt, matters = joint.bias(lambda part: part.flow(i, j)[0], max(SLIGHT_FLOW, SLIGHT_SHARE * value))
+        bias, doubt, matters = joint.bias(lambda part: part.flow(i, j)[0], max(SLIGHT_FLOW, SLIGHT_FRACTION * value))
         method = "corrected" if matters and _is_sample(joint, 3) else method
     centre, unit = value - bias, settings.unit
-    margin = math.nan if method == PARTIAL else 1.96 * math.sqrt(variance) + doubt
+    margin = math.nan if method == PARTIAL else critical_value(confidence_level) * math.sqrt(variance) + doubt
     if method == "corrected":
-        value = centre if centre > 1.96 * math.sqrt(variance) else 0.0
+        value = centre if centre > critical_value(DETECTION_LEVEL) * math.sqrt(variance) else 0.0
     value = max(_cleaned(value), 0.0)
     low, high = _interval(_cleaned(centre), margin, value)
-    return InformationFlow(value / unit, (low / unit, high / unit), base, method)
+    return InformationFlow(value / unit, (low / unit, high / unit), base, method, confidence_level=confidence_level)
 
 
-def tse_of(joint: Joint, settings: Settings, n_orders: int | None = None) -> TSE:
+def tse_of(joint: Joint, settings: Settings, confidence_level: float, n_orders: int | None = None) -> TSE:
     """In nats."""
     n, sizes = joint.n_elements, np.arange(joint.n_elements + 1)
     # What the k-th element of a random order shares with those before it counts towards the complexity with slope k.
-    slopes, error, margin = sizes[1:] - (n + 1) / 2, 0.0, 0.0
+    slopes, error, freedom = sizes[1:] - (n + 1) / 2, 0.0, math.inf
     if n_orders is None and n <= joint.most_exact:
         integrations = joint.integrations(settings.workers)
         excess = (n - 1) * integrations[n] - n * integrations[n - 1]
     else:
-        count = min(max(100_000_000 // joint.cost, 32), 1024) if n_orders is None else n_orders
+        count = min(max(ORDER_WORK // joint.cost, FEWEST_ORDERS), MOST_ORDERS) if n_orders is None else n_orders
         count = whole(count, "n_orders", 2, MAX_RESAMPLES // n)
-        job, seeds = partial(_along, joint), spawn(settings.seed, min(count, 32))
+        job, seeds = partial(_along, joint), spawn(settings.seed, min(count, FEWEST_ORDERS))
         jobs = [(seed, len(range(i, count, len(seeds)))) for i, seed in enumerate(seeds)]
         shared = np.concatenate(run_jobs(job, jobs, settings.workers, job_size=joint.cost, label="orders"))
         integrations, excess = np.append(0, shared.mean(axis=0).cumsum()), joint.excess_entropy()
-        error, margin = error_of(shared @ slopes)
+        error, freedom = _cleaned(error_of_mean(shared @ slopes)), count - 1
     curve = _curve(integrations)
     centre = _cleaned(curve.sum())
     value, curve, excess = max(centre, 0.0), curve * (centre > 0), max(_cleaned(excess), 0.0)
-    if joint.method == PARTIAL:
-        margin = math.nan
-    elif joint.n_samples:
-        orders = _orders(n, 4, settings.seed)
-        margin = math.hypot(margin, 1.96 * math.sqrt(joint.variance(np.vstack([orders, orders[:, ::-1]]), slopes)))
-    found = TSE(value, _interval(centre, margin, value), math.e, sizes, curve, excess, joint.method, error)
+    variance = math.nan if joint.method == PARTIAL else 0.0
+    if joint.n_samples and joint.method != PARTIAL:
+        orders = _orders(n, FEW_ORDERS // 2, settings.seed)
+        variance = joint.variance(np.vstack([orders, orders[:, ::-1]]), slopes)
+
+    def margin(level: float) -> float:
+        """From the sampling of subsets, and of rows."""
+        return math.hypot(critical_value(level, freedom) * error, critical_value(level) * math.sqrt(variance))
+
+    interval = _interval(centre, margin(confidence_level), value)
+    found = TSE(value, interval, math.e, sizes, curve, excess, joint.method, error, confidence_level=confidence_level)
     if isinstance(joint, JointSymbols) and joint.n_samples:
-        return _with_bias(found, joint, margin, settings.seed)
-    if isinstance(joint, JointNormal) and joint.n_samples and centre < margin and not joint.has_correlated_pair():
-        return replace(found, value=0.0, curve=0 * curve, excess_entropy=0.0)
-    return found
+        return _with_bias(found, joint, margin(confidence_level), settings.seed)
+    undetected = isinstance(joint, JointNormal) and centre < margin(DETECTION_LEVEL) and joint.seems_uncorrelated()
+    return replace(found, value=0.0, curve=0 * curve, excess_entropy=0.0) if undetected else found
 
 
 def _with_bias(found: TSE, joint: JointSymbols, margin: float, rng: Seed) -> TSE:
@@ -189,7 +210,7 @@ def _with_bias(found: TSE, joint: JointSymbols, margin: float, rng: Seed) -> TSE
     def curve(part: JointSymbols) -> Array:
         return _curve(np.append(0, np.mean([part.along(order) for order in orders], axis=0).cumsum()))
 
-    surplus, doubt, matters = joint.bias(curve, max(SLIGHT_TSE, SLIGHT_SHARE * found))
+    surplus, doubt, matters = joint.bias(curve, max(SLIGHT_TSE, SLIGHT_FRACTION * found))
     bias, margin = float(surplus.sum()), margin + doubt
     centre = found - bias
     if not (matters and _is_sample(joint, 5)):
@@ -199,8 +220,8 @@ def _with_bias(found: TSE, joint: JointSymbols, margin: float, rng: Seed) -> TSE
     else:
         value, excess = centre, max(found.excess_entropy - joint.bias(JointSymbols.excess_entropy, 0)[0], 0.0)
     found = replace(found, curve=found.curve - surplus, excess_entropy=float(excess), bias=found - value)
-    # Patterns too rare to be seen leave the correction short, but not long.
-    interval = _interval(centre - abs(bias) / 4, margin + abs(bias) / 4, value)
+    unseen = UNSEEN_BIAS * abs(bias)
+    interval = _interval(centre - unseen / 2, margin + unseen / 2, value)
     return replace(found, value=value, interval=interval, method="corrected")
 
 
@@ -211,15 +232,15 @@ def _curve(integrations: Array) -> Array:
 def _balanced(joint: JointSymbols, rng: Seed) -> Array:
     """Orders that spread each element evenly over the places, and do not depend on how the columns were arranged."""
     n = joint.n_elements
-    shifts = np.unique(np.linspace(0, n, 8, endpoint=False).astype(int))
-    orders = [np.roll(order, shift) for order in _orders(n, 8 // len(shifts), rng) for shift in shifts]
+    shifts = np.unique(np.linspace(0, n, FEW_ORDERS, endpoint=False).astype(int))
+    orders = [np.roll(order, shift) for order in _orders(n, FEW_ORDERS // len(shifts), rng) for shift in shifts]
     return np.asarray(np.argsort(joint.marginals, kind="stable")[orders])
 
 
 def _is_sample(joint: JointSymbols, stacklevel: int) -> bool:
     """Warns if it may not be, for the bias then stays in."""
     if joint.listed:
-        warnings.warn(f"{LISTED}. {AS_LAW}", stacklevel=stacklevel)
+        warnings.warn(f"{LISTED}. {IF_LISTED}", stacklevel=stacklevel)
     return not joint.listed
 
 
@@ -228,14 +249,6 @@ def _interval(centre: float, margin: float, value: float) -> Interval:
     if math.isnan(margin):
         return 0.0, math.inf
     return min(max(centre - margin, 0.0), value), max(max(centre, 0.0) + margin, value)
-
-
-def error_of(values: Array) -> tuple[float, float]:
-    """The standard error of the mean, and half the width of its interval."""
-    from scipy.special import stdtrit
-
-    error = _cleaned(values.std(ddof=1) / math.sqrt(len(values)))
-    return error, error * float(stdtrit(len(values) - 1, 0.975))
 
 
 def in_units(nats: TSE, base: float, normalize: bool) -> TSE:

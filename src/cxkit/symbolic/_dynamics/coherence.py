@@ -1,7 +1,7 @@
 """Informational coherence (Klinkner, Shalizi and Camperi 2005): how much two sequences' causal states share."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -15,19 +15,27 @@ from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import choice, nats_per_unit, whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
+from cxkit._core.results.estimate import Estimate
+from cxkit._core.results.intervals import as_confidence_level, jackknife_bias_and_error, symmetric_interval, tails
 from cxkit._core.results.significance import Significance
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._machines.machine import Machine
 from cxkit.symbolic._reconstruction.causal_states import causal_states
+from cxkit.symbolic._transducers.pairs import common_lengths
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from cxkit._core.surrogates.pairings import Pairing
 
-LEAST_PAIRS = 20
-_BLOCKS, _STUDENT = 10, 2.262
+#: The jackknife leaves out each of so few blocks that they outlast the states' memory. Each needs two times.
+BLOCKS, LEAST_PAIRS = 10, 20
+#: Replicates in one job.
 _BATCH = 50
+#: Shifts reach over this part of a trial, and the rest of it is compared.
+SHIFTED_PART = 4
+#: A period must stand out by so many standard errors, since thousands of lags are tried.
+PERIOD_ERRORS = 5
 #: Shorter trials have too few shifts for a small p-value.
 _SHORT = 1000
 #: The states in which a period is looked for.
@@ -35,8 +43,8 @@ _SEARCHED = 1 << 17
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Coherence:
-    """`value` is the `mutual_information` of the `machines`' states over the smaller of their entropies, less chance.
+class Coherence(Estimate):
+    """`value` is the `mutual_information` of the `machines`' states over the lesser of their entropies, less bias.
 
     It rests on the `n` times at which both states are known. `test` holds the sample under the `null` that was used.
     """
@@ -47,21 +55,17 @@ class Coherence:
     n: int
     null: str
     test: Significance
-    machines: tuple[Machine, Machine] = field(repr=False)
+    machines: tuple[Machine, Machine]
 
     @property
     def pvalue(self) -> float:
         return self.test.pvalue
 
-    def __float__(self) -> float:
-        return self.value
-
-    def __repr__(self) -> str:
+    def _details(self) -> list[str]:
         a, b = (machine.n_states for machine in self.machines)
         if min(a, b) == 1:
-            return f"<Coherence: 0, since {'x' if a == 1 else 'y'} has one state, and so no memory to share>"
-        low, high = self.interval
-        return f"<Coherence: {self.value:.3f} ({low:.3f} to {high:.3f}), p = {self.pvalue:.3g}, {a} and {b} states>"
+            return [f"since {'x' if a == 1 else 'y'} has one state, and so no memory to share"]
+        return [f"p = {self.pvalue:.3g}", f"{a} and {b} states"]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the coherence against its values under the null."""
@@ -77,6 +81,7 @@ def coherence(
     machines: tuple[Machine, Machine] | None = None,
     null: str | None = None,
     n_resamples: int = 999,
+    confidence_level: float = 0.95,
     base: float = 2,
     rng: Seed = 0,
     workers: Workers = None,
@@ -93,10 +98,11 @@ def coherence(
     >>> round(coherence(x, 1 - x).value, 6)
     1.0
     """
+    confidence_level = as_confidence_level(confidence_level)
     choice(null, "null", (None, "shift", "trials"))
     unit, n_resamples = nats_per_unit(base), whole(n_resamples, "n_resamples", 1, MAX_RESAMPLES)
     pair, generator = (as_symbols(x, "x", nan_policy), as_symbols(y, "y", nan_policy)), np.random.default_rng(rng)
-    lengths = _common_lengths(*pair)
+    lengths = common_lengths(*pair, ("x", "y"))
     if machines is None:
         machines = causal_states(pair[0], workers=workers), causal_states(pair[1], workers=workers)
     elif not (
@@ -118,24 +124,12 @@ def coherence(
     else:
         test = _shift_test(s, t, clock, n_resamples, generator, workers)
     # Many states share much by chance. That is taken from both terms of the ratio, so that a copy still has 1.
-    chance = _measure(generator.permutation(known[0]), known[1])[0]
-    adjusted = max(value - chance, 0) / (1 - chance) if chance < 1 else 0.0
-    low, high = _interval(*known, value, adjusted)
-    interval = low if test.pvalue <= 0.05 else 0.0, high
-    return Coherence(adjusted, interval, information / unit, len(clock), null, test, (*machines,))
-
-
-def _common_lengths(x: Symbols, y: Symbols) -> list[int]:
-    a, b = (each.trial_lengths or [len(each if each.missing is None else each.missing)] for each in (x, y))
-    if len(a) != len(b):
-        raise ValueError(f"x and y must have the same number of trials, not {len(a)} and {len(b)}")
-    if a != b:
-        i = int(np.argmax(np.not_equal(a, b)))
-        raise ValueError(
-            f"x and y must be simultaneous, but have {a[i]:,} and {b[i]:,} samples{f' in trial {i}' * (len(a) > 1)}; "
-            "cut them to one span, or give cx.bin_events the same start and stop"
-        )
-    return a
+    shuffled = _measure(generator.permutation(known[0]), known[1])[0]
+    adjusted = max(value - shuffled, 0) / (1 - shuffled) if shuffled < 1 else 0.0
+    low, high = _interval(*known, value, adjusted, confidence_level)
+    interval = low if test.pvalue <= 2 * tails(confidence_level)[0] else 0.0, high
+    evidence = information / unit, len(clock), null, test, (machines[0], machines[1])
+    return Coherence(adjusted, interval, *evidence, confidence_level=confidence_level)
 
 
 def _states(machine: Machine, symbols: Symbols) -> Array:
@@ -188,7 +182,7 @@ def _shift_test(
     first = np.flatnonzero(np.diff(trial, prepend=-1))
     starts, stops = rows[first], rows[np.append(first[1:], 0) - 1] + 1
     # All trials move together, which keeps their relative phases.
-    reach = max(int(np.median(np.repeat(stops - starts, stops - starts))) // 4, 1)
+    reach = max(int(np.median(np.repeat(stops - starts, stops - starts))) // SHIFTED_PART, 1)
     spans = [(int(start), int(stop) - reach) for start, stop in zip(starts, stops, strict=True) if stop - start > reach]
     longest = (stops - starts).argmax()
     period = _period(s[starts[longest] : stops[longest]][:_SEARCHED], reach, rng)
@@ -212,7 +206,7 @@ def _period(states: Array, reach: int, rng: np.random.Generator) -> int:
     correlation = np.mean([autocorrelation(signal, lags) for signal in signals], axis=0)
     error = math.sqrt(2 * correlation @ correlation / len(states))  # Bartlett's
     multiples = (correlation[lag::lag] for lag in range(2, lags // 2 + 1))
-    return 1 + int(np.argmax([0, *(each.mean() - 5 * error / math.sqrt(len(each)) for each in multiples)]))
+    return 1 + int(np.argmax([0, *(each.mean() - PERIOD_ERRORS * error / math.sqrt(len(each)) for each in multiples)]))
 
 
 def _window(states: Array, spans: list[tuple[int, int]], offset: int) -> Array:
@@ -228,10 +222,10 @@ def _shifted(s: Array, t: Array, spans: list[tuple[int, int]], offsets: list[int
     return values
 
 
-def _interval(s: Array, t: Array, value: float, adjusted: float) -> Interval:
+def _interval(s: Array, t: Array, value: float, adjusted: float, confidence_level: float) -> Interval:
     """By the jackknife over consecutive blocks. It spans the value with and without corrections for bias."""
-    edges = np.arange(_BLOCKS + 1) * len(s) // _BLOCKS
+    edges = np.arange(BLOCKS + 1) * len(s) // BLOCKS
     rest = np.array([_measure(*(np.delete(v, slice(*ends)) for v in (s, t)))[0] for ends in pairwise(edges)])
-    error, bias = _STUDENT * rest.std() * (_BLOCKS - 1) ** 0.5, (_BLOCKS - 1) * (rest.mean() - value)
-    centres = value, value - bias, adjusted
-    return float(max(min(centres) - error, 0)), float(min(max(centres) + error, 1))
+    bias, error = jackknife_bias_and_error(value, rest)
+    low, high = symmetric_interval(np.array([value, value - bias, adjusted]), error, confidence_level, BLOCKS - 1)
+    return float(max(low.min(), 0)), float(min(high.max(), 1))

@@ -19,16 +19,23 @@ from cxkit._core.parallel.locks import locked
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series
 from cxkit.symbolic._machines.machine import Machine
-from cxkit.symbolic._model import SequenceModel
+from cxkit.symbolic._model import SequenceModel, typical_length
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-#: The chance that the normal data mislead, so that the rate of false alarms is above the stated one.
+#: The probability that the normal data mislead, so that the rate of false alarms is above the stated one.
 RISK = 0.05
 #: The most symbols that are simulated from a known machine.
 MAX_SIMULATED = 1 << 30
-_LEAST_HISTORY = 32
+#: By default a window has so many symbols, or down to the second number; and the model sees at least so many before it.
+USUAL_WINDOW, SHORTEST_WINDOW, LEAST_HISTORY = 100, 10, 32
+#: It is shortened until the normal data put so many windows outside the limits, and a typical trial holds so many.
+CALIBRATING_ALARMS, WINDOWS_PER_TRIAL = 12, 8
+#: A known machine is simulated for so many false alarms: the first number if that takes up to QUICK_SIMULATION symbols.
+AMPLE_ALARMS, FEWEST_ALARMS, QUICK_SIMULATION = 1000, 30, 2e7
+#: The dependence among extreme scores is measured on one in so many at each end.
+EXTREME_ONE_IN = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +67,7 @@ class Alarms:
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         from cxkit.symbolic._dynamics.plot import plot_alarms
 
-        return plot_alarms(self, ax)
+        return plot_alarms(self.starts + self.window / 2, self.surprisal, self.flagged, self.limits, ax)
 
 
 class AnomalyDetector:
@@ -120,12 +127,13 @@ class AnomalyDetector:
         alphabet = list(enumerate(model.alphabet.tolist()))
         self._codes = {str(symbol): code for code, symbol in alphabet} | {symbol: code for code, symbol in alphabet}
         reference = None if normal is None else self._coded(normal, "normal", nan_policy)
-        usual, longest = (100, MAX_SAMPLE) if reference is None else _fitting_sizes(reference, rate)
+        usual, longest = (USUAL_WINDOW, MAX_SAMPLE) if reference is None else _fitting_sizes(reference, rate)
         self.window = whole(usual if window is None else window, "window", 1, MAX_SAMPLE)
-        history = min(max(self.window, _LEAST_HISTORY), longest) if history is None else history
+        history = min(max(self.window, LEAST_HISTORY), longest) if history is None else history
         self.history = whole(history, "history", 0, MAX_SAMPLE)
         if reference is None:
-            scores = self._simulated(max(min(1000 / rate, 2e7 / (self.window + self.history)), 30 / rate), generator)
+            n_windows = min(AMPLE_ALARMS / rate, QUICK_SIMULATION / (self.window + self.history))
+            scores = self._simulated(max(n_windows, FEWEST_ALARMS / rate), generator)
         else:
             scores = self._scores(reference.codes, self._calibration_starts(reference, generator))
         low, high, self.expected_rate = _tolerance_limits(scores, rate, self.window)
@@ -219,10 +227,10 @@ class AnomalyDetector:
         return np.concatenate(starts)
 
     def _simulated(self, n_windows: float, rng: np.random.Generator) -> Array:
-        n = math.ceil(n_windows) * (self.window + 1) + self.history
+        n = math.ceil(min(n_windows, MAX_SIMULATED)) * (self.window + 1) + self.history
         if n > MAX_SIMULATED:
             raise ValueError(
-                f"this needs {n:,} simulated symbols, past the limit of {MAX_SIMULATED:,}; "
+                f"this needs more simulated symbols than the limit of {MAX_SIMULATED:,}; "
                 "use a shorter window or a higher false_alarm_rate"
             )
         symbols = self._coded(self.model.sample(n, rng=rng), "sample", "raise")
@@ -230,22 +238,22 @@ class AnomalyDetector:
 
 
 def _fitting_sizes(normal: Symbols, rate: float) -> tuple[int, int]:
-    """A window that puts a dozen outside the limits and a few in a typical trial, and the longest history for that."""
-    lengths = np.diff(normal.bounds)
-    typical = lengths @ lengths // max(len(normal), 1)
-    shortest = np.clip(typical - typical // 3 - 1, 1, 10)
-    return int(max(min(len(normal) * rate / 12, typical / 8, 100), shortest)), int(typical // 3)
+    """The default window, and the longest history: a third of a typical trial."""
+    typical = typical_length(np.diff(normal.bounds))
+    shortest = np.clip(typical - typical // 3 - 1, 1, SHORTEST_WINDOW)
+    window = min(len(normal) * rate / CALIBRATING_ALARMS, typical / WINDOWS_PER_TRIAL, USUAL_WINDOW)
+    return int(max(window, shortest)), typical // 3
 
 
 def _tolerance_limits(scores: Array, rate: float, window: int) -> tuple[float, float, float]:
-    """The limits, and the share of windows that are expected outside them.
+    """The limits, and the fraction of windows that are expected outside them.
 
     Of m independent scores, the share beyond the j most extreme is Beta(j, m + 1 - j). Dependent ones count for less.
     """
     from scipy.special import betainc, gammaincinv
 
-    m, ordered = len(scores), np.sort(scores)
-    cluster = _cluster_size((scores < ordered[m // 20]) | (scores > ordered[-1 - m // 20])) if m else 1.0
+    m, ordered, tail = len(scores), np.sort(scores), len(scores) // EXTREME_ONE_IN
+    cluster = _cluster_size((scores < ordered[tail]) | (scores > ordered[-1 - tail])) if m else 1.0
     j = np.arange(2, min(int(m * rate) + 1, m))
     independent = 2 + (j - 2) / cluster
     j = j[betainc(independent, np.maximum(m / cluster + 1 - independent, 1e-9), rate) >= 1 - RISK]

@@ -9,6 +9,7 @@ import numpy as np
 from cxkit._core.data.symbols import CHUNK, Symbols, as_symbols
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import real, whole
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import counted, shorten
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.symbolic._trees.contexts import Level, levels_of
@@ -27,8 +28,8 @@ _PRINTED = 10
 class ForbiddenWords:
     """The `words`, as tuples, shortest first. It can be iterated.
 
-    For each, `expected` is how often chance would have made it, `pvalues` is corrected for the `n_tried` words, and
-    `bounds` is a 95% upper bound on the probability of its last symbol after the others. `n_undecided` more of the
+    For each, `expected` is its count under independence, `pvalues` is corrected for the `n_tried` words, and `bounds`
+    is an upper confidence bound on the probability of its last symbol after the others. `n_undecided` more of the
     words tried are absent, but may be so by chance.
     """
 
@@ -52,8 +53,8 @@ class ForbiddenWords:
             f"({self.n_tried:,} tried, {self.n_undecided:,} more absent perhaps by chance)"
         ]
         for word, expected, pvalue in zip(self.words[:_PRINTED], self.expected, self.pvalues, strict=False):
-            chance = f"= {pvalue:.2g}" if pvalue > 1e-12 else "< 1e-12"
-            lines.append(f"  {spelled(word)}: {expected:,.0f} expected, p {chance}")
+            size = f"= {pvalue:.2g}" if pvalue > 1e-12 else "< 1e-12"
+            lines.append(f"  {_spelled(word)}: {expected:,.0f} expected, p {size}")
         return "\n".join(lines + ["  ..."] * (len(self) > _PRINTED))
 
     def to_frame(self) -> "DataFrame":
@@ -64,34 +65,39 @@ class ForbiddenWords:
         )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw how often chance would have made each of the shortest words."""
+        """Draw the expected counts of the shortest words."""
         from cxkit.symbolic._dynamics.plot import plot_forbidden
 
-        return plot_forbidden(self, ax)
+        return plot_forbidden(map(_spelled, self.words), self.expected, ax)
 
 
-def spelled(word: tuple[Any, ...]) -> str:
+def _spelled(word: tuple[Any, ...]) -> str:
     letters = [shorten(symbol) for symbol in word]
     return (" " if max(map(len, letters)) > 1 else "").join(letters)
 
 
 def forbidden_words(
-    data: Series, max_length: int, *, alpha: float = 0.05, nan_policy: NanPolicy = "raise"
+    data: Series,
+    max_length: int,
+    *,
+    alpha: float = 0.05,
+    confidence_level: float = 0.95,
+    nan_policy: NanPolicy = "raise",
 ) -> ForbiddenWords:
-    """The irreducible words of up to `max_length` symbols whose absence is not chance.
+    """The irreducible words of up to `max_length` symbols whose absence is significant.
 
-    A word a u b is tried if a u and u b occur. Chance means that, after u, b is independent of a; Fisher's exact test
-    gives the probability that they then never meet. `alpha` bounds the chance of any false word (Bonferroni).
+    A word a u b is tried if a u and u b occur. The null hypothesis is that, after u, b is independent of a; Fisher's
+    exact test gives the probability that they then never meet. `alpha` bounds that of any false word (Bonferroni).
 
     >>> from cxkit.symbolic import processes
     >>> forbidden_words(processes.golden_mean().sample(1000, rng=1), 8).words
     [(0, 0)]
     """
     max_length, alpha = whole(max_length, "max_length", 1, MAX_DEPTH), real(alpha, "alpha", above=0, below=1)
-    return search(as_symbols(data, "data", nan_policy), max_length, alpha)
+    return search(as_symbols(data, "data", nan_policy), max_length, alpha, as_confidence_level(confidence_level))
 
 
-def search(symbols: Symbols, max_length: int, alpha: float) -> ForbiddenWords:
+def search(symbols: Symbols, max_length: int, alpha: float, confidence_level: float = 0.95) -> ForbiddenWords:
     # After a word that is this rare, or that always has the same next symbol, no absence can be significant.
     levels = levels_of(symbols, max_length - 1, math.ceil(-math.log2(alpha)), 0)
     tried = absent = n_found = 0
@@ -113,12 +119,12 @@ def search(symbols: Symbols, max_length: int, alpha: float) -> ForbiddenWords:
         listed += words[kept].tolist()
         columns.append(numbers[:, kept])
     order, alphabet = sorted(range(len(listed)), key=lambda i: (len(listed[i]), listed[i])), symbols.alphabet.tolist()
-    expected, chance, occasions = np.hstack(columns)[:, order]
+    expected, pvalues, occasions = np.hstack(columns)[:, order]
     return ForbiddenWords(
         [tuple(alphabet[code] for code in listed[i]) for i in order],
         expected,
-        np.maximum(chance * tried, np.finfo(float).tiny),
-        -np.expm1(math.log(0.05) / occasions),
+        np.maximum(pvalues * tried, np.finfo(float).tiny),
+        -np.expm1(math.log1p(-confidence_level) / occasions),
         tried,
         absent - len(listed),
         max_length,
@@ -129,7 +135,7 @@ class _Tables:
     """For each word u, the counts of a u b in a table with a row for each a and a column for each b.
 
     The rows are the nodes of one level. Each margin is kept twice: whole, and without the words that only continue a
-    run of one symbol. A sequence that lingers has few chances to make a word, however long it is, and so the absence
+    run of one symbol. A sequence that lingers has few occasions to make a word, however long it is, and so the absence
     must be unlikely in both counts.
     """
 
@@ -151,7 +157,7 @@ class _Tables:
         self._has_empty = self._widths > np.diff(level.row)
 
     def unlikely(self, level: float) -> "Iterator[tuple[Array, ...]]":
-        """The empty cells that have a chance below `level`: row, last symbol, expected count, chance, row total."""
+        """The empty cells that have a p-value below `level`: row, last symbol, expected count, p-value, row total."""
         rows = np.flatnonzero(self._has_empty)
         table = self._table[rows]
         rows = rows[_never_meet(self._rows[0, rows], self._largest[table], self._totals[0, table]) <= level]
@@ -163,9 +169,9 @@ class _Tables:
             empty = self._seen.take(np.searchsorted(self._seen, cells), mode="clip") != cells
             row, column = row[empty], column[empty]
             r, c, n = self._rows[:, row], self._columns[:, column], self._totals[:, self._table[row]]
-            chance = _never_meet(r, c, n).max(axis=0)
-            kept = chance <= level
-            yield row[kept], self._symbol[column[kept]], (r[0] * c[0] / n[0])[kept], chance[kept], r[0, kept]
+            pvalue = _never_meet(r, c, n).max(axis=0)
+            kept = pvalue <= level
+            yield row[kept], self._symbol[column[kept]], (r[0] * c[0] / n[0])[kept], pvalue[kept], r[0, kept]
 
 
 def _never_meet(r: Array, c: Array, n: Array) -> Array:
@@ -173,5 +179,4 @@ def _never_meet(r: Array, c: Array, n: Array) -> Array:
     from scipy.special import gammaln
 
     rest = gammaln(np.maximum(n - r - c, -1) + 1)  # infinite if they must meet
-    chance: Array = np.exp(gammaln(n - r + 1) + gammaln(n - c + 1) - gammaln(n + 1) - rest)
-    return chance
+    return np.asarray(np.exp(gammaln(n - r + 1) + gammaln(n - c + 1) - gammaln(n + 1) - rest))

@@ -1,35 +1,39 @@
 """Generating partitions, estimated from an orbit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cxkit._core.data.series import Measured, as_columns
-from cxkit._core.data.trials import Trials
 from cxkit._core.options import whole
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.symbolic._dynamics.partition_search import COARSE, FINE, Rule, search
+from cxkit.symbolic._dynamics.symbolize import masked_codes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_SYMBOLS, MAX_DIMENSION = 16, 32
-LEAST_POINTS = 50
-#: A symbolic neighbour is false if it is further away than this share of the points of the same symbol.
+#: Fewer points than these, in all or for each symbol, have no near neighbours. Samples past the most go unused.
+LEAST_POINTS, POINTS_PER_SYMBOL, MOST_SAMPLES = 50, 10, 1_000_000
+#: A symbolic neighbour is false if it is further away than this fraction of the points of the same symbol.
 NEAR = 0.25
-#: The largest share of false neighbours in a partition that counts as generating.
+#: The largest fraction of false neighbours in a partition that counts as generating.
 FEW = 0.05
-_MOST_DELAYS = 4
+#: A series is embedded in up to so many delays: the fewest whose prediction error is within this factor of the least.
+_MOST_DELAYS, NEARLY_AS_GOOD = 4, 1.5
+#: A glitch lies over so many times the range between these quantiles from its middle.
+BULK, GLITCH_RANGES = (0.02, 0.98), 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Partition:
     """What `generating_partition` returns. Call it on data for their symbols.
 
-    `false_neighbors` is the share of points whose symbolic neighbour is far away, and `discrepancy` the mean distance
-    to it, in standard deviations. A series is read as vectors of `dimension` values that are `delay` apart.
+    `false_neighbors` is the fraction of points whose symbolic neighbour is far away, and `discrepancy` the mean
+    distance to it, in standard deviations. A series is read as vectors of `dimension` values that are `delay` apart.
     """
 
     n_symbols: int
@@ -38,8 +42,8 @@ class Partition:
     false_neighbors: float
     discrepancy: float
     _rule: Rule
-    _scales: Array = field(repr=False)
-    _shown: Array = field(repr=False)
+    _scales: Array
+    _shown: Array
 
     def __repr__(self) -> str:
         borders = f"in {counted(len(self._rule.direction), 'dimension')}"
@@ -71,27 +75,21 @@ class Partition:
 
     def __call__(self, x: Series, *, nan_policy: NanPolicy = "raise") -> Any:
         """The symbol of each sample; trials give trials. Samples without a whole delay vector are masked."""
-        columns = _read(x, nan_policy)
-        if len(columns) != len(self._scales):
-            raise ValueError(f"x has {counted(len(columns), 'column')}, but the partition is of {len(self._scales)}")
-        lengths = columns[0].lengths
+        table, (means, spreads) = as_columns(x, "x", nan_policy), self._scales.T
+        if table.width != len(means):
+            raise ValueError(f"x has {counted(table.width, 'column')}, but the partition is of {len(means)}")
         if self.column is not None:
-            heights, cuts = columns[self.column].values, np.asarray(self.thresholds)
+            heights, cuts = table.values[:, self.column], np.asarray(self.thresholds)
         else:
-            scaled = [
-                (c.values - mean) / (spread or 1) for c, (mean, spread) in zip(columns, self._scales, strict=True)
-            ]
-            heights, cuts = self._rule.heights(_vectors(scaled, lengths, self.dimension, self.delay)), self._rule.cuts
-        codes = np.where(np.isnan(heights), -1, np.searchsorted(cuts, heights))
-        parts = np.split(codes, np.cumsum(lengths)[:-1])
-        parts = [np.ma.masked_less(part, 0) if (part < 0).any() else part for part in parts]
-        return Trials(tuple(parts)) if isinstance(x, Trials) else parts[0]
+            scaled = table.having((table.values - means) / np.where(spreads, spreads, 1))
+            heights, cuts = self._rule.heights(_vectors(scaled, self.dimension, self.delay)), self._rule.cuts
+        return masked_codes(table, np.where(np.isnan(heights), -1, np.searchsorted(cuts, heights)))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the orbit, coloured by symbol: the first two columns, or a series against its next value."""
         from cxkit.symbolic._dynamics.plot import plot_partition
 
-        return plot_partition(self, ax)
+        return plot_partition(self._shown, len(self._scales) == 1, self.column, self.thresholds, ax)
 
 
 def generating_partition(
@@ -115,37 +113,36 @@ def generating_partition(
     [0.5]
     """
     k, delay = whole(n_symbols, "n_symbols", 2, MAX_SYMBOLS), whole(delay, "delay", 1)
-    columns = _read(x, nan_policy)
-    width, lengths = len(columns), columns[0].lengths
+    table = as_columns(x, "x", nan_policy)
+    width = table.width
     rows = 1 if dimension is None else whole(dimension, "dimension", 1)
     if width * rows > MAX_DIMENSION:
         raise ValueError(f"a state of {width * rows:,} coordinates is past the limit of {MAX_DIMENSION}")
-    scaled = [_without_outliers(column).standardized() for column in columns]
+    scaled = [_without_outliers(table.column(j)).standardized() for j in range(width)]
     scales = np.array([each[1:] for each in scaled])
     if not scales[:, 1].any():
         raise ValueError("x is constant, but must vary")
-    values = [each[0].values[: 50 * FINE] for each in scaled]
-    lengths = np.diff(np.minimum(np.cumsum(lengths), len(values[0])), prepend=0).tolist()
+    table = table.having(np.column_stack([each[0].values for each in scaled])).between(0, MOST_SAMPLES)
 
     def states(dimension: int) -> Array:
-        return np.insert(_vectors(values, lengths, dimension, delay), np.cumsum(lengths), np.nan, axis=1)
+        return np.insert(_vectors(table, dimension, delay), np.cumsum(table.lengths), np.nan, axis=1)
 
     if dimension is None and width == 1:
         rows = _enough_delays(states(_MOST_DELAYS))
     points, generator = states(rows), np.random.default_rng(rng)
     pairs = np.flatnonzero(~np.isnan(points[0, :-1] + points[0, 1:]))
-    if len(pairs) < max(LEAST_POINTS, 10 * k):
+    if len(pairs) < max(LEAST_POINTS, POINTS_PER_SYMBOL * k):
         raise ValueError(
             f"x has {counted(len(pairs), 'step')} from one state to the next, but {k} symbols need "
-            f"{max(LEAST_POINTS, 10 * k)} or more"
+            f"{max(LEAST_POINTS, POINTS_PER_SYMBOL * k)} or more"
         )
     if (distinct := np.unique(points[:, pairs[:FINE]], axis=1).shape[1]) < k:
         raise ValueError(f"x visits only {counted(distinct, 'state')}, too few for {k} symbols; lower n_symbols")
-    rule, judge = search(points, k, width == 1, generator)
-    distances, symbols = judge.of(rule), np.searchsorted(rule.cuts, rule.heights(judge.own))
+    rule, neighbors = search(points, k, width == 1, generator)
+    distances, symbols = neighbors.under(rule), np.searchsorted(rule.cuts, rule.heights(neighbors.own))
     # The points are in random order, so successive ones of a symbol show how far apart that alone leaves them.
-    chance = np.linalg.norm(np.diff(judge.own[:, np.argsort(symbols, kind="stable")]), axis=0)
-    false = float(np.mean(distances > np.quantile(chance, NEAR)))
+    baseline = np.linalg.norm(np.diff(neighbors.own[:, np.argsort(symbols, kind="stable")]), axis=0)
+    false = float(np.mean(distances > np.quantile(baseline, NEAR)))
     pairs = pairs[:COARSE]
     plane = points[:2, pairs] if width > 1 else np.stack((points[0, pairs], points[0, pairs + 1]))
     shown = np.vstack(
@@ -154,28 +151,18 @@ def generating_partition(
     return Partition(k, rows, delay, false, float(distances.mean()), rule, scales, shown)
 
 
-def _read(x: Series, nan_policy: NanPolicy) -> list[Measured]:
-    table = as_columns(x, "x", nan_policy)
-    return [table.having(np.ascontiguousarray(column)) for column in table.values.T]
-
-
 def _without_outliers(column: Measured) -> Measured:
     """A glitch far outside the attractor would shrink every other distance to nothing, so it counts as a gap."""
     sample = column.values[~np.isnan(column.values)][:FINE] / 8  # so that the fences cannot overflow
-    low, high = np.quantile(sample, [0.02, 0.98])
-    wild = np.abs(column.values / 8 - (low + high) / 2) > 3 * (high - low)
+    low, high = np.quantile(sample, BULK)
+    wild = np.abs(column.values / 8 - (low + high) / 2) > GLITCH_RANGES * (high - low)
     return column.having(np.where(wild, np.nan, column.values)) if low < high else column
 
 
-def _vectors(columns: list[Array], lengths: Array, dimension: int, delay: int) -> Array:
+def _vectors(table: Measured, dimension: int, delay: int) -> Array:
     """(coordinate, time), the present first. A vector that reaches a gap or another trial is all NaN."""
-    n = len(columns[0])
-    vectors: Array = np.full((dimension, len(columns), n), np.nan)
-    for i, lag in enumerate(range(0, min(dimension * delay, n), delay)):
-        vectors[i, :, lag:] = [column[: n - lag] for column in columns]
-    vectors, position = vectors.reshape(-1, n), np.arange(n) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    vectors[:, (position < min((dimension - 1) * delay, n)) | np.isnan(vectors).any(axis=0)] = np.nan
-    return vectors
+    vectors = np.vstack([table.delayed(table.values, i * delay).T for i in range(dimension)])
+    return np.where(np.isnan(vectors).any(axis=0), np.nan, vectors)
 
 
 def _enough_delays(vectors: Array) -> int:
@@ -189,4 +176,4 @@ def _enough_delays(vectors: Array) -> int:
     for d in range(1, len(vectors) + 1):
         nearest = KDTree(vectors[:d, rows].T).query_self(1)[1][:, 0]
         errors.append(np.abs(future - future[nearest]).mean())
-    return 1 + int(np.argmax(np.array(errors) <= 1.5 * min(errors)))
+    return 1 + int(np.argmax(np.array(errors) <= NEARLY_AS_GOOD * min(errors)))

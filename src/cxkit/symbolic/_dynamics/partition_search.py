@@ -10,13 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from cxkit._core.types import Array
+from cxkit.symbolic._model import typical_length
 
 #: The points that the first, wide search and the later, fine one look at.
 COARSE, FINE = 3000, 20_000
 _INDEX_BITS, _MOST_DIGITS = 16, 32
 #: One symbol in so many comes from the past. The past tells nothing of where a map of the line is.
 _PAST_EVERY = (_MOST_DIGITS + 1, 4, 3, 2)
+#: Random trials of a tilted border, and of a bump in it.
 _TILTS, _BENDS = 120, 400
+#: The standard errors by which a less simple border must shorten the distances. Each is the best of hundreds of trials
+#: on the same points, so they are many. A fitted turning point stays unless it is worse by TILT_GAIN.
+OBLIQUE_GAIN, TILT_GAIN, BEND_GAIN = 6, 4, 5
+#: A fit shows a turning point if it leaves under this fraction of the variance, errs no more than the points scatter
+#: (to so many standard errors), and turns within this part of the window.
+UNEXPLAINED, SCATTER_ERRORS, INNER_PART = 0.7, 3, 0.8
 
 
 class Rule(NamedTuple):
@@ -36,13 +44,13 @@ class Rule(NamedTuple):
         return heights
 
 
-class Judge:
+class SymbolicNeighbors:
     """Finds symbolic neighbours among the first `size` points: (dimension, time), with NaN between segments."""
 
     def __init__(self, points: Array, k: int, size: int, past_every: int, rng: np.random.Generator) -> None:
         present = ~np.isnan(points[0])
         lengths = np.diff(np.flatnonzero(np.concatenate(([True], ~present, [True])))) - 1
-        typical = int(lengths @ lengths / lengths.sum())
+        typical = typical_length(lengths)
         self._bits, self.past_every = (k - 1).bit_length(), past_every
         digits = max(min((64 - _INDEX_BITS) // self._bits, _MOST_DIGITS, max(typical // 4, min(typical - 1, 8))), 2)
         past = np.arange(1, digits + 1) % past_every == 0
@@ -79,34 +87,34 @@ class Judge:
         distances[order[[0, -1]]] = steps[[0, -1]]
         return distances
 
-    def of(self, rule: Rule) -> Array:
+    def under(self, rule: Rule) -> Array:
         return self.distances(rule.heights(self.points), rule.cuts)
 
     def cost(self, heights: Array, cuts: Array) -> float:
         return float(self.distances(heights, cuts).mean())
 
 
-def search(points: Array, k: int, embedded: bool, rng: np.random.Generator) -> tuple[Rule, Judge]:
+def search(points: Array, k: int, embedded: bool, rng: np.random.Generator) -> tuple[Rule, SymbolicNeighbors]:
     """Cuts along one axis, which are then tilted and bent as far as that clearly helps.
 
     The axes of delay vectors all give the same symbols, so only the first, the present, is tried.
     """
     d = len(points)
-    judges = [Judge(points, k, COARSE, every, rng) for every in _PAST_EVERY]
-    rule, judge = _best_cuts(judges, np.eye(d)[: 1 if embedded else d], k)
+    variants = [SymbolicNeighbors(points, k, COARSE, every, rng) for every in _PAST_EVERY]
+    rule, neighbors = _best_cuts(variants, np.eye(d)[: 1 if embedded else d], k)
     if d > 1:
         oblique = rng.normal(size=(min(6 * d, 24), d))
-        other, _ = _best_cuts([judge], oblique / np.linalg.norm(oblique, axis=1, keepdims=True), k)
-        rule = _preferred(judge, rule, _tilted(judge, other, rng), 6)
-    judges = [Judge(points, k, FINE, every, rng) for every in _PAST_EVERY]
-    judge = min(judges, key=lambda judge: judge.of(rule).mean())
-    rule = rule._replace(cuts=_zoomed(judge, rule.heights(judge.points), rule.cuts))
+        other, _ = _best_cuts([neighbors], oblique / np.linalg.norm(oblique, axis=1, keepdims=True), k)
+        rule = _preferred(neighbors, rule, _tilted(neighbors, other, rng), OBLIQUE_GAIN)
+    variants = [SymbolicNeighbors(points, k, FINE, every, rng) for every in _PAST_EVERY]
+    neighbors = min(variants, key=lambda neighbors: neighbors.under(rule).mean())
+    rule = rule._replace(cuts=_zoomed(neighbors, rule.heights(neighbors.points), rule.cuts))
     if d > 1:
-        rule = _preferred(judge, rule, _tilted(judge, rule, rng), 4)
-        rule = _preferred(judge, rule, _bent(judge, rule, rng), 5)
+        rule = _preferred(neighbors, rule, _tilted(neighbors, rule, rng), TILT_GAIN)
+        rule = _preferred(neighbors, rule, _bent(neighbors, rule, rng), BEND_GAIN)
     if np.count_nonzero(rule.direction) == 1 and not rule.bumps:
-        rule = _at_turning_points(judge, rule, rule.heights(points))
-    return rule, judge
+        rule = _at_turning_points(neighbors, rule, rule.heights(points))
+    return rule, neighbors
 
 
 def _gain(old: Array, new: Array) -> float:
@@ -115,57 +123,57 @@ def _gain(old: Array, new: Array) -> float:
     return float(change.sum() / math.sqrt(change @ change + 1e-300))
 
 
-def _preferred(judge: Judge, simple: Rule, other: Rule, errors: float) -> Rule:
-    return other if _gain(judge.of(simple), judge.of(other)) > errors else simple
+def _preferred(neighbors: SymbolicNeighbors, simple: Rule, other: Rule, errors: float) -> Rule:
+    return other if _gain(neighbors.under(simple), neighbors.under(other)) > errors else simple
 
 
-def _best_cuts(judges: list[Judge], directions: Array, k: int) -> tuple[Rule, Judge]:
+def _best_cuts(variants: list[SymbolicNeighbors], directions: Array, k: int) -> tuple[Rule, SymbolicNeighbors]:
     """Each cut in turn moves to the best place on a grid, until none moves."""
     found = []
-    for judge in judges:
+    for neighbors in variants:
         for direction in directions:
-            heights, size = direction @ judge.points, max(24, 4 * k)
+            heights, size = direction @ neighbors.points, max(24, 4 * k)
             grid = np.quantile(heights, np.arange(1, size) / size)
             cuts = np.quantile(heights, np.arange(1, k) / k)
-            cost, settled, i = judge.cost(heights, cuts), 0, 0
+            cost, settled, i = neighbors.cost(heights, cuts), 0, 0
             while settled < k - 1:
                 trials = np.tile(cuts, (len(grid), 1))
                 trials[:, i] = grid
-                costs = [judge.cost(heights, trial) for trial in trials]
+                costs = [neighbors.cost(heights, trial) for trial in trials]
                 if min(costs) < cost * (1 - 1e-3):
                     cost, cuts, settled = min(costs), trials[np.argmin(costs)], 0
                 settled, i = settled + 1, (i + 1) % (k - 1)
             if len(directions) <= len(direction):
-                cuts = _zoomed(judge, heights, np.sort(cuts))
-            found.append((judge.cost(heights, cuts), Rule(direction, np.sort(cuts)), judge))
+                cuts = _zoomed(neighbors, heights, np.sort(cuts))
+            found.append((neighbors.cost(heights, cuts), Rule(direction, np.sort(cuts)), neighbors))
     return min(found, key=lambda each: each[0])[1:]
 
 
-def _zoomed(judge: Judge, heights: Array, cuts: Array) -> Array:
+def _zoomed(neighbors: SymbolicNeighbors, heights: Array, cuts: Array) -> Array:
     """The best cuts nearby, each midway between two points."""
     ordered = np.sort(heights)
     ordered = np.append(ordered, ordered[-1])
     places, step = (ordered[1:] + ordered[:-1]) / 2, len(heights) / 48
     ranks = np.maximum(np.searchsorted(ordered[:-1], cuts, "right") - 1, 0)
-    cost = judge.cost(heights, places[ranks])
+    cost = neighbors.cost(heights, places[ranks])
     while step > 0.4:
         for i in range(len(ranks)):
             trials = np.tile(ranks, (6, 1))
             trials[:, i] = np.clip(ranks[i] + math.ceil(step) * np.array([-1, 1, -2, 2, -3, 3]), 0, len(places) - 1)
-            costs = [judge.cost(heights, places[trial]) for trial in trials]
+            costs = [neighbors.cost(heights, places[trial]) for trial in trials]
             if min(costs) < cost:
                 cost, ranks = min(costs), trials[np.argmin(costs)]
         step /= 2.5
     return np.sort(places[ranks])
 
 
-def _tilted(judge: Judge, rule: Rule, rng: np.random.Generator) -> Rule:
-    cost = judge.of(rule).mean()
+def _tilted(neighbors: SymbolicNeighbors, rule: Rule, rng: np.random.Generator) -> Rule:
+    cost = neighbors.under(rule).mean()
     for size in np.geomspace(0.3, 0.005, _TILTS):
         direction = rule.direction + size * rng.normal(size=len(rule.direction))
         cuts = np.sort(rule.cuts + size * rng.normal(size=len(rule.cuts)))
         trial = Rule(direction / np.linalg.norm(direction), cuts)
-        if (new := judge.of(trial).mean()) < cost:
+        if (new := neighbors.under(trial).mean()) < cost:
             rule, cost = trial, new
     return rule
 
@@ -176,22 +184,22 @@ def _bump(points: Array, centre: Array, width: float, size: float) -> Array:
     return values
 
 
-def _bent(judge: Judge, rule: Rule, rng: np.random.Generator) -> Rule:
+def _bent(neighbors: SymbolicNeighbors, rule: Rule, rng: np.random.Generator) -> Rule:
     """Each trial bump carries one point near a border across it."""
-    heights = rule.heights(judge.points)
-    distances = judge.distances(heights, rule.cuts)
+    heights = rule.heights(neighbors.points)
+    distances = neighbors.distances(heights, rule.cuts)
     for _ in range(_BENDS):
         gaps = rng.choice(rule.cuts) - heights
         rank = int(len(gaps) * 0.3 * 0.01 ** rng.random())
         point = np.argpartition(np.abs(gaps), rank)[rank]
-        bump = judge.points[:, point].copy(), 0.1 * 8 ** rng.random(), 1.2 * float(gaps[point])
-        trial = heights + _bump(judge.points, *bump)
-        if _gain(distances, new := judge.distances(trial, rule.cuts)) > 1:
+        bump = neighbors.points[:, point].copy(), 0.1 * 8 ** rng.random(), 1.2 * float(gaps[point])
+        trial = heights + _bump(neighbors.points, *bump)
+        if _gain(distances, new := neighbors.distances(trial, rule.cuts)) > 1:
             rule, heights, distances = rule._replace(bumps=(*rule.bumps, bump)), trial, new
     return rule
 
 
-def _at_turning_points(judge: Judge, rule: Rule, series: Array) -> Rule:
+def _at_turning_points(neighbors: SymbolicNeighbors, rule: Rule, series: Array) -> Rule:
     """A map of the line folds at its turning points, which a fit places more finely than the data are spaced."""
     known = ~np.isnan(series[:-1] + series[1:])
     x, y = series[:-1][known][: 10 * FINE], series[1:][known][: 10 * FINE]
@@ -202,7 +210,7 @@ def _at_turning_points(judge: Judge, rule: Rule, series: Array) -> Rule:
             size //= 2
             if (place := _turning_point(x[window], y[window])) is not None:
                 moved = rule._replace(cuts=np.concatenate((rule.cuts[:i], [place], rule.cuts[i + 1 :])))
-                if _gain(judge.of(moved), judge.of(rule)) < 4:
+                if _gain(neighbors.under(moved), neighbors.under(rule)) < TILT_GAIN:
                     rule = moved
                     break
     return rule._replace(cuts=np.sort(rule.cuts))
@@ -233,5 +241,5 @@ def _turning_point(x: Array, y: Array) -> float | None:
         fits.append((fit(np.minimum(u - corner, 0), np.maximum(u - corner, 0))[1], corner))
     error, place = min(fits, default=(math.inf, 0))
     scatter = np.sort(np.diff(y) ** 2)[:-1].sum() / 2  # the largest step may be a jump of the map
-    clear = error < 0.7 * len(y) * y.var() and error < scatter * (1 + 3 / math.sqrt(len(y)))
-    return float(middle + reach * place) if clear and abs(place) < 0.8 else None
+    clear = error < UNEXPLAINED * len(y) * y.var() and error < scatter * (1 + SCATTER_ERRORS / math.sqrt(len(y)))
+    return float(middle + reach * place) if clear and abs(place) < INNER_PART else None

@@ -83,19 +83,21 @@ def symbolize(
         else:
             cuts = _checked_cuts(0 if thresholds is None and method == "jump" else thresholds)
             codes[known] = np.searchsorted(cuts, values[known])
-    parts = [part[: max(len(part) - lost, 0)] for part in np.split(codes, np.cumsum(measured.lengths)[:-1])]
+    return masked_codes(measured, codes, lost)
+
+
+def masked_codes(measured: Measured, codes: Array, lost: int = 0) -> Any:
+    """A code for each sample, in the user's shape: masked where it is -1, and without the last `lost` of each trial."""
+    parts = [part[: max(len(part) - lost, 0)] for part in np.split(codes, measured.starts[1:])]
     parts = [np.ma.masked_less(part, 0) if (part < 0).any() else part for part in parts]
-    return Trials(tuple(parts)) if isinstance(x, Trials) else parts[0]
+    return Trials(tuple(parts)) if measured.from_trials else parts[0]
 
 
 def _jumps(measured: Measured, delay: int) -> Array:
     """The change from each sample, or NaN near the end of its trial."""
     measured.check_span(whole(delay, "delay", 1) + 1, "a jump")
-    values, trial = measured.values, np.repeat(np.arange(len(measured.lengths)), measured.lengths)
-    jumps = np.full(len(values), np.nan)
     with np.errstate(over="ignore"):
-        jumps[:-delay] = np.where(trial[delay:] == trial[:-delay], values[delay:] - values[:-delay], np.nan)
-    return jumps
+        return np.roll(measured.values - measured.delayed(measured.values, delay), -delay)
 
 
 def _quantile_cuts(values: Array, k: int) -> Array:

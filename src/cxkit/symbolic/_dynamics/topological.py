@@ -1,6 +1,6 @@
 """Topological entropy: the rate at which the number of allowed words grows with their length."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -10,6 +10,8 @@ from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.limits import MAX_DEPTH, check_cells
 from cxkit._core.markov.growth import path_growth_rate
 from cxkit._core.options import nats_per_unit
+from cxkit._core.results.estimate import Estimate
+from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._dynamics.forbidden import ForbiddenWords, search
 from cxkit.symbolic._machines.machine import Machine
@@ -21,31 +23,30 @@ from cxkit.symbolic._trees.tree import ContextTree
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-#: Words are counted in this many symbols, and up to the length at which this share of them occur only once.
+#: Words are counted in this many symbols, and up to the length at which this fraction of them occur only once.
 COUNTED, UNIQUE = 1 << 20, 0.02
+#: The probability that the upper bound rests on a word that is not really forbidden.
+ALPHA = 0.05
 
 
-@dataclass(frozen=True, eq=False)
-class TopologicalEntropy:
-    """An estimate from data. `word_counts[i]` is the number of different words of i + 1 symbols."""
+@dataclass(frozen=True, eq=False, repr=False)
+class TopologicalEntropy(Estimate):
+    """An estimate from data, between bounds. `word_counts[i]` is the number of different words of i + 1 symbols."""
 
     value: float
     interval: Interval
-    forbidden: ForbiddenWords = field(repr=False)
-    word_counts: Array = field(repr=False)
-    base: float = field(repr=False)
-
-    def __float__(self) -> float:
-        return self.value
-
-    def __repr__(self) -> str:
-        return f"<TopologicalEntropy: {self.value:.4f} ({self.interval[0]:.4f} to {self.interval[1]:.4f})>"
+    forbidden: ForbiddenWords
+    word_counts: Array
+    base: float
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the growth in the number of words at each length, against the estimate."""
         from cxkit.symbolic._dynamics.plot import plot_growth
 
-        return plot_growth(self, ax)
+        return plot_growth(self, self.word_counts, self.base, ax)
+
+    def _unit(self) -> str:
+        return unit_name(self.base)
 
 
 @overload
@@ -83,12 +84,13 @@ def topological_entropy(
     if np.diff(symbols.bounds).max() < 2:
         raise ValueError("source has no two symbols in a row, so it shows no words")
     counts, low = _words_seen(symbols.spread(COUNTED))
-    forbidden = search(replace(symbols, alphabet=np.arange(symbols.k)), MAX_DEPTH, 0.05)
+    forbidden = search(replace(symbols, alphabet=np.arange(symbols.k)), MAX_DEPTH, ALPHA)
     high = _of_graph(_avoiding(forbidden.words, symbols.k))
     value = min(_of_machine(causal_states(symbols, rng=rng, workers=workers)), high)
     alphabet = symbols.alphabet.tolist()
     forbidden = replace(forbidden, words=[tuple(alphabet[code] for code in word) for word in forbidden])
-    return TopologicalEntropy(value / unit, (min(low, value) / unit, high / unit), forbidden, counts, base)
+    bounds = min(low, value) / unit, high / unit
+    return TopologicalEntropy(value / unit, bounds, forbidden, counts, base, confidence_level=None)
 
 
 def _of_machine(machine: Machine) -> float:

@@ -13,7 +13,8 @@ from cxkit._core.types import Array
 from cxkit.symbolic._hidden.observations import Observations
 from cxkit.symbolic._model import normalized
 
-#: Added to each expected count, so that nothing is impossible and a state that is never visited still has a law.
+#: Added to each expected count, so that nothing is impossible and a state that is never visited still has a
+#: distribution.
 PSEUDOCOUNT = 0.01
 #: Stretches of the data from which a random start picks its emissions.
 _WINDOWS = 1000
@@ -49,7 +50,7 @@ class Emissions(ABC):
         return replace(self, rows=rows)
 
     def roots(self) -> Array:
-        """Coordinates in which every point stands for a law, so that a fit can extrapolate."""
+        """Coordinates in which every point stands for a distribution, so that a fit can extrapolate."""
         return np.asarray(np.sqrt(self.rows))
 
     def from_roots(self, roots: Array) -> Self:

@@ -1,6 +1,5 @@
 """Intervals for a hidden Markov model's parameters, by the parametric bootstrap."""
 
-import math
 from functools import partial
 
 import numpy as np
@@ -10,7 +9,7 @@ from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import seed_word, spawn
-from cxkit._core.results.intervals import percentile_interval, tails
+from cxkit._core.results.intervals import least_replicates, percentile_interval
 from cxkit._core.types import Array, Seed, Workers
 from cxkit.symbolic._hidden.baum_welch import Parameters, Run
 from cxkit.symbolic._hidden.observations import Observations
@@ -24,8 +23,7 @@ MAX_PASSES, TOLERANCE = 1000, 0.01
 def parameter_intervals(
     model: Parameters, data: Observations, n_resamples: int, confidence_level: float, rng: Seed, workers: Workers
 ) -> dict[str, tuple[Array, Array]]:
-    fewest = math.ceil(1 / tails(confidence_level)[0]) - 1  # for the outermost refits to reach the ends
-    seeds = spawn(rng, whole(n_resamples, "n_resamples", fewest, MAX_RESAMPLES))
+    seeds = spawn(rng, whole(n_resamples, "n_resamples", least_replicates(confidence_level), MAX_RESAMPLES))
     gaps = np.split(~data.present[data.codes], data.bounds[1:-1])
     refits = run_jobs(partial(_refit, model, gaps), seeds, workers, job_size=len(data), label="resampling")
     return {name: percentile_interval([refit[name] for refit in refits], confidence_level) for name in model.named()}

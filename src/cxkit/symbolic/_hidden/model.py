@@ -1,4 +1,4 @@
-"""Hidden Markov models: a Markov chain of states, each with its own law for what is seen."""
+"""Hidden Markov models: a Markov chain of states, each with its own distribution for what is seen."""
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -52,16 +52,16 @@ class HiddenMarkov(SequenceModel):
     Parameters
     ----------
     transitions : (states, states) array
-        Row i is the law of the state after state i.
+        Row i is the distribution of the state after state i.
     emissions : (states, symbols) array
-        The law of the symbol in each state. Columns are reordered so that `alphabet` is sorted.
+        The distribution of the symbol in each state. Columns are reordered so that `alphabet` is sorted.
     means, variances : arrays
         Gaussian emissions. For several columns, `means` is (states, columns), and `variances` has that shape or holds
         a covariance matrix for each state.
     rates : (states,) or (states, columns) array
         Poisson emissions, independent from column to column.
     start : (states,) array, optional
-        The law of the first state of each trial. By default it is the stationary law.
+        The distribution of the first state of each trial. By default it is the stationary distribution.
 
     Examples
     --------
@@ -202,7 +202,7 @@ class HiddenMarkov(SequenceModel):
         return np.asarray(np.exp(table) @ self.next_state_proba(history, nan_policy=nan_policy))
 
     def next_state_proba(self, history: Series, *, nan_policy: NanPolicy = "raise") -> Array:
-        """The law of the state that emits the sample after `history`, or after its last trial."""
+        """The distribution of the state that emits the sample after `history`, or after its last trial."""
         return self._forward(self._observed(history, nan_policy, "history"), None, "history")
 
     def predict(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:
@@ -216,7 +216,7 @@ class HiddenMarkov(SequenceModel):
         return seen.shaped(self.alphabet[np.concatenate([(block @ self.emissions).argmax(axis=1) for block in blocks])])
 
     def posterior(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:
-        """The law of the state at each time, gaps included, given all the data: a (samples, states) array."""
+        """The probability of each state at each time, gaps included, given all the data: (samples, states)."""
         seen, model = self._observed(data, nan_policy, tabled=True), self._predictive
         posterior = np.empty((len(seen), self.n_states))
         if model.is_dense and scaled_pass(model, seen, posterior, np.empty(len(seen)))[0] > -np.inf:

@@ -31,18 +31,18 @@ class Dynamics(NamedTuple):
 
     @property
     def n_parameters(self) -> int:
-        """What is left of the operators' entries, given that laws sum to 1 and that the basis is arbitrary."""
+        """What is left of the operators' entries, given that distributions sum to 1 and that the basis is arbitrary."""
         (actions, k), rank = self.frequencies.shape, self.operators.shape[1]
         return int((actions * k - 1) * rank**2 - (actions - 1) * rank)
 
     def run(self, codes: Array, bounds: Array, seed: Array | None = None) -> tuple[Array, Array]:
-        """The probability of each observation, and the whole law at the last."""
+        """The probability of each observation, and the whole distribution at the last."""
         out, last = np.empty(len(codes)), np.ones(self.frequencies.shape[1])
         kernels.run(*self, codes, bounds, seed, out, last)
         return out, normalized(last)
 
     def distributions_after(self, codes: Array) -> Array:
-        """The law of the next observation under each action."""
+        """The distribution of the next observation under each action."""
         (actions, k), bounds = self.frequencies.shape, bounds_of([len(codes) + 1])
         return np.array([self.run(np.append(codes, np.int32(a * k)), bounds)[1] for a in range(actions)])
 
@@ -153,7 +153,7 @@ class PredictiveStates(Linear):
         return float(self._probabilities(pairs, False).prod())
 
     def predict_proba(self, actions: Series, observations: Series, *, nan_policy: NanPolicy = "raise") -> Array:
-        """The law of the observation after this past: a row for each next action, a column for each of `alphabet`."""
+        """The probabilities after this past: a row for each next action, and a column for each of `alphabet`."""
         return self._dynamics.distributions_after(_known(last_segment(self._paired(actions, observations, nan_policy))))
 
     def sample(self, actions: Series, *, rng: Seed = None, nan_policy: NanPolicy = "raise") -> Any:

@@ -22,7 +22,7 @@ DEPENDENT, OUTLYING = 1e-5, 1000
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The data, with measurements brought to unit scale, and their law under a `single` state."""
+    """The data, with measurements brought to unit scale, and their distribution under a `single` state."""
 
     data: Observations
     single: Emissions

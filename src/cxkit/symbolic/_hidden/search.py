@@ -29,7 +29,7 @@ FEW_STATES = 6
 
 
 def bic_with_start(run: Run, data: Observations) -> tuple[float, bool]:
-    """The model's BIC, and whether that is lower with the stationary law than with a fitted start."""
+    """The model's BIC, and whether that is lower with the stationary distribution than with a fitted start."""
     model, n, penalty = run.parameters, len(run.parameters.start), math.log(data.n)
     free = (n - 1) * penalty - 2 * run.score
     tied = -2 * scaled_pass(from_stationary(model), data)[0]

@@ -18,18 +18,23 @@ from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.symbolic._hidden.operators import NAMES, Dynamics, ObservableOperators, PredictiveStates, Spectrum
-from cxkit.symbolic._model import smoothing
+from cxkit.symbolic._model import normalized, smoothing
 from cxkit.symbolic._transducers.pairs import fitting_pair, paired
 
 MAX_RANK = 64
+#: The most words that class a past or a future, their length, and the cells of the tables; which bound time and memory.
 MOST_WORDS, LONGEST, MOST_CELLS = 256, 64, 1 << 23
+#: The numbers of words that are tried.
 SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, MOST_WORDS)
 #: A word must occur this often. The words are chosen from this many positions, and fits are compared on as many.
 LEAST_COUNT, SCOUTED = 8, 1 << 16
-#: An a by b table of independent noise has singular values up to (√a + √b) / √n. Words overlap, which adds to that.
-MARGIN = 1.25
-#: Short data hide real dimensions in that noise. One above this share of it is kept if it gains this many nats more.
+#: An a by b table of independent noise has singular values up to (√a + √b) / √n. Words overlap, which adds to that,
+#: and in a small table the largest value strays further.
+MARGIN, SMALL_TABLE = 1.25, 1.5
+#: Short data hide real dimensions in that noise. One above this fraction of it is kept if it gains this many nats more.
 FAINT, DOUBT = 0.45, 4.0
+#: So many faint dimensions are tried. A state may leave the range that the data give it by this factor, for noise.
+MOST_FAINT, SLACK = 4, 1.5
 
 
 def oom(data: Series, rank: int | None = None, *, nan_policy: NanPolicy = "raise") -> ObservableOperators:
@@ -69,26 +74,23 @@ def _learn(symbols: Symbols, actions: int, rank: int | None) -> tuple[Dynamics, 
     rank = None if rank is None else whole(rank, "rank", 1, MAX_RANK)
     n, k, symbols = len(symbols), symbols.k, replace(symbols, codes=symbols.codes.astype(np.int32))
     counts = np.bincount(symbols.codes, minlength=k).reshape(actions, -1) + smoothing(k // actions)
-    frequencies, part = counts / counts.sum(axis=1, keepdims=True), symbols.spread(SCOUTED)
+    frequencies, part = normalized(counts), symbols.spread(SCOUTED)
 
     def cost(dynamics: Dynamics) -> float:
         loss = -float(np.log(dynamics.run(part.codes, part.bounds)[0]).sum()) * n / len(part)
         return loss + min(dynamics.n_parameters, loss)  # where nearly all is certain, few parameters are free
 
-    least_share = FAINT if len(part) == n else 1  # a gain on part of the data is too noisy to vouch for one
+    least_fraction = FAINT if len(part) == n else 1  # a gain on part of the data is too noisy to vouch for one
     single = Dynamics((counts / counts.sum()).reshape(k, 1, 1), np.ones((2, 1)), frequencies, 1 / (n + 1))
-    best, least, evidence = (
-        single,
-        cost(single) if rank in (None, 1) else math.inf,
-        Spectrum(n, np.ones(1), np.zeros(1)),
-    )
+    best, least = single, cost(single) if rank in (None, 1) else math.inf
+    evidence = Spectrum(n, np.ones(1), np.zeros(1))
     for number, table in enumerate(_tables(symbols)):
         operators, limits, values, noise = _decomposed(table)
-        clear, faint = (int(np.argmin(np.append(values > share * noise, False))) for share in (1, least_share))
+        clear, faint = (int(np.argmin(np.append(values > fraction * noise, False))) for fraction in (1, least_fraction))
         if not number:
             evidence = Spectrum(n, values, noise)
         usable = len(limits[0])
-        ranks = _ranks(min(clear, usable)) + list(range(clear + 1, min(faint, usable, clear + 4) + 1))
+        ranks = _ranks(min(clear, usable)) + list(range(clear + 1, min(faint, usable, clear + MOST_FAINT) + 1))
         for r in ranks if rank is None else [rank] * (1 < rank <= usable):
             found = Dynamics(operators[:, :r, :r].copy(), limits[:, :r].copy(), frequencies, 1 / math.sqrt(n))
             doubt = DOUBT * (rank is None and r > clear)
@@ -173,7 +175,7 @@ def _decomposed(table: tuple[Array, Array]) -> tuple[Array, Array, Array, Array]
     pairs, triples = table
     n = pairs.sum()
     past, future = pairs.sum(axis=1) / n, pairs.sum(axis=0) / n
-    # Classes too rare for the noise to be normal get no weight beyond their share of the total.
+    # Classes too rare for the noise to be normal get no weight beyond their fraction of the total.
     rows, columns = (np.where(p * n >= LEAST_COUNT, 1 / np.sqrt(p + 1e-300), 0) for p in (past, future))
     u, values, v = np.linalg.svd(rows[:, None] * (pairs / n - np.outer(past, future)) * columns, full_matrices=False)
     a, b = np.count_nonzero(rows), np.count_nonzero(columns)
@@ -182,7 +184,7 @@ def _decomposed(table: tuple[Array, Array]) -> tuple[Array, Array, Array, Array]
     left, right = rows[:, None] * u[:, :usable], columns[:, None] * v[:usable].T / values[:usable]
     left, right = np.insert(left - past @ left, 0, 1, axis=1), np.insert(right - future @ right, 0, 1, axis=1)
     # A state is the mean of `right` over the future classes, so it lies within their range, but for noise.
-    limits = 1.5 * np.array([right.min(axis=0), right.max(axis=0)])
+    limits = SLACK * np.array([right.min(axis=0), right.max(axis=0)])
     taken = np.arange(1, len(values) + 1)
-    noise = MARGIN * (np.sqrt(a - taken) + np.sqrt(b - taken) + 1.5) / math.sqrt(n)
+    noise = MARGIN * (np.sqrt(a - taken) + np.sqrt(b - taken) + SMALL_TABLE) / math.sqrt(n)
     return left.T @ triples @ right / n, limits, np.append(1, values), np.append(0, noise)

@@ -40,9 +40,9 @@ MOST_CELLS = 1 << 16
 class Check:
     """What `Machine.check` found.
 
-    `fit` tests that the data follow the machine, and `halves` that their two halves follow one law.
-    `state_counts` gives the number of causal states found from ever more of the data. The tests use the share `known`
-    of the data, where the state is certain.
+    `fit` tests that the data follow the machine, and `halves` that their two halves follow one distribution.
+    `state_counts` gives the number of causal states found from ever more of the data. The tests use the fraction
+    `known` of the data, where the state is certain.
     """
 
     fit: Significance

@@ -25,13 +25,14 @@ class Filter(NamedTuple):
 
     @classmethod
     def exact(cls, next_state: Array, probabilities: Array, stationary: Array) -> "Filter":
-        """After an impossible move, it restarts from the law of the state given only that symbol."""
+        """After an impossible move, it restarts from the distribution of the state given only that symbol."""
         n, k = next_state.shape
         flow = stationary[:, None] * probabilities
         used = flow > 0
         keys, cell = np.unique((np.arange(k) * n + next_state)[used], return_inverse=True)
         weights = np.bincount(cell, flow[used]) / flow.sum(axis=0)[keys // n]
-        # Row k is the stationary law. After a symbol that no state emits, the likeliest state stands in for it.
+        # Row k is the stationary distribution. After a symbol that no state emits, the likeliest state stands in for
+        # it.
         states, silent = np.flatnonzero(stationary), np.flatnonzero(~used.any(axis=0))
         keys = np.concatenate((keys, k * n + states, silent * n + stationary.argmax()))
         weights = np.concatenate((weights, stationary[states], np.ones(len(silent))))

@@ -69,7 +69,7 @@ def place_labels(points: Array, curves: list[Array]) -> list[complex]:
     labels: list[complex] = []
     for i, curve in enumerate(curves):
         lines = np.concatenate([*curves[:i], *curves[i + 1 :], np.zeros(0)])[::3]
-        spots = [curve[int(share * len(curve))] for share in (0.5, 0.42, 0.58, 0.34, 0.66, 0.26)]
+        spots = [curve[int(fraction * len(curve))] for fraction in (0.5, 0.42, 0.58, 0.34, 0.66, 0.26)]
 
         def room(spot: complex, lines: Array = lines) -> float:
             here = np.array([spot])

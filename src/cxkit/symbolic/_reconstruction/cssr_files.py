@@ -39,7 +39,7 @@ def run_cssr(
     found = reconstruct(symbols, max_length, alpha, test)
     machine, name = found.machine, os.fspath(data_file)
     series = machine.states(symbols)
-    # The program's state probabilities are the shares of the state series, and its measures follow from those.
+    # The program's state probabilities are the fractions of the state series, and its measures follow from those.
     visits = np.bincount(series + 1, minlength=machine.n_states + 1)[1:]
     occupancy = visits / visits.sum() if visits.any() else machine.stationary
     divergence, variation = _word_fit(machine, occupancy, symbols, max_length)

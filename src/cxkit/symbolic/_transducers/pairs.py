@@ -42,10 +42,7 @@ def coded_pair(
     """Both without the steps at which either has a gap."""
     x = as_symbols(inputs, names[0], nan_policy, alphabet=alphabets[0])
     y = as_symbols(outputs, names[1], nan_policy, alphabet=alphabets[1])
-    shapes = [one.trial_lengths or [len(one if one.missing is None else one.missing)] for one in (x, y)]
-    if list(shapes[0]) != list(shapes[1]):
-        a, b = (shape[0] if len(shape) == 1 else f"{len(shape)} trials of {sum(shape)} in all" for shape in shapes)
-        raise ValueError(f"{names[0]} and {names[1]} must have the same length, trial by trial, not {a} and {b}")
+    common_lengths(x, y, names)
     if x.missing is None and y.missing is None:
         return x, y
     present = [np.arange(len(one)) if one.missing is None else np.flatnonzero(~one.missing) for one in (x, y)]
@@ -58,6 +55,20 @@ def coded_pair(
         for one, places in zip((x, y), present, strict=True)
     )
     return x, y
+
+
+def common_lengths(x: Symbols, y: Symbols, names: Names) -> list[int]:
+    """The length of each trial, gaps included, which must be the same in both."""
+    a, b = (list(each.trial_lengths or [len(each if each.missing is None else each.missing)]) for each in (x, y))
+    if len(a) != len(b):
+        raise ValueError(f"{' and '.join(names)} must have the same number of trials, not {len(a)} and {len(b)}")
+    if a != b:
+        i = int(np.argmax(np.not_equal(a, b)))
+        raise ValueError(
+            f"{' and '.join(names)} must have the same length, but have {a[i]:,} and {b[i]:,} samples"
+            f"{f' in trial {i}' * (len(a) > 1)}; cut them to one span, or give cx.bin_events the same start and stop"
+        )
+    return a
 
 
 def paired(x: Symbols, y: Symbols) -> Symbols:

@@ -1,6 +1,6 @@
-"""The causal states of an input-output process (Shalizi 2001; Barnett and Crutchfield 2015).
+"""The epsilon-transducer: the causal states of an input-output process (Barnett and Crutchfield 2015).
 
-Two joint pasts are in one state if they give the same law of future outputs, whatever inputs come.
+Two joint pasts are in one state if they give the same distribution of future outputs, whatever inputs come.
 """
 
 from functools import cached_property, partial
@@ -116,7 +116,7 @@ class Transducer(Saved):
     ) -> None:
         self.next_state, self.counts, self.probabilities = next_state, counts, _frequencies(counts)
         self.input_alphabet, self.alphabet, self.notes = input_alphabet, alphabet, notes
-        #: The share of the fitted data spent in each state.
+        #: The fraction of the fitted data spent in each state.
         self.occupancy = _frequencies(counts.sum(axis=(1, 2)))
         for array in (self.next_state, self.counts, self.probabilities, self.occupancy):
             array.flags.writeable = False  # the filters are cached
@@ -167,7 +167,7 @@ class Transducer(Saved):
         return float(self._exact_filter.probabilities(paired(x, y)).prod())
 
     def predict_proba(self, inputs: Series, outputs: Series, *, nan_policy: NanPolicy = "raise") -> Array:
-        """The law of the output after this past: a row for each next input, and a column for each of `alphabet`."""
+        """The probabilities after this past: a row for each next input, and a column for each of `alphabet`."""
         pairs = paired(*self._coded(inputs, outputs, nan_policy))
         return self._filter.next_distribution(last_segment(pairs), self.occupancy).reshape(self.counts.shape[1:])
 

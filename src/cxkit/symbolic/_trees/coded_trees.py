@@ -13,7 +13,7 @@ from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.types import Array
 from cxkit.symbolic._trees.contexts import Contexts, levels_of
 
-#: Nats charged for each split while pruning, and not in the code. Without them, chance splits slip in.
+#: Nats charged for each split while pruning, and not in the code. Without them, spurious splits slip in.
 CAUTION = 2.0
 #: The Dirichlet priors that are tried on the leaves, from Jeffreys's to one for leaves that are nearly deterministic.
 #: Over more than MANY_SYMBOLS, 1 / k is sparser than all of them, and is tried too.

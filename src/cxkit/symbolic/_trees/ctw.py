@@ -1,6 +1,7 @@
 """Context-tree weighting (Willems, Shtarkov and Tjalkens 1995), read as Bayesian inference (Kontoyiannis et al. 2022).
 
-Each node above the greatest depth is a leaf with prior probability beta, and each leaf's law is Dirichlet(1/2).
+Each node above the greatest depth is a leaf with prior probability beta, and each leaf's distribution is
+Dirichlet(1/2).
 """
 
 import math
@@ -28,7 +29,7 @@ from cxkit.symbolic._trees.weighted import Weighted, default_log_split
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-#: The share of the data that the default depth may spend as context alone, beyond what the best single tree needs.
+#: The fraction of the data that the default depth may spend as context alone, beyond what the best single tree needs.
 MOST_UNSCORED = 0.02
 #: Learning a symbol on its own takes as long as counting this many. The nodes copied for that hold at most this many
 #: numbers, at 64 and one for each symbol of the alphabet.
@@ -262,10 +263,10 @@ class WeightedTrees(SequenceModel):
     def _next(self, history: Symbols) -> Array:
         if (learner := self._borrowed()) is None:
             return self._tree.mixture.next_distribution(history.codes)
-        law = learner.law(history.codes)
-        if learner.n_nodes * (64 + len(law)) <= MOST_COPIED:
+        distribution = learner.next_distribution(history.codes)
+        if learner.n_nodes * (64 + len(distribution)) <= MOST_COPIED:
             self._learner = learner
-        return law
+        return distribution
 
     def _sample(self, n: int, dtype: Any, seed: Array) -> Array:
         warm_up = WARM_UP * self.max_depth

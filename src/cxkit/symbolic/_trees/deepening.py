@@ -16,7 +16,7 @@ from cxkit._core.types import Array
 
 #: Stored data of up to this many symbols still get every order, and all of the context algorithm's rare contexts.
 EXHAUSTIVE = 1 << 24
-#: A context is common if it has this share of the data.
+#: A context is common if it has this fraction of the data.
 COMMON = 2.0**-14
 #: The oldest symbols of a context that are looked at. With a hidden cycle, only one in each turn matters.
 OLDEST = 4

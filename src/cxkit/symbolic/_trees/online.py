@@ -27,15 +27,14 @@ class Learner:
         self.tree, self.n_nodes = tree, 0
         self.root = self._copied(0, float(tree.log_odds[0]))
 
-    def law(self, history: Array) -> Array:
-        """The law of the symbol after `history`."""
+    def next_distribution(self, history: Array) -> Array:
         path = self._path(history)
-        law, left = np.zeros(self.tree.nodes.k), 1.0
+        mixture, left = np.zeros(self.tree.nodes.k), 1.0
         for node in path:
             weight = left if node is path[-1] else left / (1 + math.exp(min(node.log_odds, 100)))
-            law += (node.counts + 0.5) * (weight / (node.total + len(law) / 2))
+            mixture += (node.counts + 0.5) * (weight / (node.total + len(mixture) / 2))
             left -= weight
-        return law
+        return mixture
 
     def learn(self, history: Array, symbol: int) -> None:
         """Count `symbol`, unless `history` is so short that it is context only."""

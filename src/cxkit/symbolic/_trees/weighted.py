@@ -1,4 +1,4 @@
-"""The context tree of some data, with the posterior chance that each node is a leaf."""
+"""The context tree of some data, with the posterior probability that each node is a leaf."""
 
 import math
 from collections.abc import Iterator
