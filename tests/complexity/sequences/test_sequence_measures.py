@@ -8,7 +8,7 @@ import pytest
 import cxkit as cx
 from cxkit import complexity
 from cxkit.complexity._sequences.hierarchy import _slope
-from cxkit.symbolic import Machine, processes
+from cxkit.symbolic import Machine, processes, vlmm
 
 MEASURES = [
     complexity.excess_entropy,
@@ -243,3 +243,13 @@ def test_a_machine_at_a_vast_scale():
     assert complexity.self_dissimilarity(cycle, scales=far) == complexity.self_dissimilarity(cycle, scales=near) > 0.9
     forgotten = [complexity.self_dissimilarity(processes.even(), scales=[1, scale]) for scale in (60, 2**20)]
     assert forgotten[0] == pytest.approx(forgotten[1])
+
+
+def test_states_that_share_a_context_do_not_count_its_data_again():
+    ones = np.where(np.arange(64) % 2, 0.4, 0.7)
+    ones[0b010011] = 0.97  # its prefixes become states, which predict from the contexts 0 and 1
+    source = Machine((2 * np.arange(64)[:, None] + [0, 1]) % 64, np.column_stack((1 - ones, ones)))
+    found = [
+        complexity.fluctuation_complexity(vlmm(source.sample(30_000, rng=seed)), length=None) for seed in range(40)
+    ]
+    assert np.mean([np.ptp(each.interval) for each in found]) == pytest.approx(3.92 * np.std(found), rel=0.25)

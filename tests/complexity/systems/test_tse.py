@@ -243,7 +243,7 @@ def test_workers_change_nothing():
 
 def test_result(ax):
     result = pickle.loads(pickle.dumps(tse(parity(4), normalize=True)))
-    assert repr(result) == "<TSE 0.3000 bits, renormalised; 4 elements, plugin>"
+    assert repr(result) == "<TSE: 0.3 bits, renormalised, 4 elements, plugin>"
     assert float(str(result)) == result.value
     assert result.plot(ax).lines[0].get_ydata() == pytest.approx([0, 0.25, 0.5, 0.75, 0])
 

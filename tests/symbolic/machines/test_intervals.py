@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cxkit.symbolic import Machine, causal_states, cssr, processes
+from cxkit.symbolic import Machine, causal_states, cssr, ctw, processes
 
 NAMES = ("entropy_rate", "statistical_complexity", "excess_entropy", "crypticity", "predictive_efficiency")
 
@@ -15,9 +15,9 @@ def coverage(truth, n, samples):
 
 @pytest.mark.parametrize("process", [processes.golden_mean, processes.foulkes])
 def test_intervals_cover_without_being_too_wide(process):
-    shares = coverage(process(), 1000, 200)
-    assert shares.min() >= 0.9
-    assert shares.max() <= 0.99
+    covered = coverage(process(), 1000, 200)
+    assert covered.min() >= 0.9
+    assert covered.max() <= 0.99
 
 
 @pytest.mark.parametrize("process", [processes.coin, processes.even, processes.rrxor])
@@ -44,3 +44,24 @@ def test_intervals_shrink_hold_the_estimate_and_repeat():
 
 def test_a_given_machine_has_points():
     assert processes.even().intervals()["entropy_rate"] == pytest.approx((2 / 3, 2 / 3))
+
+
+@pytest.mark.parametrize("level", [0.5, 0.8])
+def test_intervals_cover_at_other_levels(level):
+    truth = processes.golden_mean(0.3)
+    fits = (causal_states(truth.sample(2000, rng=seed)) for seed in range(100))
+    ends = np.array([fit.intervals(confidence_level=level)["entropy_rate"] for fit in fits])
+    assert np.mean((ends[:, 0] <= truth.entropy_rate) & (truth.entropy_rate <= ends[:, 1])) == pytest.approx(
+        level, abs=0.13
+    )
+
+
+@pytest.mark.parametrize("fit", [causal_states, ctw])
+def test_intervals_widen_with_the_level_even_past_the_outermost_draw(fit):
+    model = fit(processes.foulkes().sample(5000, rng=0))
+    widths = [
+        np.ptp(model.intervals(confidence_level=level)["entropy_rate"]) for level in (0.5, 0.95, 0.9999, 1 - 1e-9)
+    ]
+    assert (np.diff(widths) > 0).all()
+    with pytest.raises(ValueError, match="confidence_level"):
+        model.intervals(confidence_level=95)

@@ -148,7 +148,7 @@ def test_diagram_pickle_and_cross_validation(ax):
     ("call", "message"),
     [
         (lambda _: transducer([0, 1], [0]), "not 2 and 1"),
-        (lambda _: transducer(cx.trials([0], [1]), [0, 1]), "2 trials"),
+        (lambda _: transducer(cx.trials([0], [1]), [0, 1]), "number of trials, not 2 and 1"),
         (lambda _: transducer([0, None], [None, 1], nan_policy="omit"), "every step"),
         (lambda _: transducer(range(300), range(300)), "limit"),
         (lambda model: model.sample([0, 5]), "position 1"),

@@ -230,7 +230,7 @@ class AnomalyDetector:
         n = math.ceil(min(n_windows, MAX_SIMULATED)) * (self.window + 1) + self.history
         if n > MAX_SIMULATED:
             raise ValueError(
-                f"this needs more simulated symbols than the limit of {MAX_SIMULATED:,}; "
+                f"this needs a simulation past the limit of {MAX_SIMULATED:,} symbols; "
                 "use a shorter window or a higher false_alarm_rate"
             )
         symbols = self._coded(self.model.sample(n, rng=rng), "sample", "raise")

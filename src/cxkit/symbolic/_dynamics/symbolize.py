@@ -119,6 +119,6 @@ def _checked_cuts(thresholds: Any) -> Array:
     if thresholds is None:
         raise ValueError('method="threshold" needs thresholds: one number, or several that increase')
     cuts = as_numbers(np.ravel(thresholds), "thresholds")
-    if not len(cuts) or not all(map(math.isfinite, cuts)) or (np.diff(cuts) <= 0).any():
+    if not len(cuts) or not all(map(math.isfinite, cuts)) or (cuts[1:] <= cuts[:-1]).any():
         raise ValueError(f"thresholds must be finite and increasing, not {thresholds!r}")
     return cuts

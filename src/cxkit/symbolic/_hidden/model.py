@@ -373,7 +373,7 @@ def _numbers(values: Any, name: str, axes: tuple[int, ...]) -> Array:
 
 def _distributions(values: Any, name: str, axes: int) -> Array:
     table = _numbers(values, name, (axes,))
-    totals = table.sum(axis=-1, keepdims=True)
+    totals = table.clip(-2, 2).sum(axis=-1, keepdims=True)  # so that it cannot overflow
     if (wrong := (table < 0) | (np.abs(totals - 1) > 1e-6)).any():
         where = f", but that fails in row {np.argwhere(wrong)[0, 0]}" if axes == 2 else ""
         raise ValueError(f"{name} must hold probabilities that sum to 1{where}")

@@ -65,7 +65,7 @@ def common_lengths(x: Symbols, y: Symbols, names: Names) -> list[int]:
     if a != b:
         i = int(np.argmax(np.not_equal(a, b)))
         raise ValueError(
-            f"{' and '.join(names)} must have the same length, but have {a[i]:,} and {b[i]:,} samples"
+            f"{' and '.join(names)} must be simultaneous and have the same length, not {a[i]:,} and {b[i]:,}"
             f"{f' in trial {i}' * (len(a) > 1)}; cut them to one span, or give cx.bin_events the same start and stop"
         )
     return a
