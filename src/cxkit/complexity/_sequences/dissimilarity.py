@@ -64,7 +64,7 @@ def self_dissimilarity(
     is `window` symbols along each axis, s apart: by default 3 in a sequence and 2 otherwise. To thin the symbols in
     this way, and not to average them, leaves noise the same at every scale.
 
-    >>> self_dissimilarity("ab" * 500, scales=[1, 2]).value
+    >>> round(self_dissimilarity("ab" * 500, scales=[1, 2]), 9)
     1.0
     """
     confidence_level = as_confidence_level(confidence_level)
