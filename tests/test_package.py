@@ -88,3 +88,11 @@ def test_results_show_four_digits():
     found = cx.persistence.hurst(cx.persistence.fgn(1000, 0.7, rng=0))
     low, high = found.interval
     assert repr(found).startswith(f"Hurst(value={found.value:.4g}, interval=({low:.4g}, {high:.4g}), ")
+
+
+def test_the_architecture_page_matches_the_tree():
+    text, source = (ROOT / "docs" / "architecture.md").read_text("utf-8"), ROOT / "src" / "cxkit"
+    paths = {path for path in re.findall(r"`(\w+/[\w/.]+)`", text) if "turning_points" not in path}
+    assert len(paths) > 10
+    assert not [path for path in paths if not ((ROOT / path).exists() or (source / path).exists())]
+    assert not [path.parent for path in source.glob("*/**/__init__.py") if f"`{path.parent.name}`" not in text]
