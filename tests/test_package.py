@@ -85,9 +85,7 @@ def test_the_manual_names_only_what_exists():
 
 
 def test_results_show_four_digits():
-    found = cx.persistence.hurst(cx.persistence.fgn(1000, 0.7, rng=0))
-    low, high = found.interval
-    assert repr(found).startswith(f"Hurst(value={found.value:.4g}, interval=({low:.4g}, {high:.4g}), ")
+    assert repr(cx.inference.Significance(2 / 3, np.zeros(6))) == "Significance(statistic=0.6667, pvalue=0.1429)"
 
 
 def test_the_architecture_page_matches_the_tree():

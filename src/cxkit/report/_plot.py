@@ -15,15 +15,15 @@ if TYPE_CHECKING:
 
 def plot_links(names: list[str], links: "list[Link]", ax: "Axes") -> None:
     """A link within a step is drawn both ways, at lag 0."""
-    from cxkit.info._plot import plot_network
+    from cxkit.info import Network
 
-    arrows: dict[tuple[int, int], tuple[tuple[int, ...], float]] = {}
+    network = Network(names)
     for source, target, lags, bits in links:
-        ends = names.index(source), names.index(target)
-        for edge in [ends, ends[::-1]][: 1 + (lags == (0,))]:
-            before, most = arrows.get(edge, ((), 0))
-            arrows[edge] = before + lags, max(most, np.inf if bits is None else bits)
-    plot_network(names, arrows, ax).set_title("Width shows information; numbers are lags" if links else "No links")
+        for edge in [(source, target), (target, source)][: 1 + (lags == (0,))]:
+            network.lags[edge] = network.lags.get(edge, ()) + lags
+            most = network.transfer_entropy.get(edge, 0)
+            network.transfer_entropy[edge] = max(most, np.inf if bits is None else bits)
+    network.plot(ax).set_title("Width shows information; numbers are lags" if links else "No links")
 
 
 def plot_blocks(report: "SymbolReport", ax: "Axes") -> None:

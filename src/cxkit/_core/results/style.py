@@ -41,6 +41,7 @@ def literal(name: object, width: int = 36) -> str:
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 
+
 def unit_name(base: float) -> str:
     return {2: "bits", math.e: "nats"}.get(base, f"digits in base {base:g}")
 
