@@ -43,13 +43,13 @@ def verdicts(x):
 
 def main(samples):
     print("| Bias, coverage | H = 0.2 | 0.5 | 0.7 | 0.9 |\n|---|--:|--:|--:|--:|")
-    for method, missing in [(m, share) for m in ("whittle", "dfa") for share in (0, 0.05)] + [(m, 0) for m in OTHERS]:
+    for method, missing in [(m, gaps) for m in ("whittle", "dfa") for gaps in (0, 0.05)] + [(m, 0) for m in OTHERS]:
         cells = " | ".join(accuracy(method, truth, missing, samples) for truth in (0.2, 0.5, 0.7, 0.9))
         print(f"| {method}{', 5% missing' * bool(missing)} | {cells} |", flush=True)
     print("\n| Source | Long memory | Not stationary | Trend | Cycle |\n|---|--:|--:|--:|--:|")
     for name, draw in SOURCES.items():
-        shares = np.mean([verdicts(draw()) for _ in range(samples)], axis=0)
-        print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
+        rates = np.mean([verdicts(draw()) for _ in range(samples)], axis=0)
+        print(f"| {name} | {' | '.join(f'{rate:.1%}' for rate in rates)} |", flush=True)
 
 
 if __name__ == "__main__":

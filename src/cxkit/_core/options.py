@@ -42,6 +42,11 @@ def real(value: Any, name: str, above: float = -math.inf, below: float = math.in
     return float(value)
 
 
+def time_span(value: Any, name: str) -> float:
+    """A step or a duration, in a unit in which rates and their squares stay within the range of a float."""
+    return real(value, name, above=1e-100, below=1e100)
+
+
 def probability(value: Any, name: str) -> float:
     if not 0 <= real(value, name) <= 1:
         raise ValueError(f"{name} must be from 0 to 1, not {value}")

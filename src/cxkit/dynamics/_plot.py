@@ -2,20 +2,17 @@
 
 import textwrap
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.results import style
-from cxkit._core.types import Array, Interval
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit._core.types import Array, Axes, Interval
 
 
 def divergence(
-    times: Array, logs: Array, value: float | None, fit_range: Interval | None, reason: str | None, ax: "Axes | None"
-) -> "Axes":
+    times: Array, logs: Array, value: float | None, fit_range: Interval | None, reason: str | None, ax: Axes | None
+) -> Axes:
     ax = style.axes(ax)
     ax.plot(times, logs, ".-", color=style.BLUE, markersize=4, linewidth=1, label="neighbours" * bool(len(times)))
     if value is not None and fit_range is not None:
@@ -31,8 +28,8 @@ def local_slopes(
     value: float | None,
     fit_range: Interval | None,
     reason: str | None,
-    ax: "Axes | None",
-) -> "Axes":
+    ax: Axes | None,
+) -> Axes:
     from matplotlib import colormaps
 
     ax, top = style.axes(ax), 1.0
@@ -50,8 +47,8 @@ def local_slopes(
 
 
 def settling(
-    sizes: Array, rates: Array, value: float | None, fit_range: Interval | None, reason: str | None, ax: "Axes | None"
-) -> "Axes":
+    sizes: Array, rates: Array, value: float | None, fit_range: Interval | None, reason: str | None, ax: Axes | None
+) -> Axes:
     ax = _steps(sizes, rates, "embedding dimension", "entropy per unit of time", ax)
     if value is not None and fit_range is not None:
         ax.hlines(value, *fit_range, color=style.RED, label=f"K2 = {value:.3g}")
@@ -59,7 +56,7 @@ def settling(
     return _annotated(ax, fit_range, reason)
 
 
-def choice(x: Array, y: Array, chosen: int | None, what: str, measure: str, ax: "Axes | None") -> "Axes":
+def choice(x: Array, y: Array, chosen: int | None, what: str, measure: str, ax: Axes | None) -> Axes:
     ax = _steps(x, y, what, measure, ax)
     if chosen is None:
         return _annotated(ax, None, f"no {what} is enough")
@@ -67,7 +64,7 @@ def choice(x: Array, y: Array, chosen: int | None, what: str, measure: str, ax: 
     return _annotated(ax, None, None)
 
 
-def spectrum(exponents: Array | None, intervals: Array | None, reason: str | None, ax: "Axes | None") -> "Axes":
+def spectrum(exponents: Array | None, intervals: Array | None, reason: str | None, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     ax.set(xlabel="rank", ylabel="Lyapunov exponent")
     if exponents is not None and intervals is not None:
@@ -79,7 +76,7 @@ def spectrum(exponents: Array | None, intervals: Array | None, reason: str | Non
     return _annotated(ax, None, reason)
 
 
-def finite_size(sizes: Array, exponents: Array, reason: str | None, ax: "Axes | None") -> "Axes":
+def finite_size(sizes: Array, exponents: Array, reason: str | None, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     ax.plot(sizes, exponents, "o-", color=style.BLUE)
     ax.set(xscale="log", xlabel="size of the separation", ylabel="rate of growth")
@@ -87,7 +84,7 @@ def finite_size(sizes: Array, exponents: Array, reason: str | None, ax: "Axes | 
     return _annotated(ax, None, reason)
 
 
-def convergence(sizes: Array, skills: Array, pvalue: float, null: Array, ax: "Axes | None") -> "Axes":
+def convergence(sizes: Array, skills: Array, pvalue: float, null: Array, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     ax.plot(sizes, skills, "o-", color=style.BLUE, label=f"cause (p = {pvalue:.3g})")
     ax.axhline(np.quantile(null, 0.95), color=style.GREY, linestyle="--", label="95% of shifted causes")
@@ -96,7 +93,7 @@ def convergence(sizes: Array, skills: Array, pvalue: float, null: Array, ax: "Ax
     return ax
 
 
-def recurrences(picture: Array, span: int, ax: "Axes | None") -> "Axes":
+def recurrences(picture: Array, span: int, ax: Axes | None) -> Axes:
     ax, ends = style.axes(ax, (5.0, 5.0)), (-0.5, span - 0.5)
     darkest = np.quantile(picture[picture > 0], 0.95)
     ax.imshow(picture, cmap="Greys", origin="lower", extent=(*ends, *ends), vmin=0, vmax=darkest)
@@ -104,7 +101,7 @@ def recurrences(picture: Array, span: int, ax: "Axes | None") -> "Axes":
     return ax
 
 
-def _steps(x: Array, y: Array, xlabel: str, ylabel: str, ax: "Axes | None") -> "Axes":
+def _steps(x: Array, y: Array, xlabel: str, ylabel: str, ax: Axes | None) -> Axes:
     from matplotlib.ticker import MaxNLocator
 
     ax = style.axes(ax)
@@ -114,7 +111,7 @@ def _steps(x: Array, y: Array, xlabel: str, ylabel: str, ax: "Axes | None") -> "
     return ax
 
 
-def _annotated(ax: "Axes", fit_range: Interval | None, reason: str | None, **legend: Any) -> "Axes":
+def _annotated(ax: Axes, fit_range: Interval | None, reason: str | None, **legend: Any) -> Axes:
     if fit_range is not None:
         ax.axvspan(*fit_range, color=style.PALE, zorder=0, linewidth=0)
     if ax.get_legend_handles_labels()[0]:

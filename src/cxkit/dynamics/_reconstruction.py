@@ -20,8 +20,8 @@ from cxkit._core.types import Array
 LEAST_SCALES = 150
 #: The Theiler window is this many time scales wide, but at most one part in this many of the series.
 THEILER_SCALES, WINDOWS_IN_SERIES = 10, 20
-#: The embedding dimensions that are tried, for one column.
-DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 10, 12)
+#: The embedding dimensions that are tried, up to 12 coordinates in all. A wide table still gets the first few to compare.
+DIMENSIONS, LEAST_DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 10, 12), 3
 MAX_COLUMNS = 16
 #: Values are crowded if their quartiles are fewer standard deviations apart than this. A Gaussian's are 1.35 apart.
 CROWDED = 0.9
@@ -100,7 +100,7 @@ def reconstruct(signal: Measured, dimension: int | None, delay: int | None, thei
         )
     smooth = _smoothed(signal, scale)
     _check_recurrent(smooth, scale)
-    tried = tuple(m for m in DIMENSIONS if m * signal.width <= DIMENSIONS[-1] or m <= 3)
+    tried = tuple(m for m in DIMENSIONS if m * signal.width <= DIMENSIONS[-1] or m <= LEAST_DIMENSIONS)
     return Reconstruction(
         smooth,
         signal,

@@ -1,17 +1,14 @@
 """What the estimates of exponents and dimensions return."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.intervals import relative_width
-from cxkit._core.types import Array, Interval
+from cxkit._core.types import Array, Axes, Interval
 from cxkit.dynamics import _plot
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class Curve(NamedTuple):
@@ -55,7 +52,7 @@ class Invariant(Estimate):
 class Lyapunov(Invariant):
     """In nats per unit of time. `curve` is the mean log distance of neighbours against the time since they met."""
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return _plot.divergence(*self.curve, self.value, self.fit_range, self.reason, ax)
 
 
@@ -65,7 +62,7 @@ class Dimension(Invariant):
 
     curves: dict[int, Curve] = field(default_factory=dict)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return _plot.local_slopes(self.curves, self.value, self.fit_range, self.reason, ax)
 
 
@@ -73,5 +70,5 @@ class Dimension(Invariant):
 class CorrelationEntropy(Invariant):
     """`curve` is the estimate against the embedding dimension, and `fit_range` the dimensions where it has settled."""
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return _plot.settling(*self.curve, self.value, self.fit_range, self.reason, ax)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cx_ext.dynamics import orbits
-from cxkit._core.options import real, whole
+from cxkit._core.options import real, time_span, whole
 from cxkit._core.types import Array, Seed
 
 MAX_LENGTH = 10**8
@@ -96,7 +96,7 @@ def _start(start: Any, usual: tuple[float, ...], rng: Seed) -> Array:
 
 
 def _flow(velocity: orbits.Flow, n: int, dt: float, start: Array, settle: bool) -> Array:
-    n, dt = whole(n, "n", 1, MAX_LENGTH), real(dt, "dt", 0)
+    n, dt = whole(n, "n", 1, MAX_LENGTH), time_span(dt, "dt")
     if settle:
         start = integrate(velocity, start, np.array([0, SETTLING_TIME]))[-1]
     return integrate(velocity, start, np.arange(n) * dt)

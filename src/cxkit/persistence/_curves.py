@@ -16,6 +16,8 @@ from cxkit._core.types import Array
 
 #: The largest default scale fits this many times into the record. With fewer boxes, its mean is mostly noise.
 FEWEST_BOXES = 8
+#: Fewer points cannot show that a curve is straight.
+LEAST_SCALES = 3
 #: A lag is used if the correlation expected there is this many standard errors. That expectation comes from lag 1,
 #: whose correlation is capped so that H stays under 1.
 CLEAR_ERRORS, MOST_CORRELATION = 4, 0.9
@@ -168,7 +170,7 @@ class Autocorrelation(Curve):
         first = _paired(stacks, 1, np.multiply).mean() / (np.concatenate([r[~np.isnan(r)] for r in stacks]).var() or 1)
         hurst = (1 + math.log2(1 + min(max(first, 0), MOST_CORRELATION))) / 2
         clear = scales[fgn_covariance(hurst, scales) * math.sqrt(len(measured)) > CLEAR_ERRORS]
-        return clear if len(clear) >= 3 else scales[:1]
+        return clear if len(clear) >= LEAST_SCALES else scales[:1]
 
     def terms(self, measured: Measured, scales: Array) -> Iterator[Array]:
         stacks = _centred(measured)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +10,11 @@ from cxkit._core.data.series import as_varying
 from cxkit._core.options import choice, whole
 from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.intervals import as_confidence_level
-from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
 from cxkit.persistence._curves import Detrended
 from cxkit.persistence._fitting import CurveFit, slope_weights, without_gaps
 from cxkit.persistence._plot import plot_curve
 from cxkit.series import Scaling
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_ORDER = 10
 
@@ -52,7 +49,7 @@ class Fluctuations(Estimate):
             raise ValueError(f"fewer than two scales with a fluctuation lie from {low} to {high}")
         return float(slope_weights(self.scales[inside]) @ np.log(self.fluctuations[inside]))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return plot_curve(self.scaling, Detrended.label, ax)
 
 

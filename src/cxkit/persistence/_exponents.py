@@ -35,6 +35,8 @@ def convert_exponent(value: Any, source: str, target: str) -> Any:
     choice(target, "target", FROM_HURST)
     if np.asarray(value).dtype.kind not in "iuf":
         raise TypeError(f"value must be a number or an array of numbers, not {value!r}")
+    if (np.abs(np.asarray(value, float)) > 1e300).any():
+        raise ValueError("value must be under 1e300 in size")
     hurst = (np.asarray(value, float) - FROM_HURST[source][1]) / FROM_HURST[source][0]
     for name in (source, target):
         low, high = VALID.get(name, (-np.inf, np.inf))

@@ -14,7 +14,7 @@ from cxkit._core.parallel.seeding import seed_word
 from cxkit._core.results.intervals import relative_width
 from cxkit._core.spectral.gaps import filled
 from cxkit._core.types import Array, Interval, Seed
-from cxkit.persistence._curves import Curve
+from cxkit.persistence._curves import LEAST_SCALES, Curve
 from cxkit.persistence._simulation import Simulation
 from cxkit.persistence._whittle import REFUSED, Whittle
 from cxkit.series import Scaling, ScalingRange, scaling_ranges
@@ -118,7 +118,12 @@ class CurveFit:
         errors = np.maximum(departures.std(axis=0), curve.root * scatter) * curve.unshared
         span = min(math.log(LEAST_RANGE), float(np.ptp(x[known])))
         found = scaling_ranges(
-            x, self.heights - bend, errors=errors, tolerance=TOLERANCE, min_span=span, min_points=min(3, known.sum())
+            x,
+            self.heights - bend,
+            errors=errors,
+            tolerance=TOLERANCE,
+            min_span=span,
+            min_points=min(LEAST_SCALES, known.sum()),
         )
         self._usable = np.isfinite(self.heights - bend + errors)
         self._knee = _knee(x[self._usable], (self.heights - bend)[self._usable], errors[self._usable])

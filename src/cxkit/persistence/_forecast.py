@@ -65,13 +65,13 @@ def skill_score(
     measured = as_measured(x, "x", nan_policy)
     baseline = forecast(x, horizon=horizon, reference=reference, period=period, nan_policy=nan_policy)
     theirs = _alongside(predicted, "predicted", measured, "omit").values
-    errors = np.abs(
-        np.array([theirs, np.concatenate([np.ravel(one) for one in recordings_of(baseline)])]) - measured.values
-    )
+    forecasts = np.array([theirs, np.concatenate(recordings_of(baseline))])
+    errors = np.abs(forecasts / 2 - measured.values / 2)  # halved, so that no difference overflows
     errors = errors[:, ~np.isnan(errors).any(axis=0)]
     if not errors[1].any():
         raise ValueError("there is no score: persistence makes no error on the samples that both forecasts cover")
-    model, persistence = np.mean((errors / errors[1].max()) ** (1 if loss == "mae" else 2), axis=1)
+    with np.errstate(over="ignore"):  # a model that is vastly worse scores minus infinity
+        model, persistence = np.mean((errors / errors[1].max()) ** (1 if loss == "mae" else 2), axis=1)
     return float(1 - (model / persistence) ** (0.5 if loss == "rmse" else 1))
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.data.arrays import numeric_array
 from cxkit._core.options import real, whole
 from cxkit._core.spectral.fractional import fgn_covariance
 from cxkit._core.types import Array, Seed
@@ -39,7 +40,9 @@ def binomial_cascade(levels: int, weight: float = 0.75, *, shuffle: bool = False
 
 def cascade_exponents(q: Any, weight: float = 0.75) -> Array:
     """The binomial cascade's h(q) in closed form (Kantelhardt et al. 2002)."""
-    q, weight = np.asarray(q, float), real(weight, "weight", 0, 1)
+    q, weight = numeric_array(q, "q").astype(float), real(weight, "weight", 0, 1)
+    if not (np.abs(q) < 1e300).all():
+        raise ValueError("q must hold finite numbers, under 1e300 in size")
     a, b = np.log2([weight, 1 - weight])
     zero = np.abs(q) < 1e-8
     exponents: Array = np.where(zero, -(a + b) / 2, (1 - np.logaddexp2(q * a, q * b)) / np.where(zero, 1, q))

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from cxkit._core.data.trials import Trials
 from cxkit._core.options import choice, wholes
 from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.intervals import as_confidence_level, symmetric_interval
-from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
 from cxkit.persistence import _curves
 from cxkit.persistence._exponents import convert_exponent
 from cxkit.persistence._fitting import CurveFit, without_gaps
@@ -20,9 +20,6 @@ from cxkit.persistence._periodogram import differenced
 from cxkit.persistence._plot import SpectralFit, plot_curve, plot_spectral_fit
 from cxkit.persistence._whittle import DOUBTED, Whittle
 from cxkit.series import Scaling, decompose
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 CURVES: dict[str, _curves.Curve] = {
     "dfa": _curves.Detrended(),
@@ -67,7 +64,7 @@ class Hurst(Estimate):
         """The value under another name, as for `convert_exponent`."""
         return None if self.value is None else float(convert_exponent(self.value, "hurst", exponent))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         if isinstance(self.curve, Scaling):
             return plot_curve(self.curve, CURVES[self.method].label, ax)
         return plot_spectral_fit(self.curve, ax)

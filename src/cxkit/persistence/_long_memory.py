@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,13 +13,10 @@ from cxkit._core.results.significance import ALTERNATIVES
 from cxkit._core.results.style import readable
 from cxkit._core.spectral.autocovariance import correlations
 from cxkit._core.spectral.gaps import filled
-from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
 from cxkit.persistence._hurst import irregular
 from cxkit.persistence._periodogram import Bands, Periodogram, deviance_test, differenced
 from cxkit.persistence._plot import SpectralFit, plot_spectral_fit
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 SHORTEST = 64
 MAX_ORDER = 3
@@ -55,7 +52,7 @@ class LongMemory:
     note: str
     curve: SpectralFit = field(repr=False)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return plot_spectral_fit(self.curve, ax)
 
 

@@ -1,7 +1,7 @@
 """Multifractal detrended fluctuation analysis."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +10,10 @@ from cxkit._core.data.series import as_measured, as_varying
 from cxkit._core.options import choice
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
 from cxkit.persistence._dfa import Fluctuations, detrended, fluctuations_of
 from cxkit.persistence._fitting import CurveFit, checked_scales, slope_weights, summary, without_gaps
 from cxkit.persistence._plot import plot_moments, plot_points
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_MOMENTS = 1000
 #: So many samples on one straight line are a flat stretch: a stuck sensor, or a gap that was filled.
@@ -57,7 +54,7 @@ class Multifractal:
         """Of the spectrum. A finite monofractal has some too."""
         return float(np.ptp(self.alpha))
 
-    def plot(self, ax: "Axes | None" = None, *, kind: str = "spectrum") -> "Axes":
+    def plot(self, ax: Axes | None = None, *, kind: str = "spectrum") -> Axes:
         """`kind` is "spectrum", "exponents" or "fluctuations"."""
         choice(kind, "kind", ("spectrum", "exponents", "fluctuations"))
         order = np.argsort(self.q)

@@ -1,20 +1,17 @@
 """How long a system stays in a state (Salcedo-Sanz et al. 2022)."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.data.series import rows_with_lags
 from cxkit._core.data.symbols import as_symbols
 from cxkit._core.limits import MAX_DEPTH
-from cxkit._core.options import real, whole
+from cxkit._core.options import time_span, whole
 from cxkit._core.results.style import PALETTE, readable
-from cxkit._core.types import Array, NanPolicy, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Series
 from cxkit.persistence._plot import plot_survival
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: Entries in a table of transitions or of survival, and in the one behind a plot.
 MAX_TABLE, MAX_DRAWN = 1 << 26, 10**7
@@ -79,7 +76,7 @@ class StatePersistence:
         hazard = left / np.maximum(np.cumsum(seen[::-1], axis=0)[::-1], 1)
         return np.asarray(np.cumprod(1 - hazard, axis=0)[:-1])
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The survival functions of the commonest states."""
         runs, shown = self.runs, np.sort(np.argsort(-self.occupancy)[: len(PALETTE)])
         survival = self.survival(min(int(runs.lengths.max()), MAX_DRAWN // len(self.states)))
@@ -98,7 +95,7 @@ def state_persistence(
     >>> found.dwell.tolist(), found.longest.tolist(), found.stay.round(2).tolist()
     ([3.5, 1.5], [4.0, 2.0], [0.71, 0.5])
     """
-    order, dt = whole(order, "order", 1, MAX_DEPTH), real(dt, "dt", above=0)
+    order, dt = whole(order, "order", 1, MAX_DEPTH), time_span(dt, "dt")
     symbols = as_symbols(states, "states", nan_policy)
     k, last = symbols.k, np.append(symbols.codes[1:] != symbols.codes[:-1], True)
     last[symbols.bounds[1:] - 1] = True

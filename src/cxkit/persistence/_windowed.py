@@ -4,20 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.data.arrays import as_numbers, as_samples
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import is_cluster, run_jobs
+from cxkit._core.results.returned import number
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, NanPolicy, Series, Workers
+from cxkit._core.types import Array, Axes, NanPolicy, Series, Workers
 from cxkit.persistence._hurst import hurst
 from cxkit.persistence._plot import plot_windowed
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_WINDOWS = 10**6
 
@@ -32,7 +30,7 @@ class Windowed:
     low: Array = field(repr=False)
     high: Array = field(repr=False)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return plot_windowed(self.centers, self.values, self.low, self.high, ax)
 
 
@@ -96,7 +94,6 @@ def _estimate(estimator: Callable[..., Any], options: dict[str, Any], part: Arra
         return None, None, None
     result = estimator((known if len(known) == len(part) else part).copy(), **options)
     value = getattr(result, "value", getattr(result, "exponent", result))
-    if value is not None and not (np.ndim(value) == 0 and hasattr(value, "__float__")):
-        raise TypeError(f"estimator must return one number or a cx.Estimate of one, not {type(value).__name__}")
+    value = None if value is None else number(value, "estimator")
     low, high = getattr(result, "interval", None) or (None, None)
     return value, low, high

@@ -1,15 +1,12 @@
 """The figures of `cxkit.series`."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.results import style
-from cxkit._core.types import Array
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit._core.types import Array, Axes
 
 #: A longer curve is drawn by the least and greatest values of this many stretches.
 DRAWN = 3000
@@ -21,8 +18,8 @@ def plot_scaling(
     lines: Sequence[tuple[float, float, float, float]],
     crossovers: Iterable[float],
     logarithms: bool,
-    ax: "Axes | None",
-) -> "Axes":
+    ax: Axes | None,
+) -> Axes:
     """Each of `lines` is (low, high, slope, intercept)."""
     ax = style.axes(ax)
     undo: Any = np.exp if logarithms else np.asarray
@@ -40,7 +37,7 @@ def plot_scaling(
     return ax
 
 
-def plot_spectrum(frequencies: Array, power: Array, low: Array, high: Array, level: float, ax: "Axes | None") -> "Axes":
+def plot_spectrum(frequencies: Array, power: Array, low: Array, high: Array, level: float, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     some = np.unique(np.geomspace(1, len(frequencies) - 1, DRAWN).round().astype(int))
     ax.fill_between(frequencies[some], low[some], high[some], color=style.PALE, label=_interval(level))
@@ -50,7 +47,7 @@ def plot_spectrum(frequencies: Array, power: Array, low: Array, high: Array, lev
     return ax
 
 
-def plot_wavelets(scales: Array, variance: Array, low: Array, high: Array, level: float, ax: "Axes | None") -> "Axes":
+def plot_wavelets(scales: Array, variance: Array, low: Array, high: Array, level: float, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     ax.vlines(scales, low, high, color=style.GREY, label=_interval(level))
     ax.plot(scales, variance, "o-", color=style.BLUE)
@@ -59,7 +56,7 @@ def plot_wavelets(scales: Array, variance: Array, low: Array, high: Array, level
     return ax
 
 
-def plot_decomposition(fitted: Array, residual: Array, dt: float, names: list[str], ax: "Axes | None") -> "Axes":
+def plot_decomposition(fitted: Array, residual: Array, dt: float, names: list[str], ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     label = ", ".join(names[:4] + ["…"] * (len(names) > 4)) or "no trend and no cycle"
     ax.plot(*_outline(fitted + residual, dt), color=style.GREY, linewidth=0.6, label="data")
@@ -69,7 +66,7 @@ def plot_decomposition(fitted: Array, residual: Array, dt: float, names: list[st
     return ax
 
 
-def plot_stationarity(courses: dict[str, Array], ax: "Axes | None") -> "Axes":
+def plot_stationarity(courses: dict[str, Array], ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     for (label, course), colour in zip(courses.items(), style.PALETTE, strict=False):
         means = np.array([part.mean() for part in np.array_split(course, 16)])
@@ -79,7 +76,7 @@ def plot_stationarity(courses: dict[str, Array], ax: "Axes | None") -> "Axes":
     return ax
 
 
-def plot_states(mean: Array, low: Array, high: Array, level: float, ax: "Axes | None") -> "Axes":
+def plot_states(mean: Array, low: Array, high: Array, level: float, ax: Axes | None) -> Axes:
     ax, steps = style.axes(ax), np.arange(len(mean))
     for j, color in enumerate(style.PALETTE[: mean.shape[1]]):
         known = np.isfinite(low[:, j])

@@ -1,25 +1,23 @@
-"""Finds the straight parts of a curve. Every fit of a scaling law goes through here."""
+"""Finds the straight parts of a curve. Every fit of a scaling exponent goes through here."""
 
 import math
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.options import real, whole
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, Interval
+from cxkit._core.types import Array, Axes, Interval
 from cxkit.series._plot import plot_scaling
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: The search is quadratic, so it sees a longer curve at this many evenly spread points.
 MAX_POINTS = 400
 #: Standard errors by which a local slope may stray. A curve has hundreds of local slopes.
 NOISE = 3.0
+LARGEST = 1e100
 #: By default a range covers a quarter of the curve, and holds three of the chords that give its local slopes.
 RANGES_IN_CURVE, CHORDS_IN_RANGE = 4, 3
 
@@ -60,7 +58,7 @@ class Scaling:
     def widest(self) -> ScalingRange | None:
         return max(self.ranges, key=lambda one: one.span, default=None)
 
-    def plot(self, ax: "Axes | None" = None, *, logarithms: bool = False) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, logarithms: bool = False) -> Axes:
         """If x and y are natural `logarithms`, the values behind them are drawn on logarithmic axes."""
         lines = [(one.low, one.high, one.slope, one.intercept) for one in self.ranges]
         return plot_scaling(self.x, self.y, lines, self.crossovers, logarithms, ax)
@@ -121,15 +119,25 @@ def scaling_ranges(
 
 
 def _checked(x: Any, y: Any, errors: Any) -> tuple[Array, Array, Array]:
-    x, y = np.array(x, float), np.array(y, float)
+    x, y = _floats(x, "x"), _floats(y, "y")
     if x.ndim != 1 or x.shape != y.shape:
         raise ValueError(f"x and y must be sequences of one length, but have shapes {x.shape} and {y.shape}")
-    if not np.isfinite(x).all() or (np.diff(x) <= 0).any():
-        raise ValueError("x must be finite and increasing")
-    errors = np.asarray(0 if errors is None else errors, float)
+    if not np.isfinite(x).all() or (np.diff(x) < 1 / LARGEST).any():
+        raise ValueError("x must be finite and increasing, by steps of at least 1e-100")
+    errors = _floats(0 if errors is None else errors, "errors")
     if errors.shape not in ((), x.shape) or (errors < 0).any():
         raise ValueError("errors must be one number, or one for each point, and not negative")
     return x, y, np.broadcast_to(errors, x.shape)
+
+
+def _floats(values: Any, name: str) -> Array:
+    try:
+        array = np.array(values, float)
+    except (ValueError, OverflowError):
+        raise ValueError(f"{name} must be a sequence of numbers that a float can hold") from None
+    if (np.abs(array[np.isfinite(array)]) > LARGEST).any():
+        raise ValueError(f"{name} has values above {LARGEST:g}, whose squares would overflow; change its unit")
+    return array
 
 
 class _Lines:

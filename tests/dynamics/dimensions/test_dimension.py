@@ -99,3 +99,12 @@ def test_correlation_entropy(henon, ax):
     result.plot(ax)
     assert dynamics.correlation_entropy(np.sin(np.arange(3000) / 7.3)).value is None
     assert dynamics.correlation_entropy(np.random.default_rng(0).normal(size=3000)).value is None
+
+
+@pytest.mark.parametrize("name", ["lyapunov", "correlation_dimension", "correlation_entropy"])
+def test_invariants_are_estimates_with_a_confidence_level(name):
+    x = cx.dynamics.henon(1200, rng=0)[:, 0]
+    usual, narrow = (getattr(cx.dynamics, name)(x, confidence_level=level) for level in (0.95, 0.6827))
+    assert isinstance(usual, cx.Estimate)
+    assert float(usual) == float(narrow)
+    assert np.ptp(usual.interval) / np.ptp(narrow.interval) == pytest.approx(1.96, abs=0.001)

@@ -32,20 +32,20 @@ def peer(y, parts, start):
     return smoother.smooth()
 
 
-def with_gaps(rng, y, share):
+def with_gaps(rng, y, fraction):
     y = y.reshape(len(y), -1).copy()
-    y[rng.random(y.shape) < share] = np.nan
+    y[rng.random(y.shape) < fraction] = np.nan
     return y
 
 
-@pytest.mark.parametrize("share", [0, 0.005, 0.3])
+@pytest.mark.parametrize("fraction", [0, 0.005, 0.3])
 @pytest.mark.parametrize("steps", [(), (600,)])
 @pytest.mark.parametrize(("m", "p"), [(1, 1), (4, 2), (2, 5), (7, 1)])
-def test_equals_statsmodels(m, p, steps, share):
+def test_equals_statsmodels(m, p, steps, fraction):
     rng = np.random.default_rng(m)
     parts = matrices(rng, m, p, steps)
     model = StateSpace(*parts, np.ones(m), 2)
-    y = with_gaps(rng, model.sample(600, rng=rng), share)
+    y = with_gaps(rng, model.sample(600, rng=rng), fraction)
     ours = kalman(y, model, nan_policy="omit")
     theirs = peer(y, parts, lambda s: s.initialize_known(np.ones(m), 2 * np.eye(m)))
     for name in ("filtered", "predicted", "smoothed"):
@@ -55,12 +55,12 @@ def test_equals_statsmodels(m, p, steps, share):
     assert_allclose(ours.forecasts.reshape(y.shape), theirs.forecasts.T, rtol=0, atol=1e-8)
 
 
-@pytest.mark.parametrize(("m", "p", "share"), [(1, 1, 0), (3, 1, 0), (3, 1, 0.4), (4, 2, 0.3), (2, 3, 0.3)])
-def test_unknown_start_equals_statsmodels(m, p, share):
+@pytest.mark.parametrize(("m", "p", "fraction"), [(1, 1, 0), (3, 1, 0), (3, 1, 0.4), (4, 2, 0.3), (2, 3, 0.3)])
+def test_unknown_start_equals_statsmodels(m, p, fraction):
     rng = np.random.default_rng(m + p)
     move, view, q, r = matrices(rng, m, p, radius=1.02)
     parts = move, view, q, np.diag(r.diagonal())
-    y = with_gaps(rng, rng.normal(size=(50, p)), share)
+    y = with_gaps(rng, rng.normal(size=(50, p)), fraction)
     ours, theirs = kalman(y, StateSpace(*parts), nan_policy="omit"), peer(y, parts, lambda s: s.initialize_diffuse())
     assert ours.log_likelihood == pytest.approx(theirs.llf, abs=1e-8)
     assert_allclose(ours.mean, theirs.filtered_state.T, atol=1e-8)

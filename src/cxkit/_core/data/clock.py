@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cxkit._core.data.trials import Trials
+from cxkit._core.data.trials import split_into_trials
 from cxkit._core.types import Array
 
 #: A Theiler window, and the times that it applies to: None if these are just the samples' numbers.
@@ -49,7 +49,7 @@ class Clock:
             full = np.full((sum(self.lengths), *values.shape[1:]), fill, values.dtype)
             full[self.kept] = values
             values = full
-        return Trials(tuple(np.split(values, np.cumsum(self.lengths)[:-1]))) if self.from_trials else values
+        return split_into_trials(values, self.lengths) if self.from_trials else values
 
 
 def in_window(n: int, window: Window) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cxkit._core.data.arrays import as_numbers, as_samples, categorical_columns
 from cxkit._core.data.clock import Clock, Window
-from cxkit._core.data.trials import Trials, recordings_of
+from cxkit._core.data.trials import Trials, recordings_of, split_into_trials
 from cxkit._core.limits import MAX_ENTRIES
 from cxkit._core.types import Array, NanPolicy, Series
 
@@ -42,7 +42,7 @@ class Measured:
 
     def restore(self, values: Array) -> Any:
         """A value or row for each sample, in the shape of the user's data: an array, or trials for trials."""
-        return Trials(tuple(np.split(values, self.starts[1:]))) if self.from_trials else values
+        return split_into_trials(values, self.lengths) if self.from_trials else values
 
     # Trials
 

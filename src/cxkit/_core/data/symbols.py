@@ -12,7 +12,7 @@ from cxkit._core.data.arrays import as_samples, is_categorical
 from cxkit._core.data.kinds import repeats_enough
 from cxkit._core.data.labels import code_dtype, label
 from cxkit._core.data.stored import CHUNK as CHUNK
-from cxkit._core.data.trials import Trials
+from cxkit._core.data.trials import Trials, split_into_trials
 from cxkit._core.limits import MAX_ALPHABET
 from cxkit._core.types import Array, NanPolicy, Series
 
@@ -84,7 +84,7 @@ class Symbols:
             values = full
         if self.trial_lengths is None:
             return values
-        return Trials(tuple(np.split(values, np.cumsum(self.trial_lengths)[:-1])))
+        return split_into_trials(values, self.trial_lengths)
 
     def position(self, index: int) -> int:
         """Where symbol `index` stands in the user's data, counting gaps, with trials end to end."""

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from cxkit._core.types import Series
+import numpy as np
+
+from cxkit._core.types import Array, Series
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,11 @@ def trials(*recordings: Series) -> Trials:
     if not flat:
         raise ValueError("trials needs at least one recording")
     return Trials(flat)
+
+
+def split_into_trials(values: Array, lengths: Array | list[int]) -> Trials:
+    """Rows that are end to end, as the trials that they came from."""
+    return Trials(tuple(np.split(values, np.cumsum(lengths)[:-1])))
 
 
 def recordings_of(data: Series) -> tuple[Any, ...]:

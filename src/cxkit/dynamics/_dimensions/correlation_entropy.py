@@ -8,7 +8,7 @@ import numpy as np
 
 from cxkit._core.data.series import as_columns
 from cxkit._core.neighbors import CHEBYSHEV
-from cxkit._core.options import nats_per_unit, real
+from cxkit._core.options import nats_per_unit, time_span
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import NanPolicy, Series, Workers
 from cxkit.dynamics._dimensions.correlation import Sums, bounded_sums
@@ -45,7 +45,7 @@ def correlation_entropy(
     >>> round(correlation_entropy(logistic(5000, rng=0)).value, 1)
     1.0
     """
-    unit = real(dt, "dt", above=0) * nats_per_unit(base)
+    unit = time_span(dt, "dt") * nats_per_unit(base)
     signal, result = (
         as_columns(x, "x", nan_policy),
         CorrelationEntropy(confidence_level=as_confidence_level(confidence_level)),

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,11 +22,8 @@ from cxkit._core.options import whole, wholes
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
 from cxkit.dynamics import _plot
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: The most vectors in the full library, and the most at which a smaller one is scored.
 VECTORS, SCORED = 10_000, 1000
@@ -57,7 +53,7 @@ class CrossMap:
     skills: Array = field(repr=False)
     test: Significance = field(repr=False)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return _plot.convergence(self.sizes, self.skills, self.pvalue, self.test.null, ax)
 
 

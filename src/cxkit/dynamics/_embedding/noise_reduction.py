@@ -25,6 +25,7 @@ DELAYS_IN_SCALE, DELAYS_IN_SERIES = 3, 100
 MAP_DIMENSION, FLOW_DIMENSION = 5, 13
 #: Numbers in the neighbourhoods that are worked on at once.
 BLOCK = 1 << 20
+MAX_ITERATIONS = 1000
 
 
 def reduce_noise(
@@ -44,7 +45,10 @@ def reduce_noise(
     `delay` is a third of the time scale, and `dimension` is 5, or 13 for a finely sampled flow. The result has the
     shape of `x`, with its trials and gaps.
     """
-    manifold, iterations = whole(manifold, "manifold", 0, MAX_DIMENSION - 2), whole(iterations, "iterations", 1)
+    manifold, iterations = (
+        whole(manifold, "manifold", 0, MAX_DIMENSION - 2),
+        whole(iterations, "iterations", 1, MAX_ITERATIONS),
+    )
     k = whole(k, "k", manifold + 2)
     signal, mean, spread = as_one_column(x, "x", nan_policy).standardized_columns()
     usual = max(min(time_scale(signal) // DELAYS_IN_SCALE, signal.count // DELAYS_IN_SERIES), 1)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,13 +19,10 @@ from cxkit._core.embedding.vectors import (
 from cxkit._core.options import choice, real, whole
 from cxkit._core.results.style import readable
 from cxkit._core.spectral.autocovariance import correlations
-from cxkit._core.types import Array, NanPolicy, Series, Workers
+from cxkit._core.types import Array, Axes, NanPolicy, Series, Workers
 from cxkit.dynamics import _plot
 from cxkit.dynamics._reconstruction import automatic_theiler, dithered
 from cxkit.dynamics._results import Curve, no_curve
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: The most pairs behind one value of the mutual information, and the most lags at which it is found.
 PAIRS, LAGS = 100_000, 120
@@ -56,7 +52,7 @@ class Delay:
     measure: str = field(repr=False)
     curve: Curve = field(repr=False)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return _plot.choice(*self.curve, self.delay, "lag", self.measure, ax)
 
 
@@ -71,7 +67,7 @@ class Embedding:
     measure: str = field(repr=False)
     curve: Curve = field(repr=False)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return _plot.choice(*self.curve, self.dimension, "embedding dimension", self.measure, ax)
 
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,11 +17,8 @@ from cxkit._core.embedding.vectors import (
 from cxkit._core.neighbors import METRICS
 from cxkit._core.options import choice, nats_per_unit, real, whole
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, NanPolicy, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Series
 from cxkit.dynamics import _plot
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 PIXELS = 600
 #: Samples along one side of the plot, gaps included.
@@ -56,7 +52,7 @@ class Recurrence:
     verticals: Array = field(repr=False)
     picture: Array = field(repr=False)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return _plot.recurrences(self.picture, self.span, ax)
 
 

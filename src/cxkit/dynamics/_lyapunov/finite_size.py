@@ -1,21 +1,17 @@
 """The finite-size Lyapunov exponent (Aurell et al. 1997)."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cxkit._core.data.series import as_columns
-from cxkit._core.options import real
+from cxkit._core.options import real, time_span
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, NanPolicy, Series, Workers
+from cxkit._core.types import Array, Axes, NanPolicy, Series, Workers
 from cxkit.dynamics import _plot
 from cxkit.dynamics._lyapunov.divergence import follow_neighbors
 from cxkit.dynamics._lyapunov.tangent import compare_dimensions
 from cxkit.dynamics._reconstruction import Unsupported, reconstruct
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: A size needs this many pairs that grow through it.
 LEAST_PAIRS = 100
@@ -35,7 +31,7 @@ class FiniteSize:
     n_used: int = 0
     reason: str | None = None
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return _plot.finite_size(self.sizes, self.exponents, self.reason, ax)
 
 
@@ -54,7 +50,7 @@ def finite_size_exponent(
 
     In chaos it levels off at the largest exponent for sizes between that of any noise and that of the attractor.
     """
-    dt, factor, signal = real(dt, "dt", above=0), real(factor, "factor", above=1), as_columns(x, "x", nan_policy)
+    dt, factor, signal = time_span(dt, "dt"), real(factor, "factor", above=1), as_columns(x, "x", nan_policy)
     try:
         space = reconstruct(signal, dimension, delay, theiler)
         if dimension is None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cxkit._core.data.series import as_columns
-from cxkit._core.options import choice, real
+from cxkit._core.options import choice, time_span
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import Array, NanPolicy, Series, Workers
 from cxkit.dynamics._lyapunov.divergence import Separations, follow_neighbors, known_mean, mean_growth
@@ -59,7 +59,7 @@ def lyapunov(
     >>> round(lyapunov(logistic(2000, rng=0)).value, 2)
     0.69
     """
-    dt = real(dt, "dt", above=0)
+    dt = time_span(dt, "dt")
     choice(method, "method", NEIGHBORS)
     signal, result = as_columns(x, "x", nan_policy), Lyapunov(confidence_level=as_confidence_level(confidence_level))
     try:

@@ -3,24 +3,21 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cx_ext.dynamics.orbits import stretching
 from cxkit._core.data.series import as_columns
-from cxkit._core.options import real, whole
+from cxkit._core.options import time_span, whole
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, NanPolicy, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Series
 from cxkit.dynamics import _plot
 from cxkit.dynamics._lyapunov.tangent import FittedMap, compare_dimensions, mean_and_margin, tangent_frame
 from cxkit.dynamics._reconstruction import Unsupported, reconstruct
 from cxkit.dynamics._systems import as_state, finite, integrate
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: Numbers in all the Jacobians along one orbit.
 MAX_JACOBIANS = 1 << 28
@@ -61,7 +58,7 @@ class LyapunovSpectrum:
         j = int(np.count_nonzero(sums >= 0))
         return j + float(sums[j - 1] / -self.exponents[j]) if 0 < j < len(sums) else float(j)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return _plot.spectrum(self.exponents, self.intervals, self.reason, ax)
 
 
@@ -84,7 +81,7 @@ def lyapunov_spectrum(
     [0.4, -1.6]
     """
     confidence_level = as_confidence_level(confidence_level)
-    dt, signal = real(dt, "dt", above=0), as_columns(x, "x", nan_policy)
+    dt, signal = time_span(dt, "dt"), as_columns(x, "x", nan_policy)
     try:
         space = reconstruct(signal, dimension, delay, None)
         fits = compare_dimensions(space)
@@ -131,7 +128,7 @@ def flow_spectrum(
     [-1.0, -3.0]
     """
     confidence_level = as_confidence_level(confidence_level)
-    state, duration = as_state(start), real(duration, "duration", above=0)
+    state, duration = as_state(start), time_span(duration, "duration")
     velocity, derivative = _checked(velocity, "velocity", jacobian, state)
     d = len(state)
 
@@ -158,7 +155,9 @@ def _checked(rule: Rule, name: str, jacobian: Rule | None, start: Array) -> tupl
             continue
         if not callable(function):
             raise TypeError(f"{label} must be a function of the state, not {function!r}")
-        if (given := np.size(function(start.copy()))) != size:
+        with np.errstate(all="ignore"):  # an orbit that escapes gets its own error later
+            given = np.size(function(start.copy()))
+        if given != size:
             raise ValueError(f"{label} gives {given} numbers, but a state of {d} needs {size}")
 
     def apply(state: Array) -> Array:

@@ -26,8 +26,10 @@ MOST_ERROR = 0.6
 MOST_JITTER = 0.01
 #: A dimension is sufficient if its error is within this factor of the best, or is this small in standard deviations.
 NEARLY_BEST, NEGLIGIBLE_ERROR = 1.25, 1e-3
-#: Under this error a map is clean, and the search for a dimension may end one sooner.
-CLEAN_ERROR = 0.01
+#: The exponent is taken from this many dimensions, so that two can outvote a third.
+FINALISTS = 3
+#: So many dimensions are tried at least, and one fewer if the error is already this small.
+LEAST_TRIED, CLEAN_ERROR = 4, 0.01
 #: Where a map cuts the linear model's error to this fraction, the error may pause for a few dimensions and then fall
 #: again. So the search goes on until the error is WORSE than before, and otherwise until it is NO_BETTER.
 PROMISING, WORSE, NO_BETTER = 0.8, 1.1, 0.98
@@ -103,7 +105,7 @@ class Fits:
 
     @property
     def finalists(self) -> list[int]:
-        return list(self.errors)[:3]
+        return list(self.errors)[:FINALISTS]
 
     @property
     def sufficient(self) -> int:
@@ -137,7 +139,7 @@ def compare_dimensions(space: Reconstruction) -> Fits:
         errors[dimension], linear = fitted.error, min(linear, fitted.linear_error)
         seen = list(errors.values())
         worse = WORSE if min(seen) < PROMISING * linear else NO_BETTER
-        if len(seen) > (2 if min(seen) < CLEAN_ERROR else 3) and min(seen[-2:]) > worse * min(seen[:-2]):
+        if len(seen) >= LEAST_TRIED - (min(seen) < CLEAN_ERROR) and min(seen[-2:]) > worse * min(seen[:-2]):
             break
     return Fits(dict(sorted(errors.items(), key=lambda item: item[1])), linear)
 

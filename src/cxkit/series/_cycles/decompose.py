@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import Legendre
 
 from cxkit._core.data.series import Measured, as_measured
 from cxkit._core.data.trials import recordings_of
-from cxkit._core.options import real, whole
+from cxkit._core.options import real, time_span, whole
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, NanPolicy, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Series
 from cxkit.series._cycles.lines import ROUNDING, find_cycles, known_cycles
 from cxkit.series._cycles.trend import trend_degree
 from cxkit.series._cycles.waves import Fit, Record
 from cxkit.series._plot import plot_decomposition
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+#: A line alternates if it drifts from the Nyquist frequency by under this many turns in half the record.
+ALTERNATING = 0.01
 
 
 @readable
@@ -59,7 +59,8 @@ class Cycle:
 class Decomposition:
     """The series is `fitted` plus `residual`. Both have its shape; `fitted` holds the mean, and runs through gaps.
 
-    Each trial has its own `trends` (one at most) and `cycles` (strongest first). `share` is the variance taken out.
+    Each trial has its own `trends` (one at most) and `cycles` (strongest first). `share` is the fraction of the
+    variance that is taken out.
     """
 
     trends: tuple[Trend, ...]
@@ -74,7 +75,7 @@ class Decomposition:
         """The strongest, which for a single recording is the only one."""
         return max(self.trends, key=lambda one: one.share, default=None)
 
-    def plot(self, ax: "Axes | None" = None, *, trial: int = 0) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, trial: int = 0) -> Axes:
         fitted, residual = recordings_of(self.fitted), recordings_of(self.residual)
         trial = whole(trial, "trial", -len(fitted), len(fitted) - 1) % len(fitted)
         names = [f"trend of degree {one.degree}" for one in self.trends if one.trial == trial]
@@ -105,7 +106,7 @@ def decompose(
     >>> print(f"{found.trend.slope:.3f}", [f"{cycle.period:.1f}" for cycle in found.cycles])
     0.010 ['36.5']
     """
-    dt, alpha = real(dt, "dt", above=0), real(alpha, "alpha", 0, 0.5)
+    dt, alpha = time_span(dt, "dt"), real(alpha, "alpha", 0, 0.5)
     if isinstance(periods, str) or not np.iterable(periods):
         raise TypeError(f"periods must be a sequence of numbers, such as [365.25], not {periods!r}")
     expected = [dt / real(period, "each of periods", above=dt * (2 - 1e-9)) for period in periods]
@@ -164,8 +165,9 @@ def _described(fit: Fit, middle: float, unit: float, dt: float, trial: int) -> l
     for comb, parts in zip(fit.combs, fit.parts(), strict=True):
         lines = comb.frequency * np.array(comb.numbers)
         phases, sizes = np.angle(parts * np.exp(-2j * np.pi * lines * middle)), np.abs(parts)
-        # A line that alternates from sample to sample is always at its crest.
-        fraction = min(float(sizes**2 @ np.where(np.abs(lines - 0.5) * middle < 0.01, 1, 0.5)), 1)
+        # A sine's variance is half its squared amplitude, but one that alternates is always at its crest.
+        alternates = np.abs(lines - 0.5) * middle < ALTERNATING
+        fraction = min(float(sizes**2 @ np.where(alternates, 1, 0.5)), 1)
         period = float(dt / comb.frequency)
         cycles.append(Cycle(period, float(sizes[0] * unit), fraction, comb.numbers, sizes * unit, phases, trial))
     return sorted(cycles, key=lambda cycle: -cycle.share)

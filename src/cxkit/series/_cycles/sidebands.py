@@ -10,7 +10,7 @@ from cxkit.series._cycles.background import REACH, Background
 #: The bins on each side of a line that show whether its phase wanders.
 NEAR = 4
 #: The level of the test for a wandering phase. It is low, so that true cycles stay. But a resonance sits on a hump in
-#: the spectrum, and where one shows at HUMP_ALPHA the line gets less benefit of the doubt.
+#: the spectrum, and where one shows at HUMP_ALPHA the test is stricter.
 WANDER_ALPHA, WANDER_ALPHA_ON_HUMP, HUMP_ALPHA = 0.002, 0.1, 0.001
 #: A chaotic oscillator's sidebands hold this fraction of the residual's power, and this fraction of the line's.
 LEAST_OF_RESIDUAL, LEAST_OF_LINE = 0.1, 1e-5

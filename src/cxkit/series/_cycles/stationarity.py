@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,12 +9,9 @@ from cxkit._core.data.series import as_varying
 from cxkit._core.options import real
 from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import readable
-from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
 from cxkit.series._cycles.trend import block_means
 from cxkit.series._plot import plot_stationarity
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 SHORTEST = 32
 #: A trial is averaged in this many blocks at most, and the null distribution has this many draws.
@@ -38,7 +34,7 @@ class Stationarity:
     tests: dict[str, Significance] = field(repr=False)
     courses: dict[str, Array] = field(repr=False)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         courses = {f"{name} (p = {self.tests[name].pvalue:.2g})": course for name, course in self.courses.items()}
         return plot_stationarity(courses, ax)
 

@@ -1,18 +1,15 @@
 """What the filters return."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.data.series import Measured
 from cxkit._core.data.trials import recordings_of
 from cxkit._core.results.intervals import symmetric_interval
-from cxkit._core.types import Array
+from cxkit._core.types import Array, Axes
 from cxkit.series._plot import plot_states
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +41,7 @@ class States:
         low, high = symmetric_interval(self._means, self._std(), self.confidence_level)
         return self._y.restore(low), self._y.restore(high)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The first six states with their intervals, in the first trial."""
         mean, low, high = (recordings_of(part)[0] for part in (self.mean, *self.interval))
         return plot_states(mean, low, high, self.confidence_level, ax)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cxkit._core.data.labels import label_rows
-from cxkit._core.data.series import Measured, as_measured
+from cxkit._core.data.series import Measured, as_measured, squared
 from cxkit._core.options import real, whole
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.spectral.autocovariance import correlations
@@ -18,6 +18,8 @@ from cxkit.series._filters.state_space import StateSpace, observations_for
 
 #: Samples on each side. The default is half the root of the length, so that each weight is known, up to a limit.
 MAX_REACH, MOST_DEFAULT_REACH = 256, 32
+#: Noise with this many times the variance of the series leaves no signal, and more would only overflow.
+ALL_NOISE = 1e100
 #: Gaps scatter the signal's power over the noise floor, so they are filled with its estimate, this many times over.
 FILLINGS = 3
 #: The search for the noise floor starts from this quantile of the powers, and takes this many steps.
@@ -60,18 +62,20 @@ def wiener(
     )
     if noise_variance is not None and real(noise_variance, "noise_variance") < 0:
         raise ValueError(f"noise_variance must be at least 0, not {noise_variance}")
-    given = None if noise_variance is None or not scale else noise_variance / scale / scale
+    unit = squared(scale)
+    given = None if noise_variance is None or not scale else min(noise_variance / unit, ALL_NOISE)
     signal, noise = _covariance(z, reach, given, 1) if scale else (np.zeros((2 * reach + 1,) * 2), 0.0)
     for _ in range(FILLINGS if scale and n < len(z) else 0):
         filled = np.where(np.isnan(z.values), _apply(z, signal, noise, reach)[0], z.values)
         signal, noise = _covariance(z.having(filled), reach, given, n / len(filled))
     data = z.having(z.values[:, None])
     causal, both = (
-        (means[:, None] * scale + center, variances[:, None, None] * scale * scale)
+        (means[:, None] * scale + center, variances[:, None, None] * unit)
         for means, variances in (_apply(z, signal, noise, before) for before in (2 * reach, reach))
     )
     smoothed = States(data, *both, confidence_level=confidence_level)
-    return Wiener(data, *causal, smoothed, noise * scale * scale, confidence_level=confidence_level)
+    noise_variance = noise * unit if noise_variance is None or not scale else float(noise_variance)
+    return Wiener(data, *causal, smoothed, noise_variance, confidence_level=confidence_level)
 
 
 def _covariance(z: Measured, reach: int, noise: float | None, noisy: float) -> tuple[Array, float]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cxkit._core.data.series import Measured, as_varying
-from cxkit._core.options import real, whole
+from cxkit._core.options import time_span, whole
 from cxkit._core.spectral.autocovariance import DIRECT_LAGS, correlations
 from cxkit._core.types import Array, NanPolicy, Series
 
@@ -55,7 +55,7 @@ def partial_autocorrelation(x: Series, max_lag: int | None = None, *, nan_policy
 
 def e_folding_time(x: Series, *, dt: float = 1.0, nan_policy: NanPolicy = "raise") -> float | None:
     """The time at which the autocorrelation first falls to 1/e, or None if the record is under 20 times that long."""
-    dt = real(dt, "dt", above=0)
+    dt = time_span(dt, "dt")
     measured, _ = as_varying(x, "x", nan_policy)
     for r in _ever_longer(measured):
         lags = np.flatnonzero(~np.isnan(r))
@@ -75,7 +75,7 @@ def correlation_time(x: Series, *, dt: float = 1.0, nan_policy: NanPolicy = "rai
     independent samples. The sum stops at the first pair of lags that is not positive (Geyer 1992), so for an
     oscillation it covers the first lobe. The result is None if the record is under 20 times that long.
     """
-    dt = real(dt, "dt", above=0)
+    dt = time_span(dt, "dt")
     measured, _ = as_varying(x, "x", nan_policy)
     for r in _ever_longer(measured):
         lags = np.flatnonzero(~np.isnan(r))

@@ -1,20 +1,17 @@
 """Power spectra."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.data.series import Measured, as_measured, squared
-from cxkit._core.options import choice, real, whole
+from cxkit._core.options import choice, time_span, whole
 from cxkit._core.results.intervals import as_confidence_level, tails
 from cxkit._core.results.style import readable
 from cxkit._core.spectral.gaps import filled
-from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
 from cxkit.series._plot import plot_spectrum
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: The fewest samples in a segment, and in a default one. The default is the longest power of two that fits so many
 #: times into the record.
@@ -38,7 +35,7 @@ class Spectrum:
         """For each frequency on its own."""
         return chi_squared_interval(self.power, self.degrees_of_freedom, self.confidence_level)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return plot_spectrum(self.frequencies, self.power, *self.interval, self.confidence_level, ax)
 
 
@@ -58,7 +55,7 @@ def spectrum(
     `segment` is in samples, by default the power of two that gives 7 to 15 segments. `window` is any that
     `scipy.signal.get_window` knows. Trials are averaged, and those under a quarter of a segment are left out.
     """
-    dt, confidence_level = real(dt, "dt", above=0), as_confidence_level(confidence_level)
+    dt, confidence_level = time_span(dt, "dt"), as_confidence_level(confidence_level)
     choice(method, "method", ("welch", "periodogram"))
     measured, _, spread = as_measured(x, "x", nan_policy).standardized()
     measured = filled(measured, rng)
@@ -106,7 +103,10 @@ def _averaged(rows: Array, segment: int, window: Any) -> tuple[Array, float]:
     else:
         from scipy.signal import get_window
 
-        taper = np.asarray(get_window(window, length), float)
+        with np.errstate(all="ignore"):
+            taper = np.asarray(get_window(window, length), float)
+        if not 0 < taper @ taper < np.inf:
+            raise ValueError(f"window must give finite weights that are not all 0, but {window!r} does not")
     step = length - length // 2
     pieces = np.lib.stride_tricks.sliding_window_view(rows, length, axis=1)[:, ::step]
     transforms = fft.rfft((pieces - pieces.mean(axis=2, keepdims=True)) * taper, segment)

@@ -1,22 +1,18 @@
 """The variance of a series, scale by scale."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cxkit._core.data.series import as_measured, squared
-from cxkit._core.options import real
+from cxkit._core.options import time_span
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import readable
 from cxkit._core.spectral.gaps import filled
 from cxkit._core.spectral.wavelets import wavelet_details
-from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
 from cxkit.series._plot import plot_wavelets
 from cxkit.series._spectral.spectrum import chi_squared_interval
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @readable
@@ -34,7 +30,7 @@ class WaveletVariance:
         """For each scale on its own, if the series is Gaussian."""
         return chi_squared_interval(self.variance, self.counts, self.confidence_level)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return plot_wavelets(self.scales, self.variance, *self.interval, self.confidence_level, ax)
 
 
@@ -51,7 +47,7 @@ def wavelet_variance(
 
     Coefficients that reach past the end of a trial are left out. The default wavelet is blind to a linear trend.
     """
-    dt, confidence_level = real(dt, "dt", above=0), as_confidence_level(confidence_level)
+    dt, confidence_level = time_span(dt, "dt"), as_confidence_level(confidence_level)
     measured, _, spread = as_measured(x, "x", nan_policy).standardized()
     levels = wavelet_details(filled(measured, rng), wavelet)
     if not levels:

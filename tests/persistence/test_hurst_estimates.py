@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+import cxkit as cx
+from cxkit import persistence as p
+
+
+@pytest.mark.parametrize("method", ["whittle", "dfa", "spectral"])
+def test_intervals_cover_at_the_level_asked_for(method):
+    found = [p.hurst(p.fgn(1024, 0.7, rng=seed), method=method, confidence_level=0.6) for seed in range(150)]
+    covered = [one.interval[0] < 0.7 < one.interval[1] for one in found if one.value is not None]
+    assert np.mean(covered) == pytest.approx(0.6, abs=0.12)
+
+
+def test_dfa_is_an_estimate_whose_value_does_not_depend_on_the_level():
+    x = p.fgn(4096, 0.7, rng=0)
+    usual, wide = p.dfa(x), p.mfdfa(x, scales=p.dfa(x).scales, confidence_level=0.99).dfa
+    assert float(usual) == wide.value == pytest.approx(0.7, abs=0.06)
+    assert wide.interval[0] < usual.interval[0] < usual.interval[1] < wide.interval[1]
+
+
+def test_a_missing_exponent_has_a_reason():
+    found = p.hurst(np.sin(np.arange(1000) / 5))
+    assert found.notes == ("Took out a cycle of period 31.42.",)
+    with pytest.raises(ValueError, match="nothing is left"):
+        float(found)
+
+
+def test_windowed_takes_any_estimate():
+    x = np.append(cx.dynamics.logistic(1000, rng=0), np.random.default_rng(0).random(1000))
+    found = p.windowed(x, 1000, step=1000, estimator=cx.dynamics.lyapunov)
+    assert found.low[0] < np.log(2) < found.high[0]
+    assert np.isnan(found.values[1])
+
+
+def test_windowed_hands_on_symbols_with_their_gaps():
+    days = ["rain", "sun", None, "sun", "rain", "rain", "sun", "rain"]
+    found = p.windowed(days, 4, step=4, estimator=lambda part: (part == "rain").mean(), nan_policy="omit")
+    assert found.values.tolist() == pytest.approx([1 / 3, 3 / 4])
+
+
+def test_windowed_needs_one_number_from_each_window():
+    with pytest.raises(TypeError, match="one number"):
+        p.windowed(np.arange(20), 10, estimator=cx.series.autocorrelation)
