@@ -20,7 +20,7 @@ from cxkit._core.types import Array
 LEAST_SCALES = 150
 #: The Theiler window is this many time scales wide, but at most one part in this many of the series.
 THEILER_SCALES, WINDOWS_IN_SERIES = 10, 20
-#: The embedding dimensions that are tried, up to 12 coordinates in all. A wide table still gets the first few to compare.
+#: The embedding dimensions that are tried, up to 12 coordinates in all. A wide table still gets the first few.
 DIMENSIONS, LEAST_DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 10, 12), 3
 MAX_COLUMNS = 16
 #: Values are crowded if their quartiles are fewer standard deviations apart than this. A Gaussian's are 1.35 apart.

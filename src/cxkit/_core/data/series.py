@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -106,10 +106,9 @@ class Measured:
     @cached_property
     def present(self) -> Array:
         """Marks the samples that have a value in every column."""
-        present: Array = np.ones(len(self), bool)
-        for column in np.atleast_2d(self.values.T):  # far quicker than reducing along short rows
-            present &= ~np.isnan(column)
-        return present
+        if self.width == 1:
+            return np.asarray(~np.isnan(self.values).ravel())
+        return np.asarray(~reduce(np.logical_or, np.isnan(self.values).T))  # far quicker than along the short rows
 
     @cached_property
     def count(self) -> int:
@@ -273,10 +272,8 @@ def _check_numeric(x: Series, width: int, name: str) -> None:
 def _stacked(columns: list[Array], missing: Array | None, name: str) -> Array:
     if missing is not None and missing.all():
         raise ValueError(f"every sample of {name} is a gap")
-    values = np.empty((len(columns[0]), len(columns)))
-    if missing is not None:
-        values[missing] = np.nan
-    kept = slice(None) if missing is None else ~missing
-    for target, column in zip(values.T, columns, strict=True):
-        target[kept] = as_numbers(column[kept], name)
+    shape = len(columns[0]), len(columns)
+    values, kept = (np.empty(shape), slice(None)) if missing is None else (np.full(shape, np.nan), ~missing)
+    for j, column in enumerate(columns):
+        values[:, j][kept] = as_numbers(column[kept], name)
     return values

@@ -14,7 +14,8 @@ def lagged_sums(a: Array, n_lags: int, b: Array | None = None) -> Array:
 
     For a centred series, this over its length is the autocovariance.
     """
-    a, b = np.atleast_2d(a), None if b is None else np.atleast_2d(b)
+    if a.ndim == 1:
+        a, b = a[None], None if b is None else b[None]
     n = a.shape[1]
     if n_lags <= DIRECT_LAGS:
         return np.array([np.einsum("ij,ij", a[:, : n - k], (a if b is None else b)[:, k:]) for k in range(n_lags)])
@@ -22,7 +23,7 @@ def lagged_sums(a: Array, n_lags: int, b: Array | None = None) -> Array:
 
     size = fft.next_fast_len(n + n_lags, real=True)
     first = fft.rfft(a, size)
-    spectra = first.real**2 + first.imag**2 if b is None else first.conj() * fft.rfft(b, size)
+    spectra = first.conj() * (first if b is None else fft.rfft(b, size))
     return np.array(fft.irfft(spectra.sum(axis=0), size)[:n_lags])
 
 
