@@ -247,12 +247,10 @@ class Automaton:
         grid: BitGrid | ByteGrid | OpenGrid
         if "open" in self.boundary:
             grid = OpenGrid(self._local, shape, self.boundary)
+        elif self._randomness:
+            grid = ByteGrid(self._local, shape, wraps, self._randomness)
         else:
-            grid = (
-                ByteGrid(self._local, shape, wraps, self._randomness)
-                if self._randomness
-                else bounded_grid(self._local, shape, wraps)
-            )
+            grid = bounded_grid(self._local, shape, wraps)
         grid.generation = generation
         return grid
 
@@ -304,8 +302,8 @@ def _sized(cells: Any) -> Array:
 def _randomness(noise: float, update: str | float, rng: Seed) -> Randomness | None:
     if isinstance(update, str):
         choice(update, "update", ("synchronous", "random"))
-    fraction = (
-        {"synchronous": 1.0, "random": None}[update] if isinstance(update, str) else probability(update, "update")
-    )
+        fraction = 1.0 if update == "synchronous" else None
+    else:
+        fraction = probability(update, "update")
     noise = probability(noise, "noise")
     return Randomness(noise, fraction, kernel_seed(rng)) if noise or fraction != 1 else None

@@ -143,9 +143,8 @@ class SIR(Compartments):
         self._arrays, self._positions = arrays, positions
 
     def _probabilities(self) -> tuple[float, ...]:
-        return *super()._probabilities(), *(
-            probability(getattr(self, name), name) for name in ("symptoms", "false_symptoms")
-        )
+        symptoms = (probability(getattr(self, name), name) for name in ("symptoms", "false_symptoms"))
+        return *super()._probabilities(), *symptoms
 
     def _row(self) -> Array:
         return self._arrays.tally[:4]

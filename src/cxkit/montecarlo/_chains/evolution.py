@@ -58,9 +58,7 @@ def mixing_steps(matrix: Any, stationary: Array, starts: Array | None, distance:
         return 0
     if not may_square(matrix):
         forward = matrix.T.tocsr()
-        return slowest_start(
-            lambda distributions: (forward @ distributions.T).T, matrix.nnz, stationary, starts, distance
-        )[0]
+        return slowest_start(lambda p: (forward @ p.T).T, matrix.nnz, stationary, starts, distance)[0]
     powers = [matrix.toarray()]
     skipped = 0
     while distance_from(stationary, powers[-1][starts]) > distance:
@@ -72,10 +70,9 @@ def mixing_steps(matrix: Any, stationary: Array, starts: Array | None, distance:
             skipped += 1
     distributions, steps = np.eye(n)[starts], 0
     for power in powers[-2::-1]:
-        later = distributions @ power
-        distributions, steps = (
-            (later, 2 * steps + 1) if distance_from(stationary, later) > distance else (distributions, 2 * steps)
-        )
+        later, steps = distributions @ power, 2 * steps
+        if distance_from(stationary, later) > distance:
+            distributions, steps = later, steps + 1
     return (steps + 1) << skipped
 
 

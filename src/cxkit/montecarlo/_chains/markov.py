@@ -147,10 +147,8 @@ class MarkovProcess:
         """The fraction of time in each state in the long run, from a state or a distribution."""
         distribution, transient = self._distribution(start), ~self._classes.recurrent()
         if distribution[transient].any():
-            distribution += (
-                escape_from(self._rates, transient).solve(distribution[transient], transposed=True)
-                @ self._rates[transient]
-            )
+            visits = escape_from(self._rates, transient).solve(distribution[transient], transposed=True)
+            distribution += visits @ self._rates[transient]
         return np.asarray(np.bincount(self._classes.label, distribution)[self._classes.label] * self._equilibrium)
 
     def hitting_times(self, target: Any) -> Array:

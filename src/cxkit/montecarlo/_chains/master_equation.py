@@ -84,22 +84,20 @@ class MasterEquation(MarkovProcess):
         starts, n = self._starts(start, distance), self.n_states
         if self._classes.closed.sum() > 1:
             return math.inf
-        distribution, starts = self._equilibrium, np.arange(n) if starts is None else starts
-        if 1 - distribution[starts].min() <= distance:
+        limit, starts = self._equilibrium, np.arange(n) if starts is None else starts
+        if 1 - limit[starts].min() <= distance:
             return 0.0
         if may_square(self._rates):
             # Steps this short are the continuous chain, to rounding.
-            return mixing_steps(self._step(2.0**-26), distribution, starts, distance) * 2.0**-26 / self._pace
+            return mixing_steps(self._step(2.0**-26), limit, starts, distance) * 2.0**-26 / self._pace
         unit = 8 / self._pace
-        count, slowest = slowest_start(
-            lambda p: self._later(p, unit), 40 * self._rates.nnz, distribution, starts, distance
-        )
+        count, slowest = slowest_start(lambda p: self._later(p, unit), 40 * self._rates.nnz, limit, starts, distance)
         rest = 0.0
         for state in slowest:
             before = self._later(np.eye(1, n, state), (count - 1) * unit)
 
             def excess(time: float, before: Array = before) -> float:
-                return distance_from(distribution, self._later(before, time)) - distance
+                return distance_from(limit, self._later(before, time)) - distance
 
             if excess(rest) > 0:
                 rest = unit if excess(unit) > 0 else brentq(excess, rest, unit, xtol=1e-7 * unit)
@@ -129,11 +127,8 @@ class MasterEquation(MarkovProcess):
                 power = squared(power)
             return np.asarray(distributions @ power)
         while jumps > 0:
-            before, distributions, jumps = (
-                distributions,
-                self._uniformized(distributions, min(jumps, STRIDE)),
-                jumps - STRIDE,
-            )
+            before, distributions = distributions, self._uniformized(distributions, min(jumps, STRIDE))
+            jumps -= STRIDE
             if np.abs(distributions - before).max() <= 1e-15 * distributions.max():
                 break
         return distributions
