@@ -8,6 +8,7 @@ import sys
 from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import cxkit as cx
