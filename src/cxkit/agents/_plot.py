@@ -45,6 +45,7 @@ def plot_space(
     colors = [*style.PALETTE[:3], style.INK] if names else list(style.PALETTE)
     if names is None:
         values, names = _categories(values)
+    label = label and style.literal(label)
     shades: dict[str, Any] = {"cmap": "viridis"}
     if names is not None:
         shades = {"cmap": ListedColormap(colors), "vmin": -0.5, "vmax": len(colors) - 0.5}
@@ -76,7 +77,7 @@ def _categories(values: Array) -> tuple[Array, list[str] | None]:
         return values, None
     distinct, codes = np.unique(values if values.dtype.kind in "biu" else list(map(str, values)), return_inverse=True)
     if len(distinct) <= len(style.PALETTE):
-        return codes, list(map(style.shorten, distinct))
+        return codes, [style.literal(value, 16) for value in distinct]
     return values if values.dtype.kind in "iu" else codes, None
 
 

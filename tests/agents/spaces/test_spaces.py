@@ -1,3 +1,4 @@
+import io
 import itertools
 import pickle
 
@@ -226,3 +227,8 @@ def test_figures_show_the_agents(ax):
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["x", "y"]
     assert Continuous(3).plot(people.position, [0.1, 0.2], ax=ax).collections[0].get_offsets().tolist()[0] == [0, 1]
     assert len(Network(nx.path_graph(4)).plot(ax=ax).collections[-1].get_offsets()) == 4
+
+
+def test_names_in_a_figure_are_not_read_as_formulas(ax):
+    Grid((3, 3)).plot([(0, 0), (1, 1)], ["$x^$", "b"], ax=ax).figure.savefig(io.BytesIO())
+    assert [text.get_text() for text in ax.get_legend().texts] == [r"\$x^\$", "b"]

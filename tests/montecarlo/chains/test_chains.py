@@ -1,3 +1,4 @@
+import io
 import math
 import pickle
 import tracemalloc
@@ -223,3 +224,8 @@ COIN = [[0.5, 0.5], [0.5, 0.5]]
 def test_bad_input(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_states_in_a_figure_are_not_read_as_formulas(ax):
+    TransitionMatrix([[0, 1], [1, 0]], states=["$x^$", "b"]).plot(ax).figure.savefig(io.BytesIO())
+    assert [label.get_text() for label in ax.get_xticklabels()] == [r"\$x^\$", "b"]

@@ -13,7 +13,7 @@ from cxkit._core.data.graphs import as_graph
 from cxkit._core.limits import check_recording
 from cxkit._core.markov.escape import escape_from, sources
 from cxkit._core.options import real
-from cxkit._core.results.style import counted, readable, shorten
+from cxkit._core.results.style import counted, literal, readable
 from cxkit._core.types import Array
 from cxkit.montecarlo import _plot
 from cxkit.montecarlo._chains.classes import (
@@ -190,7 +190,7 @@ class MarkovProcess:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draws the stationary distribution."""
-        return _plot.plot_stationary(self.stationary, self.states and [shorten(state) for state in self.states], ax)
+        return _plot.plot_stationary(self.stationary, self.states and [literal(state, 16) for state in self.states], ax)
 
     @cached_property
     def _positions(self) -> dict[Any, int]:
