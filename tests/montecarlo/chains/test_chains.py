@@ -227,5 +227,6 @@ def test_bad_input(call, message):
 
 
 def test_states_in_a_figure_are_not_read_as_formulas(ax):
-    TransitionMatrix([[0, 1], [1, 0]], states=["$x^$", "b"]).plot(ax).figure.savefig(io.BytesIO())
+    matrix = pd.DataFrame([[0, 1], [1, 0]], ["$x^$", "b"], ["$x^$", "b"])
+    TransitionMatrix(matrix).plot(ax).figure.savefig(io.BytesIO())
     assert [label.get_text() for label in ax.get_xticklabels()] == [r"\$x^\$", "b"]
