@@ -1,16 +1,13 @@
 """The figures that are more than a few lines, or that several results share."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.options import whole
 from cxkit._core.results import style
 from cxkit._core.results.style import unit_name
-from cxkit._core.types import Array
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit._core.types import Array, Axes
 
 
 def plot_field(
@@ -18,10 +15,10 @@ def plot_field(
     region: tuple[slice, ...],
     sites: str,
     base: float,
-    ax: "Axes | None",
+    ax: Axes | None,
     time: int | None,
     plane: int | None,
-) -> "Axes":
+) -> Axes:
     corner, title = [part.start or 0 for part in region], ""
     if time is not None and picture.ndim == 2:
         raise ValueError("time picks a frame of two or three dimensions, but a line is drawn at all times; omit it")
@@ -41,7 +38,7 @@ def plot_field(
     return ax
 
 
-def plot_curve(times: Array, curve: Array, base: float, ax: "Axes | None", **line: Any) -> "Axes":
+def plot_curve(times: Array, curve: Array, base: float, ax: Axes | None, **line: Any) -> Axes:
     ax = style.axes(ax)
     if "c" not in line:
         line.setdefault("color", style.PALETTE[len(ax.lines) % len(style.PALETTE)])
@@ -52,7 +49,7 @@ def plot_curve(times: Array, curve: Array, base: float, ax: "Axes | None", **lin
     return ax
 
 
-def counting_axes(ax: "Axes | None", xlabel: str, ylabel: str) -> "Axes":
+def counting_axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
     """Axes with whole numbers along x."""
     ax = style.axes(ax)
     ax.locator_params(axis="x", integer=True)
@@ -60,7 +57,7 @@ def counting_axes(ax: "Axes | None", xlabel: str, ylabel: str) -> "Axes":
     return ax
 
 
-def plot_dissimilarity(matrix: Array, scales: tuple[int, ...], base: float, ax: "Axes | None") -> "Axes":
+def plot_dissimilarity(matrix: Array, scales: tuple[int, ...], base: float, ax: Axes | None) -> Axes:
     ax = style.axes(ax, (5.2, 4.0))
     image = ax.imshow(matrix, cmap="magma_r", vmin=0)
     ax.figure.colorbar(image, ax=ax, label=f"Jensen-Shannon divergence ({unit_name(base)})")
@@ -70,7 +67,7 @@ def plot_dissimilarity(matrix: Array, scales: tuple[int, ...], base: float, ax: 
     return ax
 
 
-def plot_flows(nodes: list[Any], flows: dict[tuple[Any, Any], float], base: float, ax: "Axes | None") -> "Axes":
+def plot_flows(nodes: list[Any], flows: dict[tuple[Any, Any], float], base: float, ax: Axes | None) -> Axes:
     ax = style.axes(ax, (5.0, 5.0))
     angles = 2 * np.pi * np.arange(len(nodes)) / len(nodes)
     places = dict(zip(nodes, np.column_stack([np.sin(angles), np.cos(angles)]), strict=True))

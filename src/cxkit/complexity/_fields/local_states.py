@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from cxkit._core.data.graphs import as_graph
 from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.options import nats_per_unit, real, whole
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array, NanPolicy, Series, Workers
+from cxkit._core.types import Array, Axes, NanPolicy, Series, Workers
 from cxkit.complexity._fields.clustering import Adjust, partition
 from cxkit.complexity._fields.cones import Cones, Layout
 from cxkit.complexity._fields.curve import entropy_curve, momentary_labels
@@ -20,9 +20,6 @@ from cxkit.complexity._fields.fields import as_field
 from cxkit.complexity._fields.futures import Futures, repetition
 from cxkit.complexity._fields.network_cones import NetworkCones, adjust, by_node
 from cxkit.complexity._plot import plot_curve, plot_field
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,8 +67,8 @@ class LocalCausalStates:
         )
 
     def plot(
-        self, ax: "Axes | None" = None, *, time: int | None = None, trial: int = 0, plane: int | None = None
-    ) -> "Axes":
+        self, ax: Axes | None = None, *, time: int | None = None, trial: int = 0, plane: int | None = None
+    ) -> Axes:
         """The complexity field: against time for a line of cells, else at one of `times`, by default the last.
 
         Of three dimensions it shows one `plane` across the first, by default the middle one.
@@ -80,7 +77,7 @@ class LocalCausalStates:
         field, sites = runs[whole(trial, "trial", 0, len(runs) - 1)], "node" if self.nodes else "cell"
         return plot_field(field, self.region, sites, self.base, ax, time, plane)
 
-    def plot_curve(self, ax: "Axes | None" = None, **line: Any) -> "Axes":
+    def plot_curve(self, ax: Axes | None = None, **line: Any) -> Axes:
         """Complexity against time. Options such as `label` and `color` go to the line."""
         return plot_curve(self.times, self.complexity_curve, self.base, ax, **line)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +14,11 @@ from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.results import style
 from cxkit._core.results.intervals import as_confidence_level
-from cxkit._core.types import Array, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, Seed, Series, Workers
 from cxkit.complexity._fields.local_states import LocalCausalStates, local_causal_states
 from cxkit.complexity._fields.rise import Rise, rise_across_runs, rise_of
 from cxkit.complexity._plot import plot_curve
 from cxkit.inference import surrogates
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Draw = Callable[[Any, "np.random.Generator"], Any]
 
@@ -41,7 +38,7 @@ class SelfOrganization(Rise):
         noise = [] if self.with_noise is None else [f"with noise as input {self.with_noise.summary()}"]
         return [*super()._details(), *noise, "self-organized" if self.self_organized else "no self-organization shown"]
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The complexity curves, with the early and late times shaded."""
         ax = plot_curve(self.times, self.curve, self.base, ax, label=f"observed (p = {self.pvalue:.2g})")
         if self.with_noise is not None:

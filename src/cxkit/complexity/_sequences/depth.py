@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,14 +10,11 @@ from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.results import style
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import unit_name
-from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
 from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.machines import Edges, as_source, interval_of, machine_of
 from cxkit.symbolic import Machine
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_STEPS = 10**6
 
@@ -36,7 +32,7 @@ class ThermodynamicDepth(Measure):
         """The mean depth for each step. It is at most the entropy rate."""
         return self.value / self.steps
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The depth of each state."""
         ax = counting_axes(
             ax, "causal state", f"depth over {style.counted(self.steps, 'step')} ({unit_name(self.base)})"

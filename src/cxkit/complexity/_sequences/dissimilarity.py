@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from cxkit._core.entropies.bits import bits
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import nats_per_unit, whole, wholes
 from cxkit._core.results.intervals import as_confidence_level
-from cxkit._core.types import Array, NanPolicy, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Series
 from cxkit.complexity._fields.fields import as_field
 from cxkit.complexity._plot import plot_dissimilarity
 from cxkit.complexity._result import Measure
@@ -31,9 +31,6 @@ from cxkit.complexity._sequences.patterns import (
 )
 from cxkit.symbolic import Machine
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 MAX_SCALES, MAX_SCALE = 64, 1 << 20
 
 
@@ -44,7 +41,7 @@ class SelfDissimilarity(Measure):
     scales: tuple[int, ...]
     matrix: Array
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The matrix."""
         return plot_dissimilarity(self.matrix, self.scales, self.base, ax)
 

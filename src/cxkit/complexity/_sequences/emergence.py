@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,13 +13,10 @@ from cxkit._core.results import style
 from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import shorten
-from cxkit._core.types import Interval, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Axes, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.complexity._sequences.excess_entropy import rough_excess, thirds_of, widened
 from cxkit.complexity._sequences.machines import as_source, machine_of
 from cxkit.symbolic import Machine, causal_states
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: Efficiencies that differ by less are equal but for the error of their sums.
 ROUNDING = 1e-5
@@ -65,7 +62,7 @@ class Emergence(Estimate):
             *(f"the {name} level has nothing to predict" for name in empty),
         ]
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The efficiency of each level, with its interval."""
         ax = style.axes(ax, (4.0, 4.0))
         for place, level in enumerate((self.fine, self.coarse)):

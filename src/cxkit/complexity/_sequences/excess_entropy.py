@@ -3,7 +3,7 @@
 import math
 import textwrap
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,16 +17,13 @@ from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.results import style
 from cxkit._core.results.intervals import as_confidence_level, critical_value, error_of_mean
 from cxkit._core.results.style import unit_name
-from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.convergence import surpluses
 from cxkit.complexity._sequences.machines import Edges, as_source, posterior
 from cxkit.complexity._sequences.patterns import STRETCHES, check_common, jackknife, pattern_labels, tally, word_starts
 from cxkit.symbolic import Machine, causal_states
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 LN2 = math.log(2)
 #: Words are counted in so many symbols at most when they are only a check on the machine.
@@ -79,7 +76,7 @@ class ExcessEntropy(Measure):
         """d I(X_0; X_d | the symbols between), for each d of `distances`. They sum to the end of the curve."""
         return np.diff(self.curve)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The curve, with the value and its interval."""
         ax = counting_axes(ax, "word length", f"excess entropy ({unit_name(self.base)})")
         ax.plot(self.lengths, self.curve, color=style.BLUE, marker="." if len(self.curve) < 60 else "")
@@ -90,7 +87,7 @@ class ExcessEntropy(Measure):
             ax.set_title(textwrap.fill(f"not converged: {self.reason}", 60), size="medium")
         return ax
 
-    def plot_split(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_split(self, ax: Axes | None = None) -> Axes:
         """What each distance adds."""
         ax = counting_axes(ax, "distance", f"part of the excess entropy ({unit_name(self.base)})")
         ax.vlines(self.distances, 0, self.by_distance, color=style.BLUE, linewidth=2)

@@ -1,7 +1,6 @@
 """Fluctuation complexity: how much the information in a system's state changes from step to step."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.results import style
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import unit_name
-from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.machines import Edges, as_source, interval_of, machine_of, word_distribution
 from cxkit.complexity._sequences.patterns import (
@@ -25,9 +24,6 @@ from cxkit.complexity._sequences.patterns import (
 )
 from cxkit.symbolic import Machine
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 #: The state before each kind of step, the state after it, and its probability.
 Steps = tuple[Array, Array, Array]
 
@@ -39,7 +35,7 @@ class FluctuationComplexity(Measure):
     gains: Array
     probabilities: Array
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The distribution of the net gain."""
         ax = style.axes(ax)
         ax.hist(self.gains, 41, weights=self.probabilities, color=style.BLUE)

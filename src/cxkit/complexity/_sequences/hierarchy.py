@@ -1,7 +1,6 @@
 """Hierarchical complexity: how fast the rules of a language multiply, beside how fast its words do."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,14 +11,11 @@ from cxkit._core.parallel.jobs import connected
 from cxkit._core.results import style
 from cxkit._core.results.intervals import as_confidence_level, critical_value
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
 from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.machines import as_source
 from cxkit.symbolic import Machine, causal_states, topological_entropy
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: States, summed over the sets of them that are followed.
 MAX_MEMBERS = 1 << 24
@@ -42,7 +38,7 @@ class HierarchicalComplexity(Measure):
     def lengths(self) -> Array:
         return np.arange(1, len(self.counts) + 1)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The counts against the length."""
         ax = counting_axes(ax, "length", "irreducible forbidden words")
         ax.plot(self.lengths, self.counts, "o", color=style.BLUE)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,13 +11,10 @@ from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.results import style
 from cxkit._core.results.style import unit_name
-from cxkit._core.types import Array, NanPolicy, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Series
 from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.symbolic import SequenceModel
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: No code saves so many nats on equally likely symbols, but with probability 1%.
 LUCKY_NATS = 4.6
@@ -39,7 +35,7 @@ class StochasticComplexity(Measure):
         """The part of `value` that names the order and pays for learning the probabilities."""
         return self.value - self.noise
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The code length against the order."""
         ax = counting_axes(ax, "order of the Markov chain", f"code length ({unit_name(self.base)})")
         ax.plot(self.curve, color=style.BLUE, marker=".")

@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +16,9 @@ from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.results.style import counted, unit_name
-from cxkit._core.types import Array, Seed, Workers
+from cxkit._core.types import Array, Axes, Seed, Workers
 from cxkit.complexity._plot import plot_flows
 from cxkit.complexity._systems.tse import TSE, information_flow, tse
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_PATTERNS = 1 << 12
 #: Bounds each clique's log weights, so that no probability underflows.
@@ -46,7 +43,7 @@ class FlowField:
             f"excess entropy {self.excess_entropy:.4g}, TSE {self.tse:.4g} {unit_name(self.base)}>"
         )
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The graph, with the flow on each link."""
         return plot_flows(self.nodes, self.flows, self.base, ax)
 

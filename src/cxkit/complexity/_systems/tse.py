@@ -8,7 +8,7 @@ import math
 import warnings
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -21,15 +21,12 @@ from cxkit._core.parallel.seeding import spawn
 from cxkit._core.results import style
 from cxkit._core.results.intervals import as_confidence_level, critical_value, error_of_mean
 from cxkit._core.results.style import unit_name
-from cxkit._core.types import Array, Interval, NanPolicy, Seed, Workers
+from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Workers
 from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.complexity._systems.joint import IF_LISTED, PARTIAL, Joint, as_joint
 from cxkit.complexity._systems.joint_measurements import JointNormal
 from cxkit.complexity._systems.joint_symbols import JointSymbols
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: Sums of entropies that cancel leave less than this, in nats.
 ROUNDING = 1e-10
@@ -66,7 +63,7 @@ class TSE(Measure):
     def n_elements(self) -> int:
         return int(self.sizes[-1])
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The curve, whose area is the complexity."""
         ax = counting_axes(ax, "elements in the subset, k", f"H(k) - k H(N) / N ({unit_name(self.base)})")
         color = style.PALETTE[len(ax.lines) % len(style.PALETTE)]

@@ -18,14 +18,12 @@ from cxkit._core.parallel.seeding import spawn
 from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.intervals import as_confidence_level, jackknife_bias_and_error, symmetric_interval, tails
 from cxkit._core.results.significance import Significance
-from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._machines.machine import Machine
 from cxkit.symbolic._reconstruction.causal_states import causal_states
 from cxkit.symbolic._transducers.pairs import common_lengths
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from cxkit._core.surrogates.pairings import Pairing
 
 #: The jackknife leaves out each of so few blocks that they outlast the states' memory. Each needs two times.
@@ -67,7 +65,7 @@ class Coherence(Estimate):
             return [f"since {'x' if a == 1 else 'y'} has one state, and so no memory to share"]
         return [f"p = {self.pvalue:.3g}", f"{a} and {b} states"]
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the coherence against its values under the null."""
         ax = self.test.plot(ax)
         ax.set_xlabel("informational coherence")

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import NormalDist
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,12 +16,9 @@ from cxkit._core.limits import MAX_SAMPLE
 from cxkit._core.options import nats_per_unit, real, whole
 from cxkit._core.parallel.locks import locked
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series
+from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series
 from cxkit.symbolic._machines.machine import Machine
 from cxkit.symbolic._model import SequenceModel, typical_length
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: The probability that the normal data mislead, so that the rate of false alarms is above the stated one.
 RISK = 0.05
@@ -64,7 +60,7 @@ class Alarms:
     def __repr__(self) -> str:
         return f"<Alarms: {self.flagged.sum():,} of {counted(len(self.starts), 'window')} flagged>"
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         from cxkit.symbolic._dynamics.plot import plot_alarms
 
         return plot_alarms(self.starts + self.window / 2, self.surprisal, self.flagged, self.limits, ax)

@@ -11,14 +11,12 @@ from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import real, whole
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import counted, shorten
-from cxkit._core.types import Array, NanPolicy, Series
+from cxkit._core.types import Array, Axes, DataFrame, NanPolicy, Series
 from cxkit.symbolic._trees.contexts import Level, levels_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from matplotlib.axes import Axes
-    from pandas import DataFrame
 
 MAX_WORDS = 1 << 22
 _PRINTED = 10
@@ -57,14 +55,14 @@ class ForbiddenWords:
             lines.append(f"  {_spelled(word)}: {expected:,.0f} expected, p {size}")
         return "\n".join(lines + ["  ..."] * (len(self) > _PRINTED))
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         import pandas as pd
 
         return pd.DataFrame(
             {"word": self.words, "expected": self.expected, "pvalue": self.pvalues, "bound": self.bounds}
         )
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the expected counts of the shortest words."""
         from cxkit.symbolic._dynamics.plot import plot_forbidden
 

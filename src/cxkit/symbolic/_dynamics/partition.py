@@ -1,19 +1,16 @@
 """Generating partitions, estimated from an orbit."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.data.series import Measured, as_columns
 from cxkit._core.options import whole
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
 from cxkit.symbolic._dynamics.partition_search import COARSE, FINE, Rule, search
 from cxkit.symbolic._dynamics.symbolize import masked_codes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_SYMBOLS, MAX_DIMENSION = 16, 32
 #: Fewer points than these, in all or for each symbol, have no near neighbours. Samples past the most go unused.
@@ -85,7 +82,7 @@ class Partition:
             heights, cuts = self._rule.heights(_vectors(scaled, self.dimension, self.delay)), self._rule.cuts
         return masked_codes(table, np.where(np.isnan(heights), -1, np.searchsorted(cuts, heights)))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the orbit, coloured by symbol: the first two columns, or a series against its next value."""
         from cxkit.symbolic._dynamics.plot import plot_partition
 

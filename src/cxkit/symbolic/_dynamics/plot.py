@@ -3,22 +3,17 @@
 import math
 from collections.abc import Iterable
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.style import BLUE, GREY, INK, PALE, PALETTE, RED, axes, shorten
-from cxkit._core.types import Array, Interval
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+from cxkit._core.types import Array, Axes, Interval
 
 _MOST_WORDS = 20
 
 
-def plot_partition(orbit: Array, is_series: bool, column: int | None, cuts: Array | None, ax: "Axes | None") -> "Axes":
+def plot_partition(orbit: Array, is_series: bool, column: int | None, cuts: Array | None, ax: Axes | None) -> Axes:
     """`orbit` has two coordinates and the symbol of each point. The `cuts`, if there are any, are in `column`."""
     ax, (across, up, symbols) = axes(ax), orbit
     for symbol in np.unique(symbols).astype(int):
@@ -31,7 +26,7 @@ def plot_partition(orbit: Array, is_series: bool, column: int | None, cuts: Arra
     return ax
 
 
-def plot_forbidden(spellings: Iterable[str], expected: Array, ax: "Axes | None") -> "Axes":
+def plot_forbidden(spellings: Iterable[str], expected: Array, ax: Axes | None) -> Axes:
     ax, words = axes(ax), list(islice(spellings, _MOST_WORDS))
     if not words:
         ax.text(0.5, 0.5, "no forbidden words", ha="center", color=GREY, transform=ax.transAxes)
@@ -42,7 +37,7 @@ def plot_forbidden(spellings: Iterable[str], expected: Array, ax: "Axes | None")
     return ax
 
 
-def plot_growth(estimate: Estimate, word_counts: Array, base: float, ax: "Axes | None") -> "Axes":
+def plot_growth(estimate: Estimate, word_counts: Array, base: float, ax: Axes | None) -> Axes:
     ax, growth = axes(ax), np.diff(np.log(word_counts), prepend=0) / math.log(base)
     ax.axhspan(*np.array(estimate.interval), color=PALE, label="bounds")
     ax.axhline(float(estimate), color=RED, label="estimate")
@@ -53,7 +48,7 @@ def plot_growth(estimate: Estimate, word_counts: Array, base: float, ax: "Axes |
     return ax
 
 
-def plot_alarms(middles: Array, surprisal: Array, flagged: Array, limits: Interval, ax: "Axes | None") -> "Axes":
+def plot_alarms(middles: Array, surprisal: Array, flagged: Array, limits: Interval, ax: Axes | None) -> Axes:
     ax, finite = axes(ax), np.isfinite(surprisal)
     ax.axhspan(*limits, color=PALE)
     ax.plot(middles[finite], surprisal[finite], color=INK, linewidth=0.7)

@@ -1,7 +1,7 @@
 """Topological entropy: the rate at which the number of allowed words grows with their length."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 import numpy as np
 
@@ -12,16 +12,13 @@ from cxkit._core.markov.growth import path_growth_rate
 from cxkit._core.options import nats_per_unit
 from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.style import unit_name
-from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._dynamics.forbidden import ForbiddenWords, search
 from cxkit.symbolic._machines.machine import Machine
 from cxkit.symbolic._machines.structure import restricted
 from cxkit.symbolic._model import SequenceModel
 from cxkit.symbolic._reconstruction.causal_states import causal_states
 from cxkit.symbolic._trees.tree import ContextTree
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: Words are counted in this many symbols, and up to the length at which this fraction of them occur only once.
 COUNTED, UNIQUE = 1 << 20, 0.02
@@ -39,7 +36,7 @@ class TopologicalEntropy(Estimate):
     word_counts: Array
     base: float
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the growth in the number of words at each length, against the estimate."""
         from cxkit.symbolic._dynamics.plot import plot_growth
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,16 +14,13 @@ from cxkit._core.limits import MAX_SAMPLE, check_cells
 from cxkit._core.options import nats_per_unit, real, whole
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._hidden.baum_welch import Parameters, scaled_pass, stationary_of
 from cxkit.symbolic._hidden.emissions import Categorical, Emissions, Gaussian, Poisson, without_single_column
 from cxkit.symbolic._hidden.observations import Observations, of_numbers, of_symbols
 from cxkit.symbolic._machines.machine import Machine, checked_alphabet
 from cxkit.symbolic._model import SequenceModel, normalized, novel_probability
 from cxkit.symbolic._storage import MOST_COUNT, Fields, read_alphabet
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: The kernels keep rows of this length on the stack.
 MAX_STATES = 1024
@@ -280,7 +277,7 @@ class HiddenMarkov(SequenceModel):
         belief = settled.next_state_proba(settled.sample(WARM_UP, rng=0))
         return causal_machine(self.transitions, self.emissions, self.alphabet, belief, max_states, tolerance)
 
-    def plot(self, ax: "Axes | None" = None, *, data: Series | None = None, nan_policy: NanPolicy = "raise") -> "Axes":
+    def plot(self, ax: Axes | None = None, *, data: Series | None = None, nan_policy: NanPolicy = "raise") -> Axes:
         """Draw what each state emits; or, given `data`, the samples coloured by their likeliest states."""
         from cxkit.symbolic._hidden.plot import plot_emissions, plot_path
 

@@ -1,7 +1,7 @@
 """Models with a matrix for each symbol, whose products give the probabilities of words."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,13 +10,10 @@ from cxkit._core.data.symbols import Symbols, as_symbols, bounds_of
 from cxkit._core.options import nats_per_unit, real, whole
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array, NanPolicy, Seed, Series
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
 from cxkit.symbolic._model import SequenceModel, last_segment, log_in_place, normalized, novel_probability
 from cxkit.symbolic._storage import MOST_COUNT, Fields, Saved, alphabet_fields, read_alphabet, read_reals, require
 from cxkit.symbolic._transducers.pairs import coded_pair, paired, require_known, responses, unpacked
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 NAMES = ("actions", "observations")
 
@@ -71,7 +68,7 @@ class Linear(Saved):
     def n_parameters(self) -> int:
         return self._dynamics.n_parameters
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the singular values against the noise."""
         from cxkit.symbolic._hidden.plot import plot_spectrum
 

@@ -1,22 +1,16 @@
 """Figures of hidden Markov models and of singular values."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from cxkit._core.results import style
-from cxkit._core.types import Array
+from cxkit._core.types import Array, Axes
 from cxkit.symbolic._hidden.baum_welch import Parameters
 from cxkit.symbolic._hidden.observations import Observations
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 
 MOST_SYMBOLS, MOST_SAMPLES, MOST_VALUES = 20, 2000, 20
 
 
-def plot_emissions(model: Parameters, alphabet: Array | None, ax: "Axes | None") -> "Axes":
+def plot_emissions(model: Parameters, alphabet: Array | None, ax: Axes | None) -> Axes:
     """The commonest states, and the commonest symbols or the first column."""
     from matplotlib.ticker import MaxNLocator
     from scipy import stats
@@ -51,7 +45,7 @@ def plot_emissions(model: Parameters, alphabet: Array | None, ax: "Axes | None")
     return ax
 
 
-def plot_path(model: Parameters, alphabet: Array | None, seen: Observations, path: Array, ax: "Axes | None") -> "Axes":
+def plot_path(model: Parameters, alphabet: Array | None, seen: Observations, path: Array, ax: Axes | None) -> Axes:
     """The first samples, with the trials end to end."""
     path = path[:MOST_SAMPLES]
     ax, values = style.axes(ax, (8, 3.2)), seen.values[seen.codes[:MOST_SAMPLES], 0]
@@ -68,7 +62,7 @@ def plot_path(model: Parameters, alphabet: Array | None, seen: Observations, pat
     return ax
 
 
-def plot_spectrum(singular_values: Array, noise: Array, rank: int, ax: "Axes | None") -> "Axes":
+def plot_spectrum(singular_values: Array, noise: Array, rank: int, ax: Axes | None) -> Axes:
     from matplotlib.ticker import MaxNLocator
 
     ax, values = style.axes(ax), singular_values[: max(MOST_VALUES, rank + 5)]

@@ -3,20 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cxkit._core.data.symbols import Symbols
-from cxkit._core.types import Array, Seed, Workers
+from cxkit._core.types import Array, Axes, Seed, Workers
 from cxkit.inference import Significance, simulate
 from cxkit.symbolic._machines.evidence import Evidence
 from cxkit.symbolic._machines.filter import Filter
 from cxkit.symbolic._machines.residuals import LEAST_EXPECTED, Residuals, dependence
 from cxkit.symbolic._reconstruction.search import ample_size, best_machine
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: The size of the two tests: strict, since long data reject a model for a misfit too slight to matter.
 LEVEL = 0.01
@@ -91,7 +87,7 @@ class Check:
             "and the number of states has settled."
         )
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the statistic of the test of fit against its null sample."""
         return self.fit.plot(ax)
 

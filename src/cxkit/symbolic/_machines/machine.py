@@ -17,7 +17,7 @@ from cxkit._core.options import probability, whole
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._machines.dot import Diagram
 from cxkit.symbolic._machines.evidence import Evidence
 from cxkit.symbolic._machines.filter import Filter
@@ -34,8 +34,6 @@ from cxkit.symbolic._storage import MOST_COUNT, Fields, read_alphabet, read_coun
 from cxkit.symbolic._trees.predictor import TreePredictor
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from cxkit.symbolic._machines.check import Check
 
 
@@ -186,7 +184,7 @@ class Machine(SequenceModel):
         """The state diagram in Graphviz's DOT language."""
         return self._diagram.to_dot()
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the state diagram; of a large machine, the likeliest states and moves."""
         from cxkit.symbolic._machines.plot import plot_machine
 

@@ -1,24 +1,20 @@
 """Draws state diagrams."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.results import style
-from cxkit._core.types import Array
+from cxkit._core.types import Array, Axes
 from cxkit.symbolic._machines.dot import Diagram
 from cxkit.symbolic._machines.layout import RADIUS, place_labels, place_states, route_edges
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 
 MOST_STATES, MOST_EDGES, MOST_LABELS, MOST_FULL_LABELS = 30, 60, 45, 24
 CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False, "usetex": False}
 
 
-def plot_machine(machine: Diagram, ax: "Axes | None") -> "Axes":
+def plot_machine(machine: Diagram, ax: Axes | None) -> Axes:
     from matplotlib.lines import Line2D
     from matplotlib.patches import Circle, Polygon
 

@@ -4,7 +4,7 @@ Two joint pasts are in one state if they give the same distribution of future ou
 """
 
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from cxkit._core.options import nats_per_unit
 from cxkit._core.parallel.jobs import connected
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.style import counted, shorten
-from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
+from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._machines.dot import Diagram
 from cxkit.symbolic._machines.evidence import leak_for
 from cxkit.symbolic._machines.filter import Filter
@@ -28,9 +28,6 @@ from cxkit.symbolic._storage import Fields, Saved, alphabet_fields, read_alphabe
 from cxkit.symbolic._transducers.pairs import coded_pair, fitting_pair, paired, require_known, responses, unpacked
 from cxkit.symbolic._transducers.registers import counts_along
 from cxkit.symbolic._transducers.search import misfit_of_outputs, rank_transducers
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 NAMES = ("inputs", "outputs")
 
@@ -187,7 +184,7 @@ class Transducer(Saved):
         """The state diagram in Graphviz's DOT language. An edge reads "output|input: probability"."""
         return self._diagram(str).to_dot()
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the state diagram. An edge reads "output|input: probability"."""
         from cxkit.symbolic._machines.plot import plot_machine
 

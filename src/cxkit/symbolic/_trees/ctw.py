@@ -7,7 +7,7 @@ Dirichlet(1/2).
 import math
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import nats_per_unit, real, whole
 from cxkit._core.results.intervals import as_confidence_level, critical_value, error_of_mean
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series
+from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series
 from cxkit.symbolic._model import SequenceModel
 from cxkit.symbolic._storage import Fields, read_alphabet, read_integers, require
 from cxkit.symbolic._trees.coded_trees import CodedTrees, penalised_tree
@@ -25,9 +25,6 @@ from cxkit.symbolic._trees.online import Learner
 from cxkit.symbolic._trees.predictor import WARM_UP
 from cxkit.symbolic._trees.tree import ContextTree
 from cxkit.symbolic._trees.weighted import Weighted, default_log_split
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: The fraction of the data that the default depth may spend as context alone, beyond what the best single tree needs.
 MOST_UNSCORED = 0.02
@@ -214,7 +211,7 @@ class WeightedTrees(SequenceModel):
         model._tree.mixture.replay(model._symbols.codes, model._symbols.bounds, out)
         return symbols.scatter(-np.log(out[-len(symbols) :]) / unit + 0.0, np.nan)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the most probable tree."""
         ax = self.map_tree.plot(ax)
         ax.set_title(f"Posterior probability {self.map_posterior:.3g}\n{ax.get_title()}".strip(), fontsize=10)

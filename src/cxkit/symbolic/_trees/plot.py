@@ -1,21 +1,16 @@
 """Draws context trees."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from cxkit._core.results import style
-from cxkit._core.types import Array
+from cxkit._core.types import Array, Axes
 from cxkit.symbolic._machines.plot import CENTRED
 from cxkit.symbolic._trees.contexts import Contexts
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_NODES = 60
 
 
-def plot_tree(tree: Contexts, alphabet: Array, ax: "Axes | None") -> "Axes":
+def plot_tree(tree: Contexts, alphabet: Array, ax: Axes | None) -> Axes:
     ax = style.axes(ax, (7, 5))
     keep = np.zeros(len(tree), bool)
     keep[np.argsort(-tree.total, kind="stable")[:MOST_NODES]] = True

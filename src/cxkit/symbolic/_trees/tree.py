@@ -1,18 +1,15 @@
 """Variable-length Markov models."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array
+from cxkit._core.types import Array, Axes
 from cxkit.symbolic._machines.machine import Machine
 from cxkit.symbolic._trees.closure import close, closed_machine
 from cxkit.symbolic._trees.predictor import TreePredictor
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class ContextTree(TreePredictor):
@@ -48,7 +45,7 @@ class ContextTree(TreePredictor):
         """The same process as a machine, which has its entropy rate and, once minimised, its complexity."""
         return Machine._fitted(closed_machine(self, close(self._nodes))[0], self.alphabet)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the tree, with the past running to the left; of a large tree, the commonest words."""
         from cxkit.symbolic._trees.plot import plot_tree
 
