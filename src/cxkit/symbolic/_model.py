@@ -30,6 +30,12 @@ def normalized(counts: Array) -> Array:
     return np.asarray(counts / counts.sum(axis=-1, keepdims=True))
 
 
+def cumulative(probabilities: Array) -> Array:
+    """Along the last axis, and ending at exactly 1, as the kernels that sample need."""
+    sums = np.cumsum(probabilities, axis=-1)
+    return np.ascontiguousarray(sums / sums[..., -1:])
+
+
 def last_segment(symbols: Symbols) -> Symbols:
     """What follows the last start of a trial or gap: the past that a prediction may use."""
     if symbols.missing is not None and symbols.missing[-1]:
@@ -96,8 +102,7 @@ class SequenceModel(Saved, ABC):
         if self.alphabet.dtype.kind in "iu" and np.array_equal(self.alphabet, np.arange(k)):
             same_size = self.alphabet.itemsize == codes.itemsize
             return codes.view(self.alphabet.dtype) if same_size else codes.astype(self.alphabet.dtype)
-        symbols: Array = self.alphabet[codes]
-        return symbols
+        return np.asarray(self.alphabet[codes])
 
     def _in_chunks(self, symbols: Symbols) -> Iterable[Array]:
         """The smoothed `_probabilities`, in as many parts as the model can make, to save memory."""

@@ -17,6 +17,8 @@ BITS = 5
 DISPERSION = 2
 #: Four distant cells, in fractions of the longest side.
 DISTANCES = (0.29, 0.41, 0.53, 0.67)
+#: They are distant only if that side is so many times the reach of a cone.
+LEAST_SIDE = 8
 
 
 class Futures:
@@ -64,7 +66,7 @@ def repetition(cones: Cones, groups: Groups) -> float:
     A past cone says nothing of distant cells, so that factor inflates the variance of their sums over its occurrences.
     """
     axis, sizes = int(np.argmax(cones.shape)), groups.sizes[GAP + 1 :]
-    if not len(sizes) or cones.shape[axis] < 8 * (cones.reach + 1):
+    if not len(sizes) or cones.shape[axis] < LEAST_SIDE * (cones.reach + 1):
         return 1
     shifts = (np.array(DISTANCES) * cones.shape[axis]).astype(np.int64) * math.prod(cones.shape[axis + 1 :])
     sums = np.zeros((len(groups.sizes), len(shifts)))

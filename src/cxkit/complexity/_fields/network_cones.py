@@ -159,8 +159,7 @@ def _fit(events: Array, sizes: Array) -> Array:
     from scipy.special import xlogy
 
     hits, n = events.astype(float), sizes[:, None].astype(float)
-    fit: Array = xlogy(hits, hits) + xlogy(n - hits, n - hits) - xlogy(n, n)
-    return fit
+    return np.asarray(xlogy(hits, hits) + xlogy(n - hits, n - hits) - xlogy(n, n))
 
 
 def _repetition(cones: NetworkCones, futures: Futures, groups: Groups, table: Array) -> float:

@@ -63,5 +63,4 @@ def _alike(belief: Array, marks: Array, weights: Array) -> Array:
         classes, first = label_rows([keys])
         if len(first) <= WIDTH:
             break
-    merged: Array = classes[belief]
-    return merged
+    return np.asarray(classes[belief])

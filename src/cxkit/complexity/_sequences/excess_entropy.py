@@ -147,8 +147,7 @@ def excess_entropy(
 
 
 def _curve(rates: Array) -> Array:
-    curve: Array = np.cumsum(rates) - rates * np.arange(1, len(rates) + 1)
-    return curve
+    return np.asarray(np.cumsum(rates) - rates * np.arange(1, len(rates) + 1))
 
 
 def _of_machine(machine: Machine, length: int | None, confidence_level: float, rng: Seed) -> ExcessEntropy:

@@ -103,8 +103,7 @@ def _gains(steps: Steps) -> Array:
     before, after, joint = steps
     # Both ends count, so that a state that only ends a trial has a probability too.
     logs = np.log(np.maximum(np.bincount(np.append(before, after), np.tile(joint, 2)), 1e-300))
-    gains: Array = logs[before] - logs[after]
-    return gains
+    return np.asarray(logs[before] - logs[after])
 
 
 def _mean_square(steps: Steps) -> float:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from cxkit._core.data.labels import label_rows
+from cxkit._core.data.ranges import joined_ranges
 from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.results.posterior import FEWEST_DRAWS, posterior_interval
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
@@ -52,8 +53,7 @@ class Edges:
         """Every move from each of `states`: the index into `states`, and that of the move."""
         first = np.searchsorted(self.source, np.arange(len(self.stationary) + 1))
         sizes = np.diff(first)[states]
-        which = np.repeat(np.arange(len(states)), sizes)
-        return which, np.arange(len(which)) + (first[states] - np.cumsum(sizes) + sizes)[which]
+        return np.repeat(np.arange(len(states)), sizes), joined_ranges(first[states], sizes)
 
     def steps(self) -> tuple[Array, Array, Array]:
         """The pairs of successive states, and the probability of each pair."""

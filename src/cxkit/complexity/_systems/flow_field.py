@@ -23,6 +23,8 @@ from cxkit.complexity._systems.tse import TSE, information_flow, tse
 MAX_PATTERNS = 1 << 12
 #: Bounds each clique's log weights, so that no probability underflows.
 STRONGEST = 15.0
+#: The search follows ever sharper smooth minima, each for so many steps, since the least flow itself has corners.
+SHARPNESSES, STEPS = (2, 30, 1e3, 1e5), 300
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,8 +145,8 @@ def _search(family: _Family, job: tuple[int, np.random.SeedSequence]) -> tuple[f
 
     noise = np.random.default_rng(job[1]).normal(size=len(family.parity))
     weights = (0.2 * noise + 2 * family.parity, noise, noise + 2 * family.parity, 2 * noise)[job[0] % 4]
-    for sharpness in (2, 30, 1e3, 1e5):
+    for sharpness in SHARPNESSES:
         loss, bounds = partial(family.loss, sharpness=sharpness), Bounds(-STRONGEST, STRONGEST)
-        weights = minimize(loss, weights, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 300}).x
+        weights = minimize(loss, weights, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": STEPS}).x
     flows, p, _ = family.flows(weights)
     return flows.min(), p

@@ -37,6 +37,8 @@ LEAST_NONLINEAR, SCOUTED_NUMBERS, FEWEST_SCOUTED, MOST_SCOUTED = 50, 80_000, 200
 WHOLE_NATS, WHOLE_ERRORS, PAIR_NATS, PAIR_ERRORS = 0.03, 2, 0.1, 3
 #: Columns are correlated in time while the mean product of their autocorrelations is over this, and so much over n.
 FAINT_PRODUCT, PRODUCT_NOISE = 0.005, 4
+#: The Theiler window leaves out at most one of so many parts of the rows, or too few would be left as neighbours.
+THEILER_PARTS = 10
 PARTIAL = "gaussian, but some dependence is not linear"
 IF_LISTED = 'Use fewer columns or more rows, or pass method="plugin" if the rows list a distribution'
 
@@ -128,7 +130,7 @@ def _from_measurements(question: Question, settings: Settings) -> Joint:
             values = transformed(variable[0].values, "normal", None).values
             row[:] = (values - values.mean()) / values.std()
     reach, worth = _memory(scores[scores.any(axis=1)])
-    settings = settings._replace(theiler=min(reach, n // 10))
+    settings = settings._replace(theiler=min(reach, n // THEILER_PARTS))
     if settings.method == "ksg" or any(column.kind is Kind.SYMBOLS for column in question.columns):
         return JointNeighbors(question, settings)
     if worth <= (2 * width if reach else width + 1):

@@ -10,6 +10,7 @@ from statistics import NormalDist
 import numpy as np
 
 from cxkit._core.data.labels import code_dtype
+from cxkit._core.data.ranges import joined_ranges
 from cxkit._core.data.symbols import CHUNK, Symbols, _encode, as_symbols
 from cxkit._core.data.trials import Trials
 from cxkit._core.limits import MAX_SAMPLE
@@ -163,8 +164,7 @@ class AnomalyDetector:
         pending = self._pending[: None if open_ended and (missing is None or not missing[0]) else 0]
         codes, bounds = np.concatenate((pending, symbols.codes)), np.append(0, symbols.bounds[1:] + len(pending))
         counts = np.maximum(np.diff(bounds) - self.history, 0) // self.window
-        starts = np.repeat(bounds[:-1] + self.history - (np.cumsum(counts) - counts) * self.window, counts)
-        starts += np.arange(len(starts)) * self.window
+        starts = joined_ranges(bounds[:-1] + self.history, counts, self.window)
         scores, lasts = self._scores(codes, starts), starts + (self.window - 1 - len(pending))
         if open_ended and (missing is None or not missing[-1]):
             self._pending = codes[bounds[-2] + counts[-1] * self.window :].copy()

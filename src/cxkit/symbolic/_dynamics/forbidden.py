@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cxkit._core.data.ranges import joined_ranges
 from cxkit._core.data.symbols import CHUNK, Symbols, as_symbols
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import real, whole
@@ -160,9 +161,7 @@ class _Tables:
         table = self._table[rows]
         rows = rows[_never_meet(self._rows[0, rows], self._largest[table], self._totals[0, table]) <= level]
         for part in np.array_split(rows, 1 + self._widths[rows].sum() * 16 // CHUNK):
-            widths = self._widths[part]
-            row = np.repeat(part, widths)
-            column = np.arange(len(row)) + np.repeat(self._first[part] - np.cumsum(widths) + widths, widths)
+            row, column = np.repeat(part, self._widths[part]), joined_ranges(self._first[part], self._widths[part])
             cells = row * self._k + self._symbol[column]
             empty = self._seen.take(np.searchsorted(self._seen, cells), mode="clip") != cells
             row, column = row[empty], column[empty]

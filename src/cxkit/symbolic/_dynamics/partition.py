@@ -67,8 +67,7 @@ class Partition:
         if self.column is None:
             return None
         mean, spread = self._scales[self.column]
-        cuts: Array = mean + spread * self._rule.cuts
-        return cuts
+        return np.asarray(mean + spread * self._rule.cuts)
 
     def __call__(self, x: Series, *, nan_policy: NanPolicy = "raise") -> Any:
         """The symbol of each sample; trials give trials. Samples without a whole delay vector are masked."""

@@ -180,8 +180,7 @@ def _tilted(neighbors: SymbolicNeighbors, rule: Rule, rng: np.random.Generator) 
 
 def _bump(points: Array, centre: Array, width: float, size: float) -> Array:
     apart = points - centre[:, None]
-    values: Array = size * np.exp(np.einsum("ij,ij->j", apart, apart) / (-2 * width**2))
-    return values
+    return np.asarray(size * np.exp(np.einsum("ij,ij->j", apart, apart) / (-2 * width**2)))
 
 
 def _bent(neighbors: SymbolicNeighbors, rule: Rule, rng: np.random.Generator) -> Rule:

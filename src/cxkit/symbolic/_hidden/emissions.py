@@ -11,7 +11,7 @@ from cx_ext.symbolic import hmm
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.types import Array
 from cxkit.symbolic._hidden.observations import Observations
-from cxkit.symbolic._model import normalized
+from cxkit.symbolic._model import cumulative, normalized
 
 #: Added to each expected count, so that nothing is impossible and a state that is never visited still has a
 #: distribution.
@@ -123,8 +123,8 @@ class Categorical(Emissions):
         return normalized(self.rows[state] * np.exp(np.outer([-1, 1], rng.normal(size=self.rows.shape[1]))))
 
     def draw(self, states: Array, rng: "np.random.Generator") -> Array:
-        cumulative, codes = np.cumsum(self.rows, axis=1), np.empty(len(states), np.int32)
-        hmm.draw(np.ascontiguousarray(cumulative / cumulative[:, -1:]), states, kernel_seed(rng), codes)
+        codes = np.empty(len(states), np.int32)
+        hmm.draw(cumulative(self.rows), states, kernel_seed(rng), codes)
         return codes
 
 

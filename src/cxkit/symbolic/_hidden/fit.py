@@ -16,14 +16,7 @@ from cxkit.symbolic._hidden.baum_welch import Run, scaled_pass
 from cxkit.symbolic._hidden.model import MAX_STATES, Fitted, HiddenMarkov
 from cxkit.symbolic._hidden.observations import Observations, plausible_emissions
 from cxkit.symbolic._hidden.problem import Problem
-from cxkit.symbolic._hidden.search import (
-    ROUGH,
-    ROUGH_PASSES,
-    SCOUTED,
-    Search,
-    bic_with_start,
-    choose,
-)
+from cxkit.symbolic._hidden.search import ROUGH, ROUGH_PASSES, SCOUTED, Search, bic_with_start, choose
 
 MAX_RESTARTS = 10_000
 #: Left to itself, the search tries up to this many states, and stops this many past the best so far.

@@ -41,8 +41,7 @@ class Observations:
     @cached_property
     def counts(self) -> Array:
         """How often each row occurs; 0 for gaps."""
-        counts: Array = np.bincount(self.codes, minlength=len(self.values)).astype(float) * self.present
-        return counts
+        return np.asarray(np.bincount(self.codes, minlength=len(self.values)).astype(float) * self.present)
 
     @cached_property
     def n(self) -> int:

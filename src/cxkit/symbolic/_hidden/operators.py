@@ -82,9 +82,8 @@ class Linear(Saved):
         return out
 
     def _to_fields(self) -> Fields:
-        return {
-            name: np.asarray(value).tolist() for name, value in (self._dynamics._asdict() | vars(self.evidence)).items()
-        }
+        named = self._dynamics._asdict() | vars(self.evidence)
+        return {name: np.asarray(value).tolist() for name, value in named.items()}
 
 
 class ObservableOperators(Linear, SequenceModel):

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cx_ext.symbolic import observable_operators as kernels
+from cxkit._core.data.ranges import joined_ranges
 from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Series
@@ -26,6 +27,8 @@ MAX_RANK = 64
 MOST_WORDS, LONGEST, MOST_CELLS = 256, 64, 1 << 23
 #: The numbers of words that are tried.
 SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, MOST_WORDS)
+#: A typical trial holds so many of the longest words, so that most positions have room for a past and a future.
+WORDS_PER_TRIAL = 5
 #: A word must occur this often. The words are chosen from this many positions, and fits are compared on as many.
 LEAST_COUNT, SCOUTED = 8, 1 << 16
 #: An a by b table of independent noise has singular values up to (√a + √b) / √n. Words overlap, which adds to that,
@@ -113,9 +116,8 @@ def _ranks(most: int) -> list[int]:
 def _tables(symbols: Symbols) -> Iterator[tuple[Array, Array]]:
     """For ever fewer words: the counts of (past, future), and of (symbol, past, future after that symbol)."""
     k, codes, lengths = symbols.k, symbols.codes, np.diff(symbols.bounds)
-    # Words are kept short enough that most positions have room for a past and a future within their trial.
     typical = np.sort(lengths)[np.searchsorted(np.cumsum(np.sort(lengths)), len(codes) / 2)]
-    depth = min(LONGEST, max(1, int(typical) // 5))
+    depth = min(LONGEST, max(1, int(typical) // WORDS_PER_TRIAL))
     inner = _inner(symbols.bounds, depth, depth + 1)
     if len(inner) < 2 * LEAST_COUNT:
         return
@@ -143,10 +145,7 @@ def _tables(symbols: Symbols) -> Iterator[tuple[Array, Array]]:
 
 def _inner(bounds: Array, before: int, after: int) -> Array:
     """The positions with this many symbols of their segment before them, and this many from them on."""
-    lengths = np.maximum(np.diff(bounds) - before - after + 1, 0)
-    return np.asarray(
-        np.arange(lengths.sum()) + np.repeat(bounds[:-1] + before - np.cumsum(lengths) + lengths, lengths)
-    )
+    return joined_ranges(bounds[:-1] + before, np.maximum(np.diff(bounds) - before - after + 1, 0))
 
 
 def _commonest(codes: Array, positions: Array, step: int, k: int, most: int, depth: int) -> Words:

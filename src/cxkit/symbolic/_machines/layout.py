@@ -33,8 +33,7 @@ def place_states(n: int, edges: list[tuple[int, int]]) -> Array:
     best = best * np.exp(-0.5j * np.angle((best**2).sum()))  # the long axis runs across
     nearest = min(abs(a - b) for a, b in combinations(best, 2))
     # Labels need more room where there are many edges to a state.
-    spread: Array = best * np.clip(max(0.9 / max(nearest, 1e-9), 0.6 * len(edges) / n), 1, 2.4)
-    return spread
+    return np.asarray(best * np.clip(max(0.9 / max(nearest, 1e-9), 0.6 * len(edges) / n), 1, 2.4))
 
 
 def _clutter(points: Array, links: Array) -> float:
@@ -91,5 +90,4 @@ def _arc(start: complex, end: complex, bend: float) -> Array:
 
 
 def _loop(centre: complex, heading: complex) -> Array:
-    curve: Array = centre + heading * RADIUS * (1.65 - 1.05 * np.exp(1j * (0.55 + _T * (2 * np.pi - 1.1))))
-    return curve
+    return np.asarray(centre + heading * RADIUS * (1.65 - 1.05 * np.exp(1j * (0.55 + _T * (2 * np.pi - 1.1)))))

@@ -29,7 +29,7 @@ from cxkit.symbolic._machines.structure import (
     restricted,
     stationary_distribution,
 )
-from cxkit.symbolic._model import SequenceModel, normalized, smoothing
+from cxkit.symbolic._model import SequenceModel, cumulative, normalized, smoothing
 from cxkit.symbolic._storage import MOST_COUNT, Fields, read_alphabet, read_counts, read_integers, require
 from cxkit.symbolic._trees.predictor import TreePredictor
 
@@ -213,8 +213,7 @@ class Machine(SequenceModel):
 
     @cached_property
     def _cumulative(self) -> tuple[Array, Array]:
-        rows, start = np.cumsum(self.probabilities, axis=1), np.cumsum(self.stationary)
-        return rows / rows[:, -1:], start / start[-1]
+        return cumulative(self.probabilities), cumulative(self.stationary)
 
     def _probabilities(self, symbols: Symbols, smooth: bool) -> Array:
         if smooth and self.evidence and self.evidence.tree:

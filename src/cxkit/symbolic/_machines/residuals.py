@@ -29,8 +29,7 @@ class Residuals:
         residual_information.tally(path, symbols.codes, symbols.bounds, self.symbol_bits, self.tables)
 
     def counts(self) -> Array:
-        counts: Array = self.tables[0].sum(axis=1)
-        return counts
+        return np.asarray(self.tables[0].sum(axis=1))
 
     def score(self, least: float = LEAST_EXPECTED) -> float:
         """The largest normal score over pasts of several lengths. Under a sufficient state it is rarely above 3."""

@@ -48,8 +48,7 @@ def restricted(next_state: Array, states: Array) -> Array:
     """The graph on `states`, numbered in that order. Edges to other states go missing."""
     number = np.full(len(next_state) + 1, -1, np.int32)
     number[states] = np.arange(len(states))
-    graph: Array = number[next_state[states]]
-    return graph
+    return np.asarray(number[next_state[states]])
 
 
 def quotient(next_state: Array, classes: Array, first: Array) -> Array:

@@ -21,7 +21,7 @@ from cxkit.symbolic._machines.dot import Diagram
 from cxkit.symbolic._machines.evidence import leak_for
 from cxkit.symbolic._machines.filter import Filter
 from cxkit.symbolic._machines.structure import equivalence_classes, quotient, restricted
-from cxkit.symbolic._model import last_segment, normalized, smoothing
+from cxkit.symbolic._model import cumulative, last_segment, normalized, smoothing
 from cxkit.symbolic._reconstruction.candidates import Candidate, GraphCandidate
 from cxkit.symbolic._reconstruction.search import ample_size, search_in_parts
 from cxkit.symbolic._storage import Fields, Saved, alphabet_fields, read_alphabet, read_counts, read_integers, require
@@ -229,11 +229,11 @@ class Transducer(Saved):
     @cached_property
     def _sampling(self) -> tuple[Array, Array, Array]:
         # A move never seen leads to the state that most often follows its input and output.
-        row, state, weight = self._exact_filter[2:5]
+        exact = self._exact_filter
+        row, state, weight = exact.restart_row, exact.restart_state, exact.restart_weight
         usual = state[np.lexsort((-weight, np.repeat(np.arange(len(row) - 1), np.diff(row))))[row[:-2]]]
         graph = np.where(self._graph >= 0, self._graph, usual).reshape(-1, len(self.alphabet))
-        morphs, start = np.cumsum(self._filled(0).reshape(graph.shape), axis=1), np.cumsum(self.occupancy)
-        return graph, morphs / morphs[:, -1:], start / start[-1]
+        return graph, cumulative(self._filled(0).reshape(graph.shape)), cumulative(self.occupancy)
 
     def _to_fields(self) -> Fields:
         tables = {"next_state": self.next_state.tolist(), "counts": self.counts.tolist()}

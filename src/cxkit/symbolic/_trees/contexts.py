@@ -9,6 +9,7 @@ import numpy as np
 
 from cx_ext.common.context_counts import Levels
 from cx_ext.symbolic import tree_pruning
+from cxkit._core.data.ranges import joined_ranges
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.data.words import all_levels, flat_depth, is_chunked
 from cxkit._core.types import Array
@@ -97,7 +98,7 @@ class Contexts:
         nodes = np.flatnonzero(keep)
         sizes = self.row[nodes + 1] - self.row[nodes]
         row = np.concatenate(([0], np.cumsum(sizes)))
-        entries = np.arange(row[-1]) + np.repeat(self.row[nodes] - row[:-1], sizes)
+        entries = joined_ranges(self.row[nodes], sizes)
         parent = np.searchsorted(nodes, self.parent[nodes])
         return Contexts(self.k, parent, self.symbol[nodes], row, self.next_symbol[entries], self.counts[entries])
 

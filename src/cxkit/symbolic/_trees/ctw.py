@@ -28,9 +28,8 @@ from cxkit.symbolic._trees.weighted import Weighted, default_log_split
 
 #: The fraction of the data that the default depth may spend as context alone, beyond what the best single tree needs.
 MOST_UNSCORED = 0.02
-#: Learning a symbol on its own takes as long as counting this many. The nodes copied for that hold at most this many
-#: numbers, at 64 and one for each symbol of the alphabet.
-SLOWER, MOST_COPIED = 200, 1 << 23
+#: Learning a symbol on its own takes as long as counting this many.
+SLOWER = 200
 #: The default depth is the usual one (Kontoyiannis et al.), or leaves so much room below the best single tree.
 USUAL_DEPTH, SPARE_DEPTH = 10, 4
 #: Single trees are chosen from so many symbols. A lavish one pays so few nats a parameter that faint memory shows.
@@ -194,7 +193,7 @@ class WeightedTrees(SequenceModel):
         learner = self._borrowed() or Learner(self._tree)
         codes, bounds = model._symbols.codes, model._symbols.bounds
         for i in range(len(self._symbols), len(codes)):
-            if learner.n_nodes * (64 + new.k) > MOST_COPIED:
+            if learner.is_full:
                 return model._counted()
             learner.learn(codes[bounds[np.searchsorted(bounds, i, "right") - 1] : i], int(codes[i]))
         model._learner = learner
@@ -261,7 +260,7 @@ class WeightedTrees(SequenceModel):
         if (learner := self._borrowed()) is None:
             return self._tree.mixture.next_distribution(history.codes)
         distribution = learner.next_distribution(history.codes)
-        if learner.n_nodes * (64 + len(distribution)) <= MOST_COPIED:
+        if not learner.is_full:
             self._learner = learner
         return distribution
 

@@ -8,6 +8,9 @@ import numpy as np
 from cxkit._core.types import Array
 from cxkit.symbolic._trees.weighted import Weighted
 
+#: The numbers that the copied nodes may hold, and those that each holds beside its counts.
+MOST_COPIED, NODE_OVERHEAD = 1 << 23, 64
+
 
 @dataclass(slots=True)
 class Node:
@@ -26,6 +29,10 @@ class Learner:
     def __init__(self, tree: Weighted) -> None:
         self.tree, self.n_nodes = tree, 0
         self.root = self._copied(0, float(tree.log_odds[0]))
+
+    @property
+    def is_full(self) -> bool:
+        return self.n_nodes * (NODE_OVERHEAD + self.tree.nodes.k) > MOST_COPIED
 
     def next_distribution(self, history: Array) -> Array:
         path = self._path(history)
