@@ -1,14 +1,11 @@
 """Models as JSON. docs/formats.md describes the layout; a change to it needs a new version and a migration."""
 
-import json
 from importlib import import_module
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from cxkit._core.data.labels import alphabet_array
-from cxkit._core.files import write_text
 from cxkit._core.limits import MAX_ALPHABET, MAX_FILE
 from cxkit._core.types import Array, FilePath
 
@@ -34,6 +31,10 @@ class Saved:
 
     def save(self, path: FilePath) -> None:
         """Write the model as versioned JSON."""
+        import json  # these two would add to the start-up of every fit
+
+        from cxkit._core.files import write_text
+
         kinds = {name: kind for kind, name in KINDS.items()}
         kind = next((kinds[cls.__name__] for cls in type(self).__mro__ if cls.__name__ in kinds), None)
         fields: Fields = {"format": FORMAT, "version": VERSION}
@@ -56,6 +57,9 @@ class Saved:
 
 def load(path: FilePath) -> Any:
     """Read any model that ``save`` wrote. The file is data alone: no code in it is run."""
+    import json
+    from pathlib import Path
+
     if Path(path).stat().st_size > MAX_FILE:
         raise ValueError(f"{path} is past the limit of {MAX_FILE:,} bytes")
     try:

@@ -246,11 +246,13 @@ def test_the_simple_nonunifilar_source_has_no_finite_machine():
     assert source.to_machine(tolerance=1e-4).entropy_rate == pytest.approx(-gaps @ np.log2(gaps) / 4, abs=1e-7)
 
 
-@pytest.mark.parametrize("criterion", ["bic", "cv", "blocked"])
-def test_select_ranks_all_kinds_of_model(criterion):
+@pytest.mark.parametrize(
+    "options", [{"criterion": "bic"}, {"criterion": "cv", "folds": 2}, {"method": "blocked", "folds": 2}]
+)
+def test_select_ranks_all_kinds_of_model(options):
     x = HiddenMarkov([[0.98, 0.02], [0.02, 0.98]], [[0.8, 0.2], [0.2, 0.8]]).sample(3000, rng=0)
     fits = {"hmm": partial(hmm, n_states=2), "oom": oom, "vlmm": vlmm, "chain": markov_chain, "states": causal_states}
-    ranked = cx.inference.select(x, fits, criterion=criterion, folds=None if criterion == "bic" else 2).table["delta"]
+    ranked = cx.inference.select(x, fits, **options).table["delta"]
     assert set(ranked.sort_values().index[:2]) == {"hmm", "oom"}
 
 

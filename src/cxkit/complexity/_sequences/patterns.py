@@ -13,6 +13,8 @@ from cxkit._core.types import Array, Interval
 
 #: The jackknife leaves out each of so many stretches: enough for a steady error, and each longer than most memory.
 STRETCHES = 20
+#: Student's quantile for that many at the default level, since loading SciPy takes longer than most estimates.
+USUAL_CRITICAL = {0.95: 2.093}
 #: Past this fraction of patterns that are seen only once, as much probability is unseen (Good and Turing).
 MOST_ONCE = 0.1
 
@@ -45,7 +47,8 @@ def jackknife(statistic: Callable[[Array], Array | float], counts: Array, confid
     total = counts.sum(axis=0)
     value = statistic(total)
     bias, error = jackknife_bias_and_error(value, np.array([statistic(total - part) for part in counts]))
-    return value - bias, critical_value(confidence_level, STRETCHES - 1) * error
+    critical = USUAL_CRITICAL.get(confidence_level) or critical_value(confidence_level, STRETCHES - 1)
+    return value - bias, critical * error
 
 
 def not_negative(value: Array | float, half: Array | float) -> tuple[float, Interval]:
