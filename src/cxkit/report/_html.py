@@ -51,7 +51,7 @@ def column_section(report: Report) -> str:
 
 def _account(report: Report) -> str:
     reading = f'<p class="muted">{escape(report.extent)}. {escape(" ".join(report.reading))}</p>'
-    return "\n".join([reading, listing(report.notes, "notes"), report._body()])
+    return "\n".join([reading, listing(report.findings, "findings"), listing(report.notes, "notes"), report._body()])
 
 
 def claim_section(claim: "Claim", name: str) -> str:

@@ -29,7 +29,7 @@ class Report(ABC):
     def to_dict(self) -> dict[str, Any]:
         """Everything but the curves, as JSON's types. Each estimate has the ends of its 95% interval."""
         read = {"kind": self.kind, "n": self.n, "trials": self.trials, "alphabet": None, "reading": list(self.reading)}
-        return read | {"model": None} | self._findings() | {"notes": list(self.notes)}
+        return read | {"findings": self.findings, "model": None} | self._results() | {"notes": list(self.notes)}
 
     def to_html(self, path: FilePath | None = None) -> str:
         """The report as one self-contained page, which is also written to `path` if that is given."""
@@ -47,7 +47,7 @@ class Report(ABC):
 
     def __repr__(self) -> str:
         head = [*wrapped(f"{self.name}: {self.extent}"), *wrapped(" ".join(self.reading), 3), ""]
-        return "\n".join([*head, *self._lines(), *(line for note in self.notes for line in wrapped(f"- {note}"))])
+        return "\n".join([*head, *self._account()])
 
     @property
     @abstractmethod
@@ -58,15 +58,28 @@ class Report(ABC):
     @abstractmethod
     def headline(self) -> str: ...
 
-    @abstractmethod
-    def _findings(self) -> dict[str, Any]: ...
+    @property
+    def findings(self) -> list[str]:
+        """The sentences that open the report, the most important first."""
+        return []
 
     @abstractmethod
-    def _lines(self) -> list[str]: ...
+    def _results(self) -> dict[str, Any]:
+        """The keys of `to_dict` that are particular to this kind of data."""
+
+    @abstractmethod
+    def _lines(self) -> list[str]:
+        """What the text shows between the findings and the notes."""
 
     @abstractmethod
     def _body(self) -> str:
-        """The findings as HTML."""
+        """The evidence as HTML."""
+
+    def _account(self) -> list[str]:
+        """The findings, the details and the notes as lines of text, with a blank line between these parts."""
+        findings = [line for finding in self.findings for line in wrapped(finding)]
+        notes = [line for note in self.notes for line in wrapped(f"- {note}")]
+        return [line for part in (findings, self._lines(), notes) if part for line in ("", *part)][1:]
 
     def _in_trials(self) -> str:
         return f" in {self.trials:,} trials" if self.trials > 1 else ""

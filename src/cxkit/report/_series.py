@@ -70,7 +70,7 @@ class SeriesReport(Report):
         )
         return [claim for claim in found if claim]
 
-    def _findings(self) -> dict[str, Any]:
+    def _results(self) -> dict[str, Any]:
         trend, (test, embedding, dimension, lyapunov) = self.decomposition.trend, self.dynamics
         cycles = sorted(self.decomposition.cycles, key=lambda cycle: -cycle.share)
         return (model_of(self.machine, self.intervals) if self.machine else {}) | {

@@ -44,7 +44,7 @@ class SymbolReport(Report):
     blocks: BlockCurves
     track: Track
 
-    def _findings(self) -> dict[str, Any]:
+    def _results(self) -> dict[str, Any]:
         return model_of(self.machine, self.intervals) | {
             "check": {
                 "fit_pvalue": self.check.fit.pvalue,

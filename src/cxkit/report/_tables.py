@@ -35,7 +35,7 @@ class TableReport(Report):
     def headline(self) -> str:
         return f"{len(self.columns):,} columns, {counted(len(self.dependence), 'link')}"
 
-    def _findings(self) -> dict[str, Any]:
+    def _results(self) -> dict[str, Any]:
         columns = {name: report.to_dict() for name, report in self.columns.items()}
         return {
             "columns": columns,
