@@ -1,9 +1,11 @@
+import signal
 from pathlib import Path
 
 import matplotlib
 import pytest
 from hypothesis import settings
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C, and tests of it would hang
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")

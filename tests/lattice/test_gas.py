@@ -245,11 +245,9 @@ def test_threads_change_nothing(model, columns, workers):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-def test_interrupt_leaves_a_whole_step(workers, request):
+def test_interrupt_leaves_a_whole_step(workers):
     gas = LatticeGas("fhp3", (64, 1024), density=0.3, rng=0)
     twin = copy.deepcopy(gas)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores the signal
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         gas.step(10**12, workers=workers)

@@ -102,10 +102,8 @@ def test_tallest_heights_do_not_overflow():
     assert np.array_equal(pile.heights, Sandpile((9, 14), heights=1 << 30).heights)
 
 
-def test_interrupt_within_an_avalanche_leaves_the_pile_as_it_was(request):
+def test_interrupt_within_an_avalanche_leaves_the_pile_as_it_was():
     pile = Sandpile(2000, heights=3)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores the signal
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         pile.drop(sites=(1000, 1000))
