@@ -33,8 +33,13 @@ def viterbi(
 ) -> int: ...
 def draw(cumulative: NDArray[Any], rows: NDArray[Any], seed: NDArray[Any], out: NDArray[Any]) -> None: ...
 def normal_table(
-    values: NDArray[Any], means: NDArray[Any], whitening: NDArray[Any], constants: NDArray[Any], table: NDArray[Any]
+    values: NDArray[Any],
+    means: NDArray[Any],
+    whitening: NDArray[Any],
+    constants: NDArray[Any],
+    diagonal: bool,
+    table: NDArray[Any],
 ) -> None: ...
 def normal_moments(
-    values: NDArray[Any], means: NDArray[Any], weights: NDArray[Any]
+    values: NDArray[Any], means: NDArray[Any], weights: NDArray[Any], diagonal: bool
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]: ...

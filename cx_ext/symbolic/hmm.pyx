@@ -356,10 +356,10 @@ def draw(const double[:, ::1] cumulative, const int32_t[::1] rows, const uint64_
 
 def normal_table(
     const double[:, ::1] values, const double[:, ::1] means, const double[:, :, ::1] whitening,
-    const double[::1] constants, double[:, ::1] table,
+    const double[::1] constants, bint diagonal, double[:, ::1] table,
 ):
     """Log densities, and zeros for rows of NaN. The state is the last axis of `means` and of the lower `whitening`."""
-    cdef Py_ssize_t n = table.shape[1], d = values.shape[1], work = 0, t, a, b, j
+    cdef Py_ssize_t n = table.shape[1], d = values.shape[1], work = 0, t, first, a, b, j
     cdef double score[MAX_STATES]
     cdef double x
     cdef double* row
@@ -375,9 +375,10 @@ def normal_table(
                 score[j] = whitening[0, 0, j] * (x - means[0, j])
                 row[j] = constants[j] - 0.5 * score[j] * score[j]
             for a in range(1, d):
+                first = a if diagonal else 0
                 for j in range(n):
-                    score[j] = whitening[a, 0, j] * (x - means[0, j])
-                for b in range(1, a + 1):
+                    score[j] = whitening[a, first, j] * (values[t, first] - means[first, j])
+                for b in range(first + 1, a + 1):
                     for j in range(n):
                         score[j] += whitening[a, b, j] * (values[t, b] - means[b, j])
                 for j in range(n):
@@ -398,7 +399,9 @@ cdef inline void weigh(
     sums[0], sums[1], sums[2] = across(total), across(first), across(second)
 
 
-def normal_moments(const double[:, ::1] values, const double[:, ::1] means, const double[:, ::1] weights):
+def normal_moments(
+    const double[:, ::1] values, const double[:, ::1] means, const double[:, ::1] weights, bint diagonal
+):
     """Each state's weight, and its weighted sums of deviations from `means` and of their products (lower triangle)."""
     cdef Py_ssize_t n = weights.shape[1], d = values.shape[1], work = 0, block, begin, size, t, a, b, j
     moments = np.zeros(n), np.zeros((d, n)), np.zeros((d, d, n))
@@ -429,7 +432,7 @@ def normal_moments(const double[:, ::1] values, const double[:, ::1] means, cons
                 for t in range(size if gaps else 0):
                     w[t] = 0 if isnan(values[begin + t, 0]) else w[t]
                 for a in range(d):
-                    for b in range(a + 1):
+                    for b in range(a if diagonal else 0, a + 1):
                         weigh(w, &x[a, 0], &x[b, 0], means[a, j], means[b, j], sums)
                         second[a, b, j] += sums[2]
                     first[a, j] += sums[1]

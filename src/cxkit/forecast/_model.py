@@ -69,6 +69,8 @@ class Forecaster(ABC):
 
     n_parameters: int
     _units: Units
+    #: Whether the model itself carries its state through a gap, with no stand-in.
+    bridges_gaps = False
 
     @abstractmethod
     def _densities(self, z: Measured) -> Array:

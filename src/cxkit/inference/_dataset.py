@@ -92,6 +92,11 @@ class Dataset:
             return self._take(rows)
         return Trials(tuple(self._take(rows[start:stop]) for start, stop in pairwise(self.bounds)))
 
+    def between_gaps(self) -> "Dataset":
+        """The same samples, with each stretch between gaps as a trial."""
+        firsts = np.union1d(self.starts, 1 + np.flatnonzero(np.diff(self.rows) > 1))
+        return Dataset(Trials(tuple(self.stretch(first, stop - 1) for first, stop in pairwise(firsts))), "raise")
+
     def runs(self, samples: Array) -> list[Array]:
         """`samples`, cut wherever they skip or a trial starts."""
         return np.split(samples, 1 + np.flatnonzero((np.diff(samples) != 1) | np.isin(samples[1:], self.starts)))

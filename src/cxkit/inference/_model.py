@@ -16,6 +16,9 @@ class Model(Sampler, Protocol):
     A model of a series may add ``predict(data)`` and ``log_likelihoods(data)``, each with one row for each sample,
     given those before it. For a model of pairs, `data` is ``(X, y)``, and ``predict`` takes ``X``.
 
+    It may also say in ``bridges_gaps`` whether it carries its state through a gap, so that `select` is fair to those
+    that do not.
+
     A model of a tail alone adds ``scored_from``, the least value that its likelihood counts, and
     ``sample_like_data(n)``, which also draws the values below that.
     """

@@ -56,6 +56,8 @@ class SequenceModel(Saved, ABC):
     """
 
     alphabet: Array
+    #: Whether the state is carried through a gap. If not, the model starts afresh after one.
+    bridges_gaps = False
 
     @property
     @abstractmethod

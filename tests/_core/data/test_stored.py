@@ -12,7 +12,7 @@ from cx_ext.common.context_counts import Levels
 from cxkit._core.data import stored, words
 from cxkit._core.data.symbols import StoredSymbols, as_symbols
 from cxkit.symbolic import causal_states, cssr, markov_chain, processes, vlmm
-from cxkit.symbolic._trees import deepening
+from cxkit.symbolic._trees import deepening, penalised
 from cxkit.symbolic._trees.contexts import Contexts, levels_of
 
 
@@ -135,7 +135,6 @@ def test_rare_contexts_are_followed_while_they_matter(shrink, monkeypatch):
     monkeypatch.setattr(stored, "HUGE", 10)
     monkeypatch.setattr(words, "FLAT", 64)
     monkeypatch.setattr(deepening, "COMMON", 1)
-    monkeypatch.setattr(deepening, "EXHAUSTIVE", 10)
     assert expected.order > 15
     assert vlmm(x).contexts == expected.contexts
     assert markov_chain(x).order == order > 5
@@ -148,11 +147,28 @@ def test_searches_miss_nothing_that_they_can_afford(store, shrink, monkeypatch):
     expected = vlmm(cyclic), vlmm(lagged), vlmm(lagged, method="context")
     shrink(10_000)
     monkeypatch.setattr(words, "FLAT", 64)
-    monkeypatch.setattr(deepening, "COMMON", 1)
+    monkeypatch.setattr(penalised, "PART", 4000)
     assert vlmm(store(cyclic)).contexts == expected[0].contexts
-    assert vlmm(lagged).contexts == expected[1].contexts
+    assert vlmm(store(lagged)).contexts == expected[1].contexts
     assert vlmm(store(lagged), method="context").contexts == expected[2].contexts
     assert markov_chain(store(lagged)).order == 8
+
+
+@pytest.mark.parametrize("store", ["mapped"], indirect=True)
+@pytest.mark.parametrize("seed", range(8))
+def test_a_rare_context_that_matters_only_when_long_is_found_in_a_store(seed, store, shrink, monkeypatch):
+    rng = np.random.default_rng(seed)
+    k, length = 2 + seed % 2, int(rng.integers(7, 12))
+    x, word = rng.integers(k, size=60_000).astype(float), rng.integers(k, size=length)
+    for turn, place in enumerate(range(100, len(x) - 100, 60)):
+        x[place : place + length + 2] = turn % 2, *word, turn % 2
+    x[rng.integers(len(x), size=50 * (seed // 4))] = np.nan
+    expected = vlmm(x, nan_policy="omit")
+    shrink(10_000)
+    monkeypatch.setattr(words, "FLAT", 64)
+    monkeypatch.setattr(penalised, "PART", 7000)
+    assert expected.order > length
+    assert same_trees(vlmm(store(x), nan_policy="omit")._nodes, expected._nodes)
 
 
 def test_counts_past_32_bits():

@@ -162,3 +162,22 @@ def test_an_average_is_a_mixture():
 def test_bad_input(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def with_gaps(x, fraction):
+    return np.ma.masked_array(x, np.random.default_rng(1).random(len(x)) < fraction)
+
+
+@pytest.mark.parametrize("criterion", ["bic", "cv"])
+def test_gaps_favour_no_model_for_bridging_them(criterion):
+    candidates = {"chain": partial(markov_chain, order=1), "hmm": partial(cx.symbolic.hmm, n_states=2, restarts=4)}
+    sticky = cx.symbolic.Machine([[0, 1], [0, 1]], [[0.95, 0.05], [0.05, 0.95]])
+    table = select(with_gaps(sticky.sample(1500, rng=0), 0.3), candidates, criterion=criterion).table
+    assert np.asarray(table["delta"])[0] < 0.005  # bridging would gain 0.1 nats a symbol
+    hidden = cx.symbolic.HiddenMarkov(sticky.probabilities, [[0.85, 0.15], [0.15, 0.85]])
+    assert select(with_gaps(hidden.sample(3000, rng=0), 0.1), candidates, criterion=criterion).best == "hmm"
+
+
+def test_models_that_all_bridge_gaps_are_ranked_on_all_they_know():
+    x = cx.symbolic.HiddenMarkov([[0.98, 0.02], [0.02, 0.98]], [[0.9, 0.1], [0.1, 0.9]]).sample(1000, rng=0)
+    assert select(np.ma.masked_array(x, np.arange(1000) % 2), cx.symbolic.hmm, n_states=[1, 2]).best == 2

@@ -17,6 +17,8 @@ from cxkit.forecast._model import Forecaster, Units, log_normal, training, unbro
 class ARFIMA(Polynomials, Forecaster):
     """A stationary one has the Hurst exponent d + 1/2. Forecasts take the series to be at its mean before it starts."""
 
+    bridges_gaps = True
+
     def __init__(self, fit: Candidate, units: Units, free: bool) -> None:
         self.ar, self.ma, self.d, self._variance, self._units = fit.ar, fit.ma, fit.d, fit.variance, units
         self.n_parameters = len(self.ar) + len(self.ma) + 2 + free

@@ -38,6 +38,7 @@ class Linear(Forecaster):
     """`_opening` is the start of the training data. A model that is not stationary samples what follows it."""
 
     _opening: Array
+    bridges_gaps = True
 
     @cached_property
     def _system(self) -> System:

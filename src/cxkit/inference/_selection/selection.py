@@ -95,6 +95,8 @@ def select(
     scikit-learn, or with an option of `cross_validate`), or ``"srm"``, the least `vc_bound` among two-class
     classifiers of these VC `dimensions`.
 
+    If some candidates bridge gaps and others cannot, all are ranked on the stretches between the gaps.
+
     >>> from scipy import stats
     >>> select(stats.expon.rvs(size=500, random_state=0), [stats.norm, stats.expon, stats.gamma]).best
     'expon'
@@ -113,28 +115,39 @@ def select(
     }
     if criterion == "cv":
         splits = Folds(rows, "rolling" if method is None else method, folds, gap, window, shuffle, rng)
-        return _by_cross_validation(rows, fits, splits, loss, workers)
+    elif criterion == "srm":
+        dimensions = _dimensions(dimensions, list(fits), rows)
+    models = scored = _fit_all(rows, fits, workers)
+    if rows.n < len(rows.present) and _differ_at_gaps(models):
+        rows = rows.between_gaps()
+        scored = models if criterion == "cv" else _fit_all(rows, fits, workers)
+    if criterion == "cv":
+        job = partial(validate, rows, folds=splits, loss=loss, workers=1)
+        return _by_cross_validation(models, _for_each(job, fits, rows, workers))
     if criterion == "srm":
-        return _by_structural_risk(rows, fits, _dimensions(dimensions, list(fits), rows), workers)
-    return _by_penalty(rows, fits, criterion, workers)
+        errors = _for_each(partial(_training_error, rows=rows), models, rows, workers)
+        return _by_structural_risk(models, errors, dimensions, rows.n)
+    return _by_penalty(models, _for_each(partial(criteria, rows=rows), scored, rows, workers), criterion)
 
 
-def _by_penalty(rows: Dataset, fits: dict[Any, Fit], criterion: str, workers: Workers) -> Selection:
-    models, found = _fit_all(rows, fits, criteria, workers)
+def _differ_at_gaps(models: dict[Any, Any]) -> bool:
+    """A model that bridges gaps predicts from more of the past than one that cannot, and would win for that alone."""
+    return {getattr(model, "bridges_gaps", None) for model in models.values()} >= {True, False}
+
+
+def _by_penalty(models: dict[Any, Any], found: list[dict[str, float]], criterion: str) -> Selection:
     (column, nats), columns = PENALISED[criterion], {key: [row[key] for row in found] for key in found[0]}
     return _ranked(models, columns, column, criterion, lambda delta: np.exp(-delta * nats))
 
 
-def _by_structural_risk(rows: Dataset, fits: dict[Any, Fit], dimensions: list[float], workers: Workers) -> Selection:
-    models, errors = _fit_all(rows, fits, _training_error, workers)
+def _by_structural_risk(models: dict[Any, Any], errors: list[float], dimensions: list[float], n: int) -> Selection:
     # The bounds must hold for all the classes at once, so each gets a part of the risk.
-    bounds = [vc_bound(error, rows.n, d, delta=RISK / len(fits)) for error, d in zip(errors, dimensions, strict=True)]
+    bounds = [vc_bound(error, n, d, delta=RISK / len(models)) for error, d in zip(errors, dimensions, strict=True)]
     columns = {"dimension": dimensions, "error": errors, "bound": bounds}
     return _ranked(models, columns, "bound", "srm", lambda delta: delta == 0)
 
 
-def _by_cross_validation(rows: Dataset, fits: dict[Any, Fit], folds: Folds, loss: Any, workers: Workers) -> Selection:
-    models, found = _fit_all(rows, fits, partial(validate, folds=folds, loss=loss, workers=1), workers, refits=True)
+def _by_cross_validation(models: dict[Any, Any], found: list[CrossValidation]) -> Selection:
     if len(metrics := {result.metric for result in found}) > 1:
         raise ValueError(f"the candidates default to different losses, {' and '.join(sorted(metrics))}; pass loss")
     columns = {key: [getattr(result, key) for result in found] for key in ("loss", "standard_error")}
@@ -142,19 +155,29 @@ def _by_cross_validation(rows: Dataset, fits: dict[Any, Fit], folds: Folds, loss
     return _ranked(models, columns, "loss", criterion, lambda _: _probabilities_of_winning(found))
 
 
-def _fit_all(
-    rows: Dataset, fits: dict[Any, Fit], score: Any, workers: Workers, refits: bool = False
-) -> tuple[dict[Any, Any], tuple[Any, ...]]:
-    """Each candidate's model and ``score(model, rows)``, or ``score(rows, fit)`` if that `refits` it."""
-    job = partial(_fit_and_score, rows, score, refits)
-    models, found = zip(*run_jobs(job, list(fits.items()), workers, job_size=rows.n, label="fitting"), strict=True)
+def _fit_all(rows: Dataset, fits: dict[Any, Fit], workers: Workers) -> dict[Any, Any]:
+    models = _for_each(partial(_fitted, rows), fits, rows, workers)
     floors = {getattr(model, "scored_from", -np.inf) for model in models}
     if len(floors) > 1 and max(floors) > rows.columns[0].min():
         raise ValueError(
             f"a candidate scores only the values from {max(floors):g} up, so the candidates would be scored on "
             "different data; use the fit's own compare, or give them all the same tail"
         )
-    return dict(zip(fits, models, strict=True)), found
+    return dict(zip(fits, models, strict=True))
+
+
+def _fitted(rows: Dataset, fit: Fit) -> Any:
+    return fit(rows.whole)
+
+
+def _for_each(job: Callable[[Any], Any], candidates: dict[Any, Any], rows: Dataset, workers: Workers) -> list[Any]:
+    items = list(candidates.items())
+    return list(run_jobs(partial(_naming_errors, job), items, workers, job_size=rows.n, label="candidates"))
+
+
+def _naming_errors(job: Callable[[Any], Any], candidate: tuple[Any, Any]) -> Any:
+    with noting(f"The candidate was {candidate[0]!r}."):
+        return job(candidate[1])
 
 
 def _ranked(
@@ -194,13 +217,6 @@ def _candidates(candidates: Any, grid: dict[str, Any]) -> dict[Any, Any]:
     return found
 
 
-def _fit_and_score(rows: Dataset, score: Any, refits: bool, candidate: tuple[Any, Fit]) -> tuple[Any, Any]:
-    name, fit = candidate
-    with noting(f"The candidate was {name!r}."):
-        model = fit(rows.whole)
-        return model, score(rows, fit) if refits else score(model, rows)
-
-
 def _dimensions(dimensions: Any, names: list[Any], rows: Dataset) -> list[float]:
     if not rows.paired or len(set(rows.columns[0].tolist())) > 2:
         raise ValueError('criterion="srm" needs data as (X, y), with two classes in y')
@@ -215,7 +231,7 @@ def _training_error(model: Any, rows: Dataset) -> float:
     return mean_loss(model, rows, np.arange(rows.n), "error", False)
 
 
-def _probabilities_of_winning(results: tuple[CrossValidation, ...]) -> Array:
+def _probabilities_of_winning(results: list[CrossValidation]) -> Array:
     """How often each has the least loss when the folds get random weights, as in a Bayesian bootstrap."""
     folds = len(results[0].losses)
     edges = np.unique(np.arange(GROUPS) * folds // GROUPS)

@@ -29,6 +29,18 @@ class Parameters(NamedTuple):
         """Whether every state stays within reach, so that scaled probabilities lose nothing."""
         return bool(min(self.start.min(), self.transitions.min()) >= LEAST_PROBABILITY)
 
+    @property
+    def n_zeros(self) -> int:
+        """The starts, moves and emissions that are ruled out."""
+        return int((self.start == 0).sum() + (self.transitions == 0).sum() + self.emissions.ruled_out.sum())
+
+    def keeping_zeros(self, other: "Parameters") -> "Parameters":
+        """Without what `other` rules out."""
+        if not other.n_zeros:
+            return self
+        start, moves = self.start * (other.start > 0), self.transitions * (other.transitions > 0)
+        return Parameters(normalized(start), normalized(moves), self.emissions.keeping_zeros(other.emissions))
+
     def named(self) -> dict[str, Array]:
         return {"transitions": self.transitions} | self.emissions.named()
 
@@ -46,7 +58,8 @@ class Parameters(NamedTuple):
 
     def from_roots(self, roots: Array) -> "Parameters":
         start, moves = squared(roots[:, 0]), squared(roots[:, 1 : len(roots) + 1])
-        return Parameters(normalized(start), normalized(moves), self.emissions.from_roots(roots[:, len(roots) + 1 :]))
+        emissions = self.emissions.from_roots(roots[:, len(roots) + 1 :])
+        return Parameters(normalized(start), normalized(moves), emissions).keeping_zeros(self)
 
 
 def stationary_of(transitions: Array) -> Array:
@@ -69,21 +82,65 @@ class Run(NamedTuple):
         return self.curve[-1]
 
 
-def scaled_pass(
+def forward_backward(
     model: Parameters,
     data: Observations,
     posterior: Array | None = None,
     factors: Array | None = None,
     usage: Array | None = None,
 ) -> tuple[float, Array]:
-    """As `hmm.forward_backward`, for a model that `is_dense`."""
-    table = model.emissions.log_table(data)
-    offset = hmm.level(table, data.counts)
+    """As `hmm.forward_backward`, for any model, with the labels. `usage` needs a dense model and no labels."""
+    table, codes = _log_table(model, data)
+    if not model.is_dense:
+        return _in_logarithms(model, table, codes, data.bounds, posterior)
+    offset = hmm.level(table, data.counts if data.labels is None else np.ones(len(data)))
     np.exp(table, out=table)
     score, moves = hmm.forward_backward(
-        table, data.codes, data.bounds, model.transitions, model.start, posterior, factors, usage
+        table, codes, data.bounds, model.transitions, model.start, posterior, factors, usage
     )
     return score + offset, moves
+
+
+def forward(model: Parameters, data: Observations, ahead: Array | None = None) -> tuple[Array, Array]:
+    """Each sample's log-likelihood given those before, and the next state's distribution. See `hmm.propagate`."""
+    scores = np.empty(len(data))
+    return scores, hmm.propagate(*_log_table(model, data), data.bounds, model.transitions, model.start, ahead, scores)
+
+
+def _log_table(model: Parameters, data: Observations) -> tuple[Array, Array]:
+    """Log-likelihoods in each state, and each sample's row of them. A label rules out all other states."""
+    table = model.emissions.log_table(data)
+    if data.labels is None:
+        return table, data.codes
+    labels = data.labels[:, None]
+    allowed = (labels < 0) | (labels == np.arange(len(model.start)))
+    return np.where(allowed, table[data.codes], -np.inf), np.arange(len(data), dtype=np.int32)
+
+
+def _in_logarithms(
+    model: Parameters, table: Array, codes: Array, bounds: Array, posterior: Array | None
+) -> tuple[float, Array]:
+    """Where moves are ruled out, a state may be 10^-1000 likely and yet the only way on, which scaling would lose."""
+    scores, moves = np.empty(len(codes)), np.zeros_like(model.transitions)
+    hmm.propagate(table, codes, bounds, model.transitions, model.start, posterior, scores)
+    if posterior is None or scores.min() == -np.inf:
+        return float(scores.sum()), moves
+    # The backward pass is the forward pass of the reversed data, with the moves transposed.
+    reversal = codes[::-1].copy(), len(codes) - bounds[::-1], model.transitions.T.copy()
+    behind, own = np.empty_like(posterior), table[codes]
+    hmm.propagate(table, *reversal, np.ones(len(moves)), behind, np.empty(len(codes)))
+    ahead = posterior.copy()
+    joint = ahead + own + behind[::-1]
+    posterior[:] = normalized(np.exp(joint - joint.max(axis=1, keepdims=True)))
+    # The probability of a move is that of its target given all the data, times that of its source given the target.
+    later = np.delete(np.arange(len(codes)), bounds[:-1])
+    filtered = (ahead + own - scores[:, None])[later - 1].T.copy()
+    for target, column in enumerate(model.transitions.T):
+        reached = posterior[later, target] > 0
+        weights, predicted = posterior[later[reached], target], ahead[later[reached], target]
+        for source in np.flatnonzero(column):
+            moves[source, target] = weights @ np.exp(filtered[source, reached] + math.log(column[source]) - predicted)
+    return float(scores.sum()), moves
 
 
 class Stepper:
@@ -95,11 +152,12 @@ class Stepper:
     def __call__(self, model: Parameters) -> tuple[float, Parameters]:
         """The log-likelihood of `model`, and a better model."""
         data, n = self.data, len(model.start)
-        usage = None if isinstance(model.emissions, Gaussian) else np.zeros((len(data.values), n))
-        score, moves = scaled_pass(model, data, self.posterior, self.factors, usage)
+        summed = model.is_dense and data.labels is None and not isinstance(model.emissions, Gaussian)
+        usage = np.zeros((len(data.values), n)) if summed else None
+        score, moves = forward_backward(model, data, self.posterior, self.factors, usage)
         start = normalized(self.posterior[data.bounds[:-1]].sum(axis=0) + 1 / n)
-        emissions = model.emissions.refitted(data, self.posterior if usage is None else usage)
-        return score, Parameters(start, normalized(moves + PSEUDOCOUNT), emissions)
+        emissions = model.emissions.refitted(data, data.by_row(self.posterior) if usage is None else usage)
+        return score, Parameters(start, normalized(moves + PSEUDOCOUNT), emissions).keeping_zeros(model)
 
 
 def climb(data: Observations, max_iter: int, tol: float, run: Run) -> Run:

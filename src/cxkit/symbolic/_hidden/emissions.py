@@ -46,6 +46,14 @@ class Emissions(ABC):
     def n_parameters(self) -> int:
         return self.rows.size
 
+    @property
+    def ruled_out(self) -> Array:
+        """Marks the probabilities or rates that are 0. A fit leaves them so."""
+        return np.asarray(self.rows == 0)
+
+    def keeping_zeros(self, other: "Emissions") -> Self:
+        return self.having(np.where(other.ruled_out, 0, self.rows))
+
     def having(self, rows: Array) -> Self:
         return replace(self, rows=rows)
 
@@ -101,6 +109,9 @@ class Categorical(Emissions):
 
     def named(self) -> dict[str, Array]:
         return {"emissions": self.rows}
+
+    def keeping_zeros(self, other: Emissions) -> Self:
+        return self.having(normalized(super().keeping_zeros(other).rows))
 
     def from_roots(self, roots: Array) -> Self:
         return self.having(normalized(squared(roots)))
@@ -169,6 +180,7 @@ class Gaussian(Emissions):
     """A row is the mean and then the covariance matrix. Fits take data of unit scale, and no variance under `floor`."""
 
     floor: Array | None = None
+    diagonal: bool = False
     name = "gaussian"
 
     @staticmethod
@@ -185,7 +197,12 @@ class Gaussian(Emissions):
 
     @property
     def n_parameters(self) -> int:
-        return len(self.rows) * self.width * (self.width + 3) // 2
+        covariances = self.width if self.diagonal else self.width * (self.width + 1) // 2
+        return len(self.rows) * (self.width + covariances)
+
+    @property
+    def ruled_out(self) -> Array:
+        return np.zeros(self.rows.shape, bool)
 
     def named(self) -> dict[str, Array]:
         variances = self.covariances[:, 0, 0] if self.width == 1 else self.covariances
@@ -202,16 +219,16 @@ class Gaussian(Emissions):
         factors, table = np.linalg.cholesky(self.covariances), np.empty((len(data.values), len(self.rows)))
         constants = -np.log(factors.diagonal(0, 1, 2)).sum(axis=1) - self.width / 2 * math.log(2 * math.pi)
         whitening = np.linalg.inv(factors).transpose(1, 2, 0)
-        hmm.normal_table(data.values, self.means.T.copy(), whitening.copy(), constants, table)
+        hmm.normal_table(data.values, self.means.T.copy(), whitening.copy(), constants, self.diagonal, table)
         return table
 
     def refitted(self, data: Observations, weights: Array) -> Self:
-        total, first, second = hmm.normal_moments(data.values, self.means.T.copy(), weights)
+        total, first, second = hmm.normal_moments(data.values, self.means.T.copy(), weights, self.diagonal)
         total = total[:, None, None] + 1e-100
         shift, second = first.T[:, :, None] / total, second.transpose(2, 0, 1) / total
         covariances = second + np.tril(second, -1).mT - shift * shift.mT
         # The likelihood has no bound as a state closes in on a few samples. This term stops that, and soon vanishes.
-        covariances += np.exp(-total / self.width) * np.eye(self.width)
+        covariances += np.exp(-total / (1 if self.diagonal else self.width)) * np.eye(self.width)
         return self._floored(self.means + shift[:, :, 0], covariances)
 
     def guessed(self, data: Observations, windows: Array, n_states: int, rng: "np.random.Generator") -> Self:
@@ -238,8 +255,9 @@ class Gaussian(Emissions):
 
     def _floored(self, means: Array, covariances: Array) -> Self:
         assert self.floor is not None
-        if self.width == 1:
-            return self.having(self.joined(means, np.maximum(covariances, self.floor)))
+        if self.diagonal or self.width == 1:
+            variances = np.maximum(covariances.diagonal(0, 1, 2), self.floor)
+            return self.having(self.joined(means, variances[:, :, None] * np.eye(self.width)))
         scale = np.sqrt(np.maximum(self.floor, 1e-10 * covariances.diagonal(0, 1, 2)))[:, :, None]
         values, vectors = np.linalg.eigh(covariances / (scale * scale.mT))
         covariances = covariances + (scale * vectors * np.maximum(1 - values, 0)[:, None]) @ (scale * vectors).mT

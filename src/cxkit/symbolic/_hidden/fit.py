@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,9 +11,10 @@ import numpy as np
 from cxkit._core.options import choice, real, whole, wholes
 from cxkit._core.parallel.jobs import connected
 from cxkit._core.parallel.seeding import seed_word
-from cxkit._core.results.style import counted
+from cxkit._core.results.style import counted, shorten
 from cxkit._core.types import NanPolicy, Seed, Series, Workers
-from cxkit.symbolic._hidden.baum_welch import Run, scaled_pass
+from cxkit.symbolic._hidden.baum_welch import Parameters, Run, forward, forward_backward
+from cxkit.symbolic._hidden.labels import labelled, read_labels, state_numbers
 from cxkit.symbolic._hidden.model import MAX_STATES, Fitted, HiddenMarkov
 from cxkit.symbolic._hidden.observations import Observations, plausible_emissions
 from cxkit.symbolic._hidden.problem import Problem
@@ -32,6 +34,8 @@ def hmm(
     n_states: Any = None,
     *,
     emission: str | None = None,
+    covariance: str | None = None,
+    labels: Series | None = None,
     criterion: str = "bic",
     restarts: int = 16,
     initial: HiddenMarkov | None = None,
@@ -45,19 +49,34 @@ def hmm(
 
     Parameters
     ----------
+    data : symbols, measurements or counts, or trials of them
     n_states : int or sequence of int, optional
         The number of states, or those to choose from. By default it grows from 1 until three more bring no gain.
     emission : {"categorical", "gaussian", "poisson"}, optional
         By default symbols are categorical and measurements Gaussian. For whole numbers that look like counts or
         readings, BIC chooses.
+    covariance : {"full", "diagonal"}, optional
+        Of Gaussian emissions in several columns: full by default, or as `initial` was fitted. ``"diagonal"`` makes the
+        columns independent given the state.
+    labels : sequence, optional
+        The state at each time where it is known; masked, None or NaN elsewhere. By default the model then has a state
+        for each label.
     criterion : {"bic", "cv"}
         ``"cv"`` takes the fewest states within one standard error of the best on five held-out blocks.
     restarts : int
         The number of random starts. They advance side by side, and the worse half drops out at intervals.
     initial : HiddenMarkov, optional
-        A model to start from, in their place.
+        A model to start from, in their place. What it rules out stays ruled out: its zero probabilities and rates.
     max_iter, tol
         A run ends after `max_iter` passes over the data, or once it gains less than `tol` nats.
+
+    Returns
+    -------
+    HiddenMarkov
+
+    References
+    ----------
+    Rabiner (1989), A tutorial on hidden Markov models and selected applications in speech recognition.
 
     Examples
     --------
@@ -75,20 +94,24 @@ def hmm(
         if n_states not in (None, initial.n_states) or emission not in (None, initial.emission):
             raise ValueError("initial fixes n_states and emission; leave them out")
         n_states, emission = initial.n_states, initial.emission
-    families = plausible_emissions(data, nan_policy) if emission is None else [emission]
-    choice(families[0], "emission", ("categorical", "gaussian", "poisson"))
-    problems, workers = _problems(data, families, initial, nan_policy), connected(workers)
+        covariance = covariance or initial.covariance
+    choice(covariance, "covariance", ("full", "diagonal", None))
+    diagonal = covariance == "diagonal"
+    problems, workers = _problems(data, emission, diagonal, initial, nan_policy), connected(workers)
     problem = problems[0] if len(problems) == 1 else min(problems, key=partial(_quick_bic, n_states, workers))
+    notes: list[str] = []
+    if labels is not None:
+        problem, n_states, notes = _with_labels(problem, labels, n_states)
     search = Search(problem.data, problem.single, restarts, max_iter, tol, seed_word(rng), workers)
     sizes, scores = _sizes(n_states, problem.data), dict[int, float]()
     if initial is not None:
-        run = Run(problem.scaled(initial._parameters))
+        run = Run(_first_guess(initial, problem))
     elif len(sizes) == 1:
         run = search.rough(sizes[0], None)
     else:
         run, scores = choose(search, sizes, criterion, PATIENCE if n_states is None else len(sizes))
     run, stalled = search.polished(run)
-    notes = [f"The likelihood was still rising at max_iter={max_iter}; raise it."] * (not run.settled)
+    notes += [f"The likelihood was still rising at max_iter={max_iter}; raise it."] * (not run.settled)
     notes += ["Two states can be merged at no cost: the fit stalled, or the data need fewer states."] * stalled
     if n_states is None and len(run.parameters.start) == MOST_TRIED:
         notes.append(f"The search ends at {MOST_TRIED} states; pass a range as n_states to try more.")
@@ -103,17 +126,50 @@ def hmm(
     scores = {size: score + shift * (2 if criterion == "bic" else 1 / problem.data.n) for size, score in scores.items()}
     curve = tuple(score - shift for score in run.curve)
     evidence = Fitted(problem.data.n, curve, run.settled and not stalled, criterion, scores, tuple(notes))
-    return _model(problem, run, evidence, ordered=initial is None)
+    model = _model(problem, run, evidence, ordered=initial is None and labels is None)
+    if diagonal:
+        model._make_diagonal()
+    return model
 
 
-def _problems(data: Series, families: list[str], initial: HiddenMarkov | None, nan_policy: NanPolicy) -> list[Problem]:
-    """For the first of the families, and those of the rest that can take the data."""
+def _problems(
+    data: Series, emission: str | None, diagonal: bool, initial: HiddenMarkov | None, nan_policy: NanPolicy
+) -> list[Problem]:
+    """For the likeliest family of emissions, and any other that is plausible and can take the data."""
+    if diagonal and emission not in (None, "gaussian"):
+        raise ValueError(f'covariance="diagonal" goes with Gaussian emissions, not with {emission} ones')
+    emission = "gaussian" if diagonal else emission
+    families = plausible_emissions(data, nan_policy) if emission is None else [emission]
+    choice(families[0], "emission", ("categorical", "gaussian", "poisson"))
     alphabet, width = getattr(initial, "alphabet", None), initial._parameters.emissions.width if initial else None
-    problems = [Problem.of(data, families[0], nan_policy, alphabet, width)]
+    problems = [Problem.of(data, families[0], nan_policy, alphabet, width, diagonal)]
     for family in families[1:]:
         with suppress(ValueError):
             problems.append(Problem.of(data, family, nan_policy))
     return problems
+
+
+def _with_labels(problem: Problem, labels: Series, n_states: Any) -> tuple[Problem, list[int], list[str]]:
+    """The problem with its known states, the numbers of states to try, and a note if the labels are not numbers."""
+    ranks, names, lengths = read_labels(labels)
+    if n_states is None and len(names) == 1:
+        raise ValueError("labels has only one state; give n_states to say how many there are in all")
+    sizes = _sizes(len(names) if n_states is None else n_states, problem.data)
+    numbers = state_numbers(names, sizes[0])
+    data = labelled(problem.data, np.where(ranks < 0, -1, numbers[ranks]), lengths)
+    key = ", ".join(f"{number} is {shorten(name)}" for number, name in enumerate(names.tolist()))
+    return replace(problem, data=data), sizes, [f"State {key}."] * (numbers.tolist() != names.tolist())
+
+
+def _first_guess(initial: HiddenMarkov, problem: Problem) -> Parameters:
+    model = initial._parameters
+    if initial._starts_stationary and not model.start.all():  # those zeros are not the user's
+        model = model._replace(start=np.full(initial.n_states, 1 / initial.n_states))
+    model = problem.scaled(model)
+    if model.n_zeros and (scores := forward(model, problem.data)[0]).min() == -np.inf:
+        error = problem.data.impossible(int(scores.argmin()), "data")
+        raise ValueError(f"{error}, since the zeros of initial stay zero; make those that may change small instead")
+    return model
 
 
 def _model(problem: Problem, run: Run, evidence: Fitted, ordered: bool) -> HiddenMarkov:
@@ -153,6 +209,6 @@ def _stray_states(run: Run, problem: Problem) -> int:
     if problem.alphabet is not None or problem.data.n < STRAY_SAMPLES:
         return 0
     posterior = np.empty((len(problem.data), len(run.parameters.start)))
-    scaled_pass(run.parameters, problem.data, posterior, np.empty(len(posterior)))
+    forward_backward(run.parameters, problem.data, posterior, np.empty(len(posterior)))
     usage = posterior.sum(axis=0)
     return int(((usage > STRAY_USAGE[0]) & (usage < STRAY_USAGE[1])).sum())

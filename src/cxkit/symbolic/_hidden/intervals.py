@@ -35,6 +35,7 @@ def _refit(model: Parameters, gaps: list[Array], seed: Seed) -> dict[str, Array]
     for missing in gaps:
         parts.append(np.ma.MaskedArray(model.drawn(len(missing), rng)[0]))
         parts[-1][missing] = np.ma.masked
-    problem = Problem.of(trials(*parts), family.name, "raise", np.arange(family.rows.shape[1]), family.width)
+    alphabet, diagonal = np.arange(family.rows.shape[1]), getattr(family, "diagonal", False)
+    problem = Problem.of(trials(*parts), family.name, "raise", alphabet, family.width, diagonal)
     search = Search(problem.data, problem.single, 1, MAX_PASSES, TOLERANCE, seed_word(0), 1)
     return problem.unscaled(search.polished(Run(problem.scaled(model)))[0].parameters).named()

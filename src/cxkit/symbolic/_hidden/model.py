@@ -1,6 +1,6 @@
 """Hidden Markov models: a Markov chain of states, each with its own distribution for what is seen."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,15 +11,15 @@ from cxkit._core.data.arrays import numeric_array
 from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.data.trials import recordings_of
 from cxkit._core.limits import MAX_SAMPLE, check_cells
-from cxkit._core.options import nats_per_unit, real, whole
+from cxkit._core.options import choice, nats_per_unit, real, whole
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
-from cxkit.symbolic._hidden.baum_welch import Parameters, scaled_pass, stationary_of
+from cxkit.symbolic._hidden.baum_welch import Parameters, forward, forward_backward, stationary_of
 from cxkit.symbolic._hidden.emissions import Categorical, Emissions, Gaussian, Poisson, without_single_column
 from cxkit.symbolic._hidden.observations import Observations, of_numbers, of_symbols
 from cxkit.symbolic._machines.machine import Machine, checked_alphabet
-from cxkit.symbolic._model import SequenceModel, normalized, novel_probability
+from cxkit.symbolic._model import SequenceModel, novel_probability
 from cxkit.symbolic._storage import MOST_COUNT, Fields, read_alphabet
 
 #: The kernels keep rows of this length on the stack.
@@ -66,6 +66,8 @@ class HiddenMarkov(SequenceModel):
     >>> model.viterbi("aabaabbbb").tolist()
     [0, 0, 0, 0, 0, 1, 1, 1, 1]
     """
+
+    bridges_gaps = True
 
     def __init__(
         self,
@@ -123,8 +125,13 @@ class HiddenMarkov(SequenceModel):
 
     @property
     def n_parameters(self) -> int:
-        n = self.n_states
-        return (n - 1) * (n + (not self._starts_stationary)) + self._parameters.emissions.n_parameters
+        n, fixed = self.n_states, self._parameters.n_zeros if self.evidence else 0
+        return (n - 1) * (n + (not self._starts_stationary)) + self._parameters.emissions.n_parameters - fixed
+
+    @property
+    def covariance(self) -> str:
+        """``"diagonal"`` if the columns were fitted as independent given the state, and otherwise ``"full"``."""
+        return "diagonal" if getattr(self._parameters.emissions, "diagonal", False) else "full"
 
     @property
     def transitions(self) -> Array:
@@ -173,8 +180,7 @@ class HiddenMarkov(SequenceModel):
 
     def log_likelihood(self, data: Series, *, nan_policy: NanPolicy = "raise") -> float:
         """The natural logarithm of the probability, or density, of `data`."""
-        seen = self._observed(data, nan_policy)
-        return scaled_pass(self._predictive, seen)[0] if self._parameters.is_dense else float(self._scores(seen).sum())
+        return forward_backward(self._predictive, self._observed(data, nan_policy))[0]
 
     def surprisal(self, data: Series, *, base: float = 2, nan_policy: NanPolicy = "raise") -> Any:
         """-log of the probability, or density, of each sample given those before it; NaN at gaps."""
@@ -216,16 +222,9 @@ class HiddenMarkov(SequenceModel):
         """The probability of each state at each time, gaps included, given all the data: (samples, states)."""
         seen, model = self._observed(data, nan_policy, tabled=True), self._predictive
         posterior = np.empty((len(seen), self.n_states))
-        if model.is_dense and scaled_pass(model, seen, posterior, np.empty(len(seen)))[0] > -np.inf:
-            return seen.shaped(posterior)
-        self._forward(seen, posterior)
-        # The backward pass is the forward pass of the reversed data, with the moves transposed.
-        table, behind = model.emissions.log_table(seen), np.empty_like(posterior)
-        reversal = seen.codes[::-1].copy(), len(seen) - seen.bounds[::-1], model.transitions.T.copy()
-        hmm.propagate(table, *reversal, np.ones(self.n_states), behind, np.empty(len(seen)))
-        posterior += behind[::-1]
-        posterior += table[seen.codes]
-        return seen.shaped(normalized(np.exp(posterior - posterior.max(axis=1, keepdims=True))))
+        if forward_backward(model, seen, posterior, np.empty(len(seen)))[0] == -np.inf:
+            self._forward(seen, None)  # raises the error that gives the position
+        return seen.shaped(posterior)
 
     def viterbi(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:
         """The likeliest sequence of states, gaps included."""
@@ -235,7 +234,7 @@ class HiddenMarkov(SequenceModel):
         table, path = model.emissions.log_table(seen), np.empty(len(seen), np.int32)
         scores = table if seen.in_order else np.empty((len(seen), self.n_states))
         if (failed := hmm.viterbi(table, seen.codes, seen.bounds, *logs, scores, path)) >= 0:
-            raise _impossible(seen, failed, "data")
+            raise seen.impossible(failed, "data")
         return seen.shaped(path)
 
     def sample(self, n: int, *, rng: Seed = None) -> Array:
@@ -295,6 +294,12 @@ class HiddenMarkov(SequenceModel):
         novel = novel_probability(len(self.alphabet), self.evidence.n)
         return self._parameters._replace(emissions=Categorical(self.emissions, novel))
 
+    def _make_diagonal(self) -> None:
+        family = self._parameters.emissions
+        if not isinstance(family, Gaussian) or np.triu(family.covariances, 1).any():
+            raise ValueError("the emissions have no diagonal covariances")
+        self._parameters = self._parameters._replace(emissions=replace(family, diagonal=True))
+
     def _named(self, name: str) -> Array:
         if name not in (named := self._parameters.named()):
             raise AttributeError(f"a model with {self.emission} emissions has no {name}")
@@ -311,17 +316,13 @@ class HiddenMarkov(SequenceModel):
             seen.check_size(self.n_states)
         return seen
 
-    def _pass(self, seen: Observations, model: Parameters, ahead: Array | None) -> tuple[Array, Array]:
-        scores, table = np.empty(len(seen)), model.emissions.log_table(seen)
-        return scores, hmm.propagate(table, seen.codes, seen.bounds, model.transitions, model.start, ahead, scores)
-
     def _scores(self, seen: Observations, model: Parameters | None = None) -> Array:
-        return self._pass(seen, model or self._predictive, None)[0]
+        return forward(model or self._predictive, seen)[0]
 
     def _forward(self, seen: Observations, ahead: Array | None, name: str = "data") -> Array:
-        scores, belief = self._pass(seen, self._predictive, ahead)
+        scores, belief = forward(self._predictive, seen, ahead)
         if len(seen) and scores.min() == -np.inf:
-            raise _impossible(seen, int(scores.argmin()), name)
+            raise seen.impossible(int(scores.argmin()), name)
         return belief
 
     def _probabilities(self, symbols: Symbols, smooth: bool) -> Array:
@@ -337,6 +338,8 @@ class HiddenMarkov(SequenceModel):
     def _to_fields(self) -> Fields:
         named = self._parameters.named() | ({} if self._starts_stationary else {"start": self.start})
         fields: Fields = {name: values.tolist() for name, values in named.items()}
+        if self.covariance == "diagonal":
+            fields["covariance"] = "diagonal"
         return fields | ({"evidence": asdict(self.evidence)} if self.evidence else {})
 
     @classmethod
@@ -344,6 +347,9 @@ class HiddenMarkov(SequenceModel):
         given = {name: fields.get(name) for name in ("emissions", "means", "variances", "rates", "start")}
         alphabet = read_alphabet(fields["alphabet"]) if "emissions" in fields else None
         model = cls(fields["transitions"], alphabet=alphabet, **given)
+        if "covariance" in fields:
+            choice(fields["covariance"], "covariance", ["diagonal"])
+            model._make_diagonal()
         if "evidence" in fields:
             saved = fields["evidence"]
             n, curve = whole(saved["n"], "n", 1, MOST_COUNT), tuple(real(score, "curve") for score in saved["curve"])
@@ -351,10 +357,6 @@ class HiddenMarkov(SequenceModel):
             notes = tuple(map(str, saved["notes"]))
             model.evidence = Fitted(n, curve, bool(saved["converged"]), str(saved["criterion"]), scores, notes)
         return model
-
-
-def _impossible(seen: Observations, t: int, name: str) -> ValueError:
-    return ValueError(f"the model cannot emit the sample at {seen.place(t)} of {name}")
 
 
 def _numbers(values: Any, name: str, axes: tuple[int, ...]) -> Array:

@@ -23,12 +23,14 @@ class Observations:
     """Sample t is the row values[codes[t]], which is NaN at a gap. Trial j is bounds[j]:bounds[j + 1].
 
     Symbols and counts have a row for each distinct value, so that each likelihood is computed once.
+    `labels` has each sample's state where it is known, and -1 elsewhere.
     """
 
     values: Array
     codes: Array
     bounds: Array
     trial_lengths: list[int] | None = None
+    labels: Array | None = None
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -65,21 +67,31 @@ class Observations:
 
     def stretches(self, ranges: list[tuple[int, int]]) -> "Observations":
         """The samples in each (start, stop), as separate trials."""
-        cut = Symbols(self.codes, self.bounds, self.values).stretches([(a, b) for a, b in ranges if a < b])
+        ranges = [(a, b) for a, b in ranges if a < b]
+        cut = Symbols(self.codes, self.bounds, self.values).stretches(ranges)
+        labels = None if self.labels is None else np.concatenate([self.labels[a:b] for a, b in ranges])
         if self.in_order:
-            return Observations(self.values[cut.codes], np.arange(len(cut), dtype=np.int32), cut.bounds)
-        return Observations(self.values, cut.codes, cut.bounds)
+            return Observations(self.values[cut.codes], np.arange(len(cut), dtype=np.int32), cut.bounds, None, labels)
+        return Observations(self.values, cut.codes, cut.bounds, None, labels)
+
+    def by_row(self, weights: Array) -> Array:
+        """The sums of (samples, states) `weights` over the samples of each row of `values`."""
+        if self.in_order:
+            return weights
+        return np.column_stack([np.bincount(self.codes, column, len(self.values)) for column in weights.T])
 
     def shaped(self, values: Array) -> Any:
         if self.trial_lengths is None:
             return values
         return Trials(tuple(np.split(values, np.cumsum(self.trial_lengths)[:-1])))
 
-    def place(self, t: int) -> str:
-        if self.trial_lengths is None:
-            return f"position {t}"
-        trial = int(np.searchsorted(np.cumsum(self.trial_lengths), t, "right"))
-        return f"position {t - sum(self.trial_lengths[:trial])} of trial {trial}"
+    def impossible(self, t: int, name: str) -> ValueError:
+        place = f"position {t}"
+        if self.trial_lengths is not None:
+            trial = int(np.searchsorted(np.cumsum(self.trial_lengths), t, "right"))
+            place = f"position {t - sum(self.trial_lengths[:trial])} of trial {trial}"
+        state = "" if self.labels is None else " in the states that labels give"
+        return ValueError(f"the model cannot emit the sample at {place} of {name}{state}")
 
     def check_size(self, n_states: int) -> None:
         if len(self) * n_states > MAX_TABLE:

@@ -32,7 +32,13 @@ class Problem:
 
     @classmethod
     def of(
-        cls, data: Series, emission: str, nan_policy: NanPolicy, alphabet: Array | None = None, width: int | None = None
+        cls,
+        data: Series,
+        emission: str,
+        nan_policy: NanPolicy,
+        alphabet: Array | None = None,
+        width: int | None = None,
+        diagonal: bool = False,
     ) -> "Problem":
         """A model to start from fixes the `alphabet`, or the `width` of the data."""
         if emission == "categorical":
@@ -46,7 +52,7 @@ class Problem:
             raise ValueError("data is empty, or holds nothing but gaps")
         if emission == "poisson":
             return cls(coded, Poisson(np.zeros(0)).refitted(coded, coded.counts[:, None]))
-        if not (width := coded.values.shape[1]) < min(coded.n, MAX_COLUMNS + 1):
+        if not (width := coded.values.shape[1]) < min(math.inf if diagonal else coded.n, MAX_COLUMNS + 1):
             raise ValueError(
                 f"Gaussian emissions take up to {MAX_COLUMNS} columns and fewer than the samples, not {width}"
             )
@@ -54,9 +60,9 @@ class Problem:
         coded = replace(coded, values=(coded.values - center) / scale)
         usual = coded.values[(np.abs(coded.values) < OUTLYING).all(axis=1)]
         tolerance = DEPENDENT * math.sqrt(len(usual))
-        if width > 1 and len(usual) and np.linalg.matrix_rank(usual - usual[0], tolerance) < width:
+        if width > 1 and not diagonal and len(usual) and np.linalg.matrix_rank(usual - usual[0], tolerance) < width:
             raise ValueError("a column of data is a linear function of the others, so it has no density; leave it out")
-        normal = Gaussian(np.zeros((1, width * (width + 1))), floor)
+        normal = Gaussian(np.zeros((1, width * (width + 1))), floor, diagonal)
         return cls(coded, normal.refitted(coded, coded.counts[:, None]), None, center, scale)
 
     @property
@@ -64,7 +70,7 @@ class Problem:
         return float(np.log(self.scale).sum())
 
     def scaled(self, model: Parameters) -> Parameters:
-        """A user's model in these units, with nothing quite impossible."""
+        """A user's model in these units, with nothing all but impossible."""
         rows = _rescaled(model.emissions, -self.center / self.scale, 1 / self.scale).rows
         model = model._replace(emissions=self.single.having(rows))
         return model.from_roots(model.roots())
@@ -91,4 +97,5 @@ def _units(column: Array) -> tuple[float, float, float]:
 def _rescaled(emissions: Emissions, shift: Any, scale: Any) -> Emissions:
     if not isinstance(emissions, Gaussian):
         return emissions
-    return Gaussian(Gaussian.joined(emissions.means * scale + shift, emissions.covariances * np.outer(scale, scale)))
+    covariances = emissions.covariances * np.outer(scale, scale)
+    return emissions.having(Gaussian.joined(emissions.means * scale + shift, covariances))

@@ -9,7 +9,7 @@ import numpy as np
 
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array, Workers
-from cxkit.symbolic._hidden.baum_welch import LEAST_PROBABILITY, Parameters, Run, climb, scaled_pass, stationary_of
+from cxkit.symbolic._hidden.baum_welch import LEAST_PROBABILITY, Parameters, Run, climb, forward_backward, stationary_of
 from cxkit.symbolic._hidden.emissions import Emissions, windows_of
 from cxkit.symbolic._hidden.observations import Observations
 from cxkit.symbolic._model import normalized
@@ -32,8 +32,17 @@ def bic_with_start(run: Run, data: Observations) -> tuple[float, bool]:
     """The model's BIC, and whether that is lower with the stationary distribution than with a fitted start."""
     model, n, penalty = run.parameters, len(run.parameters.start), math.log(data.n)
     free = (n - 1) * penalty - 2 * run.score
-    tied = -2 * scaled_pass(from_stationary(model), data)[0]
+    tied = -2 * forward_backward(from_stationary(model), data)[0] if _may_start_anywhere(model) else math.inf
     return min(free, tied) + (n * (n - 1) + model.emissions.n_parameters) * penalty, tied <= free
+
+
+def _may_start_anywhere(model: Parameters) -> bool:
+    """Whether no start is ruled out, and every state recurs."""
+    if model.is_dense:
+        return True
+    from scipy.sparse.csgraph import connected_components
+
+    return bool(model.start.all()) and connected_components(model.transitions > 0, connection="strong")[0] == 1
 
 
 def from_stationary(model: Parameters) -> Parameters:
@@ -60,6 +69,8 @@ class Search:
         if len(starts) == 1:
             return Run(starts[0])
         run = self._race(starts)
+        if not self._may_merge(run):
+            return run
         for _ in range(n):  # a local maximum often has two states for one regime, and one state for two others
             if (repaired := self._repaired(run, rng)).score < run.score + max(1, n - FEW_STATES):
                 return max(run, repaired, key=lambda each: each.score)
@@ -82,7 +93,7 @@ class Search:
         """The run to its end, and whether that is a plateau. It gets a push if it first stops on one."""
         for pushed in (False, True):
             run = climb(self.data, self.max_iter, self.tol, run._replace(settled=False))
-            stalled = run.settled and len(run.parameters.start) > 1 and self._merger(run)[0] > run.score - IDLE
+            stalled = run.settled and self._may_merge(run) and self._merger(run)[0] > run.score - IDLE
             if pushed or not stalled:
                 break
             repaired = self._repaired(run, np.random.default_rng(self.seed))
@@ -91,10 +102,18 @@ class Search:
             run = repaired
         return run, stalled
 
+    def _may_merge(self, run: Run) -> bool:
+        """Labels and zeros give each state a part of its own."""
+        return len(run.parameters.start) > 1 and self.data.labels is None and not run.parameters.n_zeros
+
     def _guess(self, n: int, number: int, rng: "np.random.Generator") -> Parameters:
         turn = number % len(WINDOW_LENGTHS)
         length = WINDOW_LENGTHS[turn]
         emissions = self.single.guessed(self.data, windows_of(self.data, length, rng), n, rng)
+        if self.data.labels is not None:
+            known = self.data.by_row(np.equal.outer(self.data.labels, np.arange(n)).astype(float))
+            taught = (self.data.present @ known > 0)[:, None]
+            emissions = emissions.having(np.where(taught, emissions.refitted(self.data, known).rows, emissions.rows))
         if turn == CYCLES:  # sparse transitions
             moves = normalized(rng.gamma(0.2, size=(n, n)) + 0.01)
         else:
@@ -130,7 +149,7 @@ class Search:
             distances[i] = np.inf
             pairs.add(tuple(sorted((i, int(distances.argmin())))))
         merged = (_merged(model, weights, *pair) for pair in sorted(pairs))
-        return max(((scaled_pass(each, self.data)[0], each) for each in merged), key=lambda pair: pair[0])
+        return max(((forward_backward(each, self.data)[0], each) for each in merged), key=lambda pair: pair[0])
 
     def _repaired(self, run: Run, rng: "np.random.Generator") -> Run:
         """Merge two states and split another (Ueda et al. 2000)."""
@@ -172,7 +191,7 @@ def choose(search: Search, sizes: list[int], criterion: str, patience: int) -> t
             runs[n] = [max(pair, key=lambda run: run.score) for pair in zip(found, runs.get(n, found), strict=True)]
             hasty.discard(n)
         held = zip(runs[n][1:], folds, strict=True)
-        loss = [-scaled_pass(from_stationary(run.parameters), test)[0] / search.data.n for run, (_, test) in held]
+        loss = [-forward_backward(from_stationary(run.parameters), test)[0] / search.data.n for run, (_, test) in held]
         losses[n] = np.array(loss or [bic_with_start(runs[n][0], search.data)[0]])
         least = min(losses, key=lambda size: losses[size].sum())
         excess = {size: loss - losses[least] for size, loss in losses.items()}

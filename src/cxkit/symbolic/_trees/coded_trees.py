@@ -69,13 +69,3 @@ class CodedTrees:
         keep = tree_pruning.best_subtree(self.tree.parent, self.gain - charge)
         split = self.tree.over_children(keep) > 0
         return self.unsplit - float(self.gain[split].sum()), self.tree.subtree(keep)
-
-
-def penalised_tree(symbols: Symbols, depth: int, penalty: float) -> Contexts:
-    """The tree with the greatest log-likelihood, less `penalty` nats for each context."""
-    # A context whose data hold fewer nats than one more context costs cannot gain from a split.
-    tree = Contexts.stack(levels_of(symbols, depth, 2, penalty), symbols.k)
-    # An only child differs from its parent just by lacking the first symbols of segments, which is no gain.
-    added = np.diff(tree.first_child) - 1
-    gain = np.where(added > 0, tree.over_children(tree.divergence) - penalty * added, 0)
-    return tree.subtree(tree_pruning.best_subtree(tree.parent, gain))

@@ -9,9 +9,10 @@ import numpy as np
 
 from cx_ext.common.context_counts import Levels
 from cx_ext.symbolic import tree_pruning
+from cxkit._core.data import stored
 from cxkit._core.data.ranges import joined_ranges
 from cxkit._core.data.symbols import Symbols
-from cxkit._core.data.words import all_levels, flat_depth, is_chunked
+from cxkit._core.data.words import all_levels, flat_depth
 from cxkit._core.types import Array
 from cxkit.symbolic._trees.deepening import deepened_levels
 
@@ -28,8 +29,8 @@ class Level(NamedTuple):
 
 
 def levels_of(symbols: Symbols, max_depth: int, min_count: int = 1, min_nats: float = -1) -> Levels:
-    """With `min_nats` above 0 the tree is for a search, and of stored or huge data it holds only promising contexts."""
-    searched = min_nats > 0 and is_chunked(symbols) and max_depth > flat_depth(symbols.k)
+    """With `min_nats` above 0 the tree is for a search, and of huge data it holds only promising contexts."""
+    searched = min_nats > 0 and len(symbols) > stored.HUGE and max_depth > flat_depth(symbols.k)
     return (deepened_levels if searched else all_levels)(symbols, max_depth, min_count, min_nats)
 
 

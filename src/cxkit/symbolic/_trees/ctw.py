@@ -20,8 +20,9 @@ from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series
 from cxkit.symbolic._model import SequenceModel
 from cxkit.symbolic._storage import Fields, read_alphabet, read_integers, require
-from cxkit.symbolic._trees.coded_trees import CodedTrees, penalised_tree
+from cxkit.symbolic._trees.coded_trees import CodedTrees
 from cxkit.symbolic._trees.online import Learner
+from cxkit.symbolic._trees.penalised import penalised_tree
 from cxkit.symbolic._trees.predictor import WARM_UP
 from cxkit.symbolic._trees.tree import ContextTree
 from cxkit.symbolic._trees.weighted import Weighted, default_log_split

@@ -10,12 +10,11 @@ import numpy as np
 
 from cx_ext.common.context_counts import Levels
 from cx_ext.common.word_counts import WordCounts
+from cxkit._core.data import stored
 from cxkit._core.data.symbols import Symbols
-from cxkit._core.data.words import MAX_WORDS, Words, flat_depth, flat_words, hashed_words, is_chunked, too_many_words
+from cxkit._core.data.words import MAX_WORDS, Words, flat_depth, flat_words, hashed_words, too_many_words
 from cxkit._core.types import Array
 
-#: Stored data of up to this many symbols still get every order, and all of the context algorithm's rare contexts.
-EXHAUSTIVE = 1 << 24
 #: A context is common if it has this fraction of the data.
 COMMON = 2.0**-14
 #: The oldest symbols of a context that are looked at. With a hidden cycle, only one in each turn matters.
@@ -40,23 +39,22 @@ def deepened_levels(symbols: Symbols, max_depth: int, min_count: int, min_nats: 
             if step == 1:
                 raise too_many_words(depth + 1)
             step //= 2
-        # The longer words take the place of those that they extend.
-        stays = words.reach != depth
-        stays[~stays] = ~among.holds(words.text, words.position[~stays], depth)
-        words = Words(words.text, *(column[stays] for column in words[1:])).joined(found)
+        words = lengthened(words, among, depth, found)
         newest, depth = found, depth + step
         step *= 2 if 16 * len(found.counts) < most else 1
     return words.levels(k, max_depth, min_count, min_nats)
 
 
-def for_full_search(symbols: Symbols, depth: int) -> Symbols:
-    """Stored data are loaded if that is affordable, and chunks would not give every context of this depth."""
-    return symbols.between(0, len(symbols)) if depth > flat_depth(symbols.k) and len(symbols) <= EXHAUSTIVE else symbols
+def lengthened(words: Words, among: WordCounts, depth: int, longer: Words) -> Words:
+    """`words`, with the `longer` in place of those whose context of this depth is `among` the ones that they extend."""
+    stays = words.reach != depth
+    stays[~stays] = ~among.holds(words.text, words.position[~stays], depth)
+    return Words(words.text, *(column[stays] for column in words[1:])).joined(longer)
 
 
 def depths_to_try(symbols: Symbols, depth: int) -> range:
     """For a search of orders up to `depth`, which goes on for as long as the highest order counted is the best."""
-    return range(min(depth, flat_depth(symbols.k)) if is_chunked(symbols) else depth, depth + 1)
+    return range(min(depth, flat_depth(symbols.k)) if len(symbols) > stored.HUGE else depth, depth + 1)
 
 
 def _promising(levels: Levels, depth: int, n: int, min_count: int, min_nats: float) -> Array:

@@ -9,10 +9,10 @@ from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.limits import MAX_DEPTH, MAX_NODES
 from cxkit._core.options import choice, real, whole
 from cxkit._core.types import NanPolicy, Series
-from cxkit.symbolic._trees.coded_trees import penalised_tree
 from cxkit.symbolic._trees.contexts import Contexts, levels_of
 from cxkit.symbolic._trees.ctw import ctw
-from cxkit.symbolic._trees.deepening import depths_to_try, for_full_search
+from cxkit.symbolic._trees.deepening import depths_to_try
+from cxkit.symbolic._trees.penalised import penalised_tree
 from cxkit.symbolic._trees.tree import ContextTree
 
 #: The size of the context algorithm's test by default, as in R's VLMC package.
@@ -101,7 +101,7 @@ def _by_context_algorithm(symbols: Symbols, depth: int, cutoff: float | None) ->
 
         cutoff = float(chdtri(max(symbols.k - 1, 1), CONTEXT_ALPHA)) / 2
     # No descendant can gain more than the nats that a node's data hold.
-    tree = Contexts.stack(levels_of(for_full_search(symbols, depth), depth, 2, cutoff), symbols.k)
+    tree = Contexts.stack(levels_of(symbols, depth, 2, cutoff), symbols.k)
     keep = (tree.divergence > cutoff + 1e-12) & (tree.total >= 2)
     tree_pruning.add_ancestors(tree.parent, keep.view(np.uint8))
     return ContextTree(tree.subtree(keep), symbols.alphabet, pooled=True)
@@ -112,7 +112,6 @@ def _best_order(symbols: Symbols) -> Contexts:
     k, penalty = symbols.k, _penalty(symbols)
     nats = Contexts.stack(levels_of(symbols, 0), k).root_nats
     depth = int(math.log(1 + nats / penalty, k)) if nats > 0 else 0
-    symbols = for_full_search(symbols, depth)
     for tried in depths_to_try(symbols, depth):
         tree = Contexts.stack(levels_of(symbols, tried), k)
         starts = tree.level_starts
