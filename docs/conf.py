@@ -5,6 +5,7 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 3
 default_role = "code"
 autodoc_typehints = "none"
+napoleon_use_ivar = True  # or an Attributes section would describe each field a second time
 autodoc_default_options = {"members": True, "inherited-members": "tuple, Protocol", "undoc-members": True}
 suppress_warnings = ["ref.python"]  # words in a parameter's type, such as "states", that several classes have
 html_theme = "nature"
