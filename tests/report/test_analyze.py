@@ -10,7 +10,7 @@ from pages import Page
 
 import cxkit as cx
 from cxkit._core.data.symbols import as_symbols
-from cxkit.report._anomalies import surprisal_track
+from cxkit.report._symbols.anomalies import surprisal_track
 from cxkit.symbolic import processes
 
 

@@ -12,7 +12,7 @@ from cxkit.io import Recording, read
 from cxkit.io._columns import chosen_column, every_column, is_table
 from cxkit.io._kinds import interpret
 from cxkit.report._report import Report
-from cxkit.report._symbols import symbol_report
+from cxkit.report._symbols.report import symbol_report
 
 
 def analyze(

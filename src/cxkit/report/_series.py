@@ -16,7 +16,7 @@ from cxkit.report import _claims
 from cxkit.report._claims import Claim
 from cxkit.report._clock import calendar_periods, irregular_part
 from cxkit.report._report import Report, estimate, wrapped
-from cxkit.report._symbols import model_of
+from cxkit.report._symbols.report import model_of
 from cxkit.series import Decomposition, decompose
 from cxkit.symbolic import causal_states, symbolize
 

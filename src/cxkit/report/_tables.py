@@ -15,7 +15,7 @@ from cxkit.report._links import Link, find_links
 from cxkit.report._plot import plot_links
 from cxkit.report._report import Report, wrapped
 from cxkit.report._series import SeriesReport, series_report
-from cxkit.report._symbols import symbol_report
+from cxkit.report._symbols.report import symbol_report
 
 MOST_COLUMNS = 200
 

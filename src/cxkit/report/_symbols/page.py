@@ -7,10 +7,10 @@ from html import escape
 import numpy as np
 
 from cxkit._core.results.style import shorten
-from cxkit.report._anomalies import FALSE_ALARMS
 from cxkit.report._html import figure, table
-from cxkit.report._plot import plot_blocks, plot_track
-from cxkit.report._symbols import MEASURES, SymbolReport
+from cxkit.report._symbols.anomalies import FALSE_ALARMS
+from cxkit.report._symbols.plot import plot_blocks, plot_track
+from cxkit.report._symbols.report import MEASURES, SymbolReport
 from cxkit.symbolic import Machine
 
 _MOST_LISTED, _MOST_ROWS = 10, 100

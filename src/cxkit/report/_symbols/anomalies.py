@@ -8,7 +8,7 @@ import numpy as np
 
 from cxkit._core.data.symbols import CHUNK, Symbols
 from cxkit._core.types import Array, Seed, Workers
-from cxkit.report._evidence import MOST_COMPARED
+from cxkit.report._symbols.comparison import MOST_COMPARED
 from cxkit.symbolic import Machine, causal_states
 
 #: The chance that ordinary data pass the threshold anywhere.

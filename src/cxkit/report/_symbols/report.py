@@ -10,9 +10,9 @@ from cxkit._core.data.symbols import Symbols
 from cxkit._core.results.style import counted, shorten
 from cxkit._core.types import Interval, NanPolicy, Workers
 from cxkit.io import Recording
-from cxkit.report._anomalies import Track, surprisal_track
-from cxkit.report._evidence import Baseline, BlockCurves, block_curves, held_out_losses
 from cxkit.report._report import Report, estimate, wrapped
+from cxkit.report._symbols.anomalies import Track, surprisal_track
+from cxkit.report._symbols.comparison import Baseline, BlockCurves, block_curves, held_out_losses
 from cxkit.symbolic import Check, Machine, causal_states
 
 FEWEST_SYMBOLS = 10
@@ -56,7 +56,7 @@ class SymbolReport(Report):
         }
 
     def _body(self) -> str:
-        from cxkit.report._symbols_html import body
+        from cxkit.report._symbols.page import body
 
         return body(self)
 
