@@ -35,7 +35,8 @@ def test_every_instruction_set_gives_the_same_answers():
         "for p in pairs],\n"
         "[cx.info.mutual_information(*rng.normal(size=(2, 999, d)).round(1), method=m, theiler=2) for d in (1, 3)\n"
         "for m in ('ksg', 'ksg2')], (tree := cx.neighbors.KDTree(rng.normal(size=(777, 3)).round())).count_pairs(1),\n"
-        "[(tree.query_self(k)[1] * np.arange(k)).sum() for k in (3, 60)], tree.count_self(1.5).sum())"
+        "[(tree.query_self(k)[1] * np.arange(k)).sum() for k in (3, 60)], tree.count_self(1.5).sum(),\n"
+        "hash(tuple(cx.symbolic.generator(rng.integers(3, size=200), 19).transitions.ravel())))"
     )
     outputs = {isa: python(code, CXKIT_ISA=isa).stdout for isa in dispatch.available}
     assert all(f"instruction set: {isa}" in output for isa, output in outputs.items())

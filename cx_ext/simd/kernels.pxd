@@ -4,6 +4,7 @@ from cx_ext.lattice.automata cimport AutomatonKernels
 from cx_ext.lattice.gas_layout cimport GasKernels
 from cx_ext.montecarlo.spin_layout cimport SpinKernels
 from cx_ext.neighbors.points cimport Line, Nearest, Points, Search, Within
+from cx_ext.symbolic.generator_layout cimport GeneratorKernels
 
 # Signed integers of 1, 2, 4 or 8 bytes. `low` is the least and `size` the length of their range, once known.
 ctypedef struct Column:
@@ -36,4 +37,5 @@ ctypedef struct Kernels:
 
     AutomatonKernels automata
     GasKernels gas
+    GeneratorKernels generators
     SpinKernels spins

@@ -98,6 +98,18 @@ CX_REDUCE(cx_greatest, x > r ? x : r)
 CX_REDUCE(cx_total, r + x)
 #endif
 
+/* `singles` is as many floats as the same vector holds. */
+#if LANES > 1
+#define SINGLES (2 * LANES)
+typedef float singles __attribute__((vector_size(8 * LANES), may_alias));
+#else
+#define SINGLES 1
+typedef float singles;
+#endif
+static inline singles cx_splat_single(float x) { singles zero = {0}; return x - zero; }
+static inline singles cx_load_singles(const float* p) { singles v; memcpy(&v, p, sizeof v); return v; }
+static inline void cx_store_singles(float* p, singles v) { memcpy(p, &v, sizeof v); }
+
 static inline reals cx_load(const double* p) { reals v; memcpy(&v, p, sizeof v); return v; }
 static inline void cx_store(double* p, reals v) { memcpy(p, &v, sizeof v); }
 static inline lanes cx_load_words(const uint64_t* p) { lanes v; memcpy(&v, p, sizeof v); return v; }

@@ -3,7 +3,9 @@ from libc.stdint cimport uint64_t
 # Cython takes these types for scalars; the C compiler knows better. Use no Python-style min, max, abs or `if` on them.
 cdef extern from "simd/lanes.h" nogil:
     enum: LANES
+    enum: SINGLES
     ctypedef double reals
+    ctypedef float singles
     ctypedef int truths
     ctypedef uint64_t lanes
 
@@ -20,6 +22,10 @@ cdef extern from "simd/lanes.h" nogil:
     reals load "cx_load"(const double* p)
     void store "cx_store"(double* p, reals v)
     reals lane_numbers "cx_lane_numbers"()
+
+    singles splat_single "cx_splat_single"(float x)
+    singles load_singles "cx_load_singles"(const float* p)
+    void store_singles "cx_store_singles"(float* p, singles v)
 
     reals magnitude "cx_abs"(reals a)
     reals lesser "cx_lesser"(reals a, reals b)

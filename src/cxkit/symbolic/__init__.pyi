@@ -10,6 +10,8 @@ from ._dynamics.partition import generating_partition as generating_partition
 from ._dynamics.symbolize import symbolize as symbolize
 from ._dynamics.topological import TopologicalEntropy as TopologicalEntropy
 from ._dynamics.topological import topological_entropy as topological_entropy
+from ._generators.fit import generator as generator
+from ._generators.model import EdgeEmittingHMM as EdgeEmittingHMM
 from ._hidden.fit import hmm as hmm
 from ._hidden.model import HiddenMarkov as HiddenMarkov
 from ._hidden.operators import ObservableOperators as ObservableOperators

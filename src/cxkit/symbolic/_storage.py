@@ -21,6 +21,7 @@ KINDS = {
     "weighted_trees": "WeightedTrees",
     "transducer": "Transducer",
     "hidden_markov": "HiddenMarkov",
+    "edge_emitting_hmm": "EdgeEmittingHMM",
     "observable_operators": "ObservableOperators",
     "predictive_states": "PredictiveStates",
 }

@@ -1,5 +1,7 @@
 """The causal states of a hidden Markov model: the distinct predictions that long pasts leave an observer with."""
 
+from typing import NamedTuple, Protocol
+
 import numpy as np
 
 from cxkit._core.limits import check_cells
@@ -12,23 +14,46 @@ MAX_BELIEFS = 10_000
 LEAST_DIRECTION, LEAST_EMITTED = 1e-10, 1e-12
 
 
-def causal_machine(
-    transitions: Array, emissions: Array, alphabet: Array, start: Array, max_states: int, tolerance: float
-) -> Machine:
+class Matrices(Protocol):
+    """The matrices T[a] of any hidden Markov model: the probabilities of symbol a and of each next state."""
+
+    @property
+    def emissions(self) -> Array:
+        """Their row sums: (states, symbols)."""
+
+    def after(self, belief: Array, symbol: int) -> Array:
+        """belief @ T[symbol]."""
+
+    def before(self, vector: Array) -> Array:
+        """T[a] @ vector, in a column for each a."""
+
+
+class StateEmitting(NamedTuple):
+    transitions: Array
+    emissions: Array
+
+    def after(self, belief: Array, symbol: int) -> Array:
+        return np.asarray(belief * self.emissions[:, symbol] @ self.transitions)
+
+    def before(self, vector: Array) -> Array:
+        return np.asarray(self.emissions * (self.transitions @ vector)[:, None])
+
+
+def causal_machine(model: Matrices, alphabet: Array, start: Array, max_states: int, tolerance: float) -> Machine:
     """The mixed states that follow the belief `start`."""
     limit, tolerance = whole(max_states, "max_states", 1, MAX_BELIEFS), real(tolerance, "tolerance", 0, 1)
-    check_cells(limit, emissions.shape[1])
+    check_cells(limit, len(alphabet))
     beliefs = [start]
-    futures = _futures(transitions, emissions)
+    futures = _futures(model)
     known = np.empty((limit, futures.shape[1]))
     known[0], graph, morphs = beliefs[0] @ futures, [], []
     for belief in beliefs:
-        morph = belief @ emissions
+        morph = belief @ model.emissions
         # What is left of a state that the past has all but ruled out must not open new paths.
         morph[morph < min(tolerance, LEAST_EMITTED)] = 0
         row = np.full(len(morph), -1)
-        for symbol in np.flatnonzero(morph):
-            after = belief * emissions[:, symbol] @ transitions / morph[symbol]
+        for symbol in np.flatnonzero(morph).tolist():
+            after = model.after(belief, symbol) / morph[symbol]
             distances = np.abs(known[: len(beliefs)] - after @ futures).max(axis=1)
             row[symbol] = distances.argmin()
             if distances.min() > tolerance:
@@ -44,15 +69,15 @@ def causal_machine(
     return Machine(graph, morphs, alphabet).minimize()
 
 
-def _futures(transitions: Array, emissions: Array) -> Array:
+def _futures(model: Matrices) -> Array:
     """Orthonormal columns that span the probabilities of all words given each state.
 
     Two beliefs make the same predictions if and only if they agree on these.
     """
-    n = len(transitions)
+    n = len(model.emissions)
     basis, done = np.full((n, 1), n**-0.5), 0
     while done < basis.shape[1] < n:
-        longer = emissions * (transitions @ basis[:, done])[:, None]
+        longer = model.before(basis[:, done])
         for _ in range(2):
             longer -= basis @ (basis.T @ longer)
         vectors, sizes, _ = np.linalg.svd(longer, full_matrices=False)

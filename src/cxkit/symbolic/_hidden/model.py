@@ -268,13 +268,14 @@ class HiddenMarkov(SequenceModel):
 
         Most hidden Markov models have infinitely many causal states. Past `max_states` this raises an error.
         """
-        from cxkit.symbolic._hidden.beliefs import causal_machine
+        from cxkit.symbolic._hidden.beliefs import StateEmitting, causal_machine
 
         if self.emission != "categorical":
             raise TypeError(f"a machine emits symbols, but these emissions are {self.emission.title()}")
         settled = HiddenMarkov(self.transitions, self.emissions, start=self.stationary)
         belief = settled.next_state_proba(settled.sample(WARM_UP, rng=0))
-        return causal_machine(self.transitions, self.emissions, self.alphabet, belief, max_states, tolerance)
+        matrices = StateEmitting(self.transitions, self.emissions)
+        return causal_machine(matrices, self.alphabet, belief, max_states, tolerance)
 
     def plot(self, ax: Axes | None = None, *, data: Series | None = None, nan_policy: NanPolicy = "raise") -> Axes:
         """Draw what each state emits; or, given `data`, the samples coloured by their likeliest states."""

@@ -1,0 +1,1 @@
+"""Generators: hidden Markov models that emit a symbol on each transition."""

@@ -1,0 +1,108 @@
+"""The contest between the search's generator and the epsilon-machine, on the same held-out data."""
+
+import math
+from dataclasses import replace
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from cxkit._core.parallel.seeding import seed_word
+from cxkit.symbolic._generators.counting import draft_evidence, machine_evidence
+from cxkit.symbolic._generators.drafts import Draft
+from cxkit.symbolic._generators.evidence import Evidence
+from cxkit.symbolic._generators.search import Candidate, Search, cheapest, matches
+from cxkit.symbolic._generators.training import Data, Job
+from cxkit.symbolic._reconstruction.causal_states import causal_states
+
+#: The discounts of the smoothing that are tried, in this order.
+DISCOUNTS = (0.0, 0.05, 0.2, 0.45, 0.7, 0.9)
+#: Merging and cooling never gain this many tolerances.
+FAR_BEHIND = 16
+
+
+class Entry(NamedTuple):
+    """A model that was fitted to each fold, with the smoothing that gives its least held-out `cost` in nats."""
+
+    fits: list[Evidence]
+    cost: float
+
+    @property
+    def n_states(self) -> int:
+        return max(fit.counts.n_states for fit in self.fits)
+
+    def won(self, refit: Evidence) -> tuple[Evidence, float]:
+        """The same model from all the data, smoothed in the same way."""
+        machine = refit.machine if self.fits[0].machine else None
+        return replace(refit, discount=self.fits[0].discount, machine=machine), self.cost
+
+
+def best_model(search: Search, data: Data, widest: int, largest_machine: float) -> tuple[Evidence, float]:
+    """The smaller model if they match, and otherwise the better; and its held-out cost."""
+    fit_machine = partial(_machine, seed_word(search.rng), search.threads)
+    machine = _machine_entry(search, fit_machine)
+    rival_cost = machine.cost if machine.n_states <= largest_machine else math.inf
+    path = _wide(search, machine, widest, rival_cost)
+    refitted_machine = cache(lambda: fit_machine(data))
+
+    def machine_is_small_enough() -> bool:
+        return refitted_machine().counts.n_states <= largest_machine
+
+    if not matches(path[0].cost, rival_cost, FAR_BEHIND) and machine_is_small_enough():
+        return machine.won(refitted_machine())
+    small, cooling = search.cooled(search.shrunk(path))
+    hidden = _entry_of(search, small)
+    if machine.n_states <= hidden.n_states:
+        machine_wins = matches(rival_cost, hidden.cost)
+    else:
+        machine_wins = not matches(hidden.cost, rival_cost)
+    if machine_wins and machine_is_small_enough():
+        return machine.won(refitted_machine())
+    return hidden.won(draft_evidence(search.refitted(small, cooling, data), data))
+
+
+def model_of_size(search: Search, data: Data, widest: int, n_states: int) -> tuple[Evidence, float]:
+    """Here the machine can only be a start."""
+    machine = _machine_entry(search, partial(_machine, seed_word(search.rng), search.threads))
+    wide = _wide(search, machine, widest, math.inf)[0]
+    sized, cooling = search.cooled(search.resized(wide, n_states))
+    return _entry_of(search, sized).won(draft_evidence(search.refitted(sized, cooling, data), data))
+
+
+def _wide(search: Search, machine: Entry, widest: int, rival_cost: float) -> list[Candidate]:
+    """Random starts miss long deterministic memory, so a machine that beats them is a start too."""
+    path = search.grown(widest, rival_cost)
+    if machine.n_states > widest or machine.cost >= cheapest(path).cost:
+        return path
+    drafts = [Draft.of_edges(fit.counts, fit.occupancy, fit.filter.start) for fit in machine.fits]
+    from_machine = search.moved((Candidate(drafts), Job.trained))
+    return from_machine if from_machine[0].cost < cheapest(path).cost else path
+
+
+def _machine(seed: int, threads: int, data: Data) -> Evidence:
+    return machine_evidence(causal_states(data.stream.symbols(), rng=seed, workers=threads))
+
+
+def _machine_entry(search: Search, fit_machine: "partial[Evidence]") -> Entry:
+    fits = [fit_machine(fold.training) for fold in search.folds]
+    discounted = _discounted(search, [replace(fit, machine=None) for fit in fits])
+    return min(Entry(fits, _held_out_cost(search, fits)), discounted, key=lambda entry: entry.cost)
+
+
+def _entry_of(search: Search, found: Candidate) -> Entry:
+    pairs = zip(found.drafts, search.folds, strict=True)
+    return _discounted(search, [draft_evidence(draft, fold.training) for draft, fold in pairs])
+
+
+def _discounted(search: Search, fits: list[Evidence]) -> Entry:
+    best = Entry(fits, np.inf)
+    for discount in DISCOUNTS:
+        fits = [replace(fit, discount=discount) for fit in fits]
+        if (cost := _held_out_cost(search, fits)) >= best.cost:
+            break
+        best = Entry(fits, cost)
+    return best
+
+
+def _held_out_cost(search: Search, fits: list[Evidence]) -> float:
+    return sum(fit.code_length(fold.held_out.stream) for fit, fold in zip(fits, search.folds, strict=True))
