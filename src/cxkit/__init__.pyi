@@ -21,5 +21,6 @@ from ._core.data.trials import trials as trials
 from ._core.results.estimate import Estimate as Estimate
 from .io import read as read
 from .report import analyze as analyze
+from .series import change_points as change_points
 
 __version__: str

@@ -1,3 +1,5 @@
+from ._changes.change_points import ChangePoints as ChangePoints
+from ._changes.change_points import change_points as change_points
 from ._cycles.decompose import Cycle as Cycle
 from ._cycles.decompose import Decomposition as Decomposition
 from ._cycles.decompose import Trend as Trend

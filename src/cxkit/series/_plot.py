@@ -59,8 +59,8 @@ def plot_wavelets(scales: Array, variance: Array, low: Array, high: Array, level
 def plot_decomposition(fitted: Array, residual: Array, dt: float, names: list[str], ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     label = ", ".join(names[:4] + ["…"] * (len(names) > 4)) or "no trend and no cycle"
-    ax.plot(*_outline(fitted + residual, dt), color=style.GREY, linewidth=0.6, label="data")
-    ax.plot(*_outline(fitted, dt), color=style.RED, linewidth=1.2, label=label)
+    ax.plot(*outline(fitted + residual, dt), color=style.GREY, linewidth=0.6, label="data")
+    ax.plot(*outline(fitted, dt), color=style.RED, linewidth=1.2, label=label)
     ax.set(xlabel="time", ylabel="value")
     ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
@@ -92,7 +92,7 @@ def _interval(confidence_level: float) -> str:
     return f"{100 * confidence_level:g}% interval"
 
 
-def _outline(values: Array, dt: float) -> tuple[Array, Array]:
+def outline(values: Array, dt: float) -> tuple[Array, Array]:
     if len(values) <= 2 * DRAWN:
         return np.arange(len(values)) * dt, values
     starts = np.arange(DRAWN) * len(values) // DRAWN
