@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 
 import cxkit as cx
 from bench.cases import Growth, Race
-from cxkit.complexity._systems import fixed_degrees
+from cxkit.complexity._systems import graph_ensembles
 
 
 def chain(rng: np.random.Generator, rows: int, width: int, flip: float = 0.1) -> np.ndarray:
@@ -69,7 +69,7 @@ def bethe() -> None:
         for elements in ("nodes", "links"):
             found = []
             for most in (1 << 20, 0):
-                with patch.object(fixed_degrees, "MOST_LISTED", most):
+                with patch.object(graph_ensembles, "MOST_LISTED", most):
                     found.append(cx.complexity.graph_complexity(graph, elements=elements, n_graphs=200))
             print(f"{graph}, {elements}: listed {found[0]:.1f}, approximated {found[1]:.1f}")
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 import cxkit as cx
 from cxkit import forecast
-from cxkit.inference._model import Model
+from cxkit.inference._adapters.fitting import Model
 
 X = forecast.ARIMA(ar=[0.7], ma=[0.3], mean=5).sample(400, rng=0)
 FITS = {

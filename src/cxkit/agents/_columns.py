@@ -6,12 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array
+from cxkit._core.types import Array, DataFrame
 from cxkit.agents._input import check_all, head_count, read_only
 from cxkit.agents._tables import from_attributes
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 class Columns:
@@ -98,7 +95,7 @@ class Columns:
             kept = np.flatnonzero(staying)
             self._replace(self._ids[kept], {name: column.take(kept, 0) for name, column in vars(self).items()})
 
-    def to_frame(self, *names: str) -> "DataFrame":
+    def to_frame(self, *names: str) -> DataFrame:
         """A copy of these columns, or of all, by id. A vector `v` becomes ``v_0``, ``v_1`` and so on."""
         self._check_names(name for name in names if name != "id")
         return from_attributes({name: self[name] for name in ("id", *(names or vars(self)))})

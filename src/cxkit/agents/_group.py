@@ -1,18 +1,15 @@
 """Collections of agents that are objects."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
 
 from cx_ext.agents.object_agents import Dice, Living, attribute, take_turns
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array
+from cxkit._core.types import Array, DataFrame
 from cxkit.agents._tables import as_cells, from_attributes
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 class Group(Sequence[Any]):
@@ -67,7 +64,7 @@ class Group(Sequence[Any]):
         values = attribute(self._current(), name)
         return _as_array(values) if isinstance(values, list) else np.asarray(values)
 
-    def to_frame(self, *names: str) -> "DataFrame":
+    def to_frame(self, *names: str) -> DataFrame:
         """A row for each agent, by id, with these attributes, or with all. What an agent lacks is NaN."""
         members = self._current()
         table = {"id": self.get("id").astype(np.int64)}

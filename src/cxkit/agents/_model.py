@@ -14,15 +14,12 @@ from cxkit._core.parallel.jobs import progress
 from cxkit._core.parallel.locks import locked
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array, Seed
+from cxkit._core.types import Array, DataFrame, Seed
 from cxkit.agents._group import Roster
 from cxkit.agents._input import MAX_STEPS
-from cxkit.agents._spaces.mixed import WellMixed
 from cxkit.agents._spaces.network import as_space
+from cxkit.agents._spaces.sites import WellMixed
 from cxkit.agents._tables import Log, Table, to_frame
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 Observer = Callable[[Any], Any]
 
@@ -116,7 +113,7 @@ class Model:
         """A dict of what to record at this step. By default, the number of agents."""
         return {"agents": len(self.agents)}
 
-    def run(self, steps: int, *, every: int = 1, observe: Observer | None = None) -> "DataFrame":
+    def run(self, steps: int, *, every: int = 1, observe: Observer | None = None) -> DataFrame:
         """Takes `steps` more steps, and returns a row for the start, for each `every` steps, and for the end.
 
         The index is the step. `observe`, a function of the model, stands in for the method of that name. It returns a

@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cxkit._core.results import style
-from cxkit._core.types import Array
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit._core.types import Array, Axes
 
 #: Grids with more sites than this are drawn as points, and networks with more nodes round a circle.
 MAX_IMAGE, MAX_SPRINGS = 1 << 24, 1000
@@ -29,10 +26,10 @@ def plot_space(
     space: Outline,
     positions: Array,
     color: Any,
-    ax: "Axes | None",
+    ax: Axes | None,
     label: str | None,
     names: Sequence[str] | None = None,
-) -> "Axes":
+) -> Axes:
     """`names` are those of the colours, if these are codes already."""
     from matplotlib.colors import ListedColormap
     from matplotlib.patches import Patch
@@ -81,7 +78,7 @@ def _categories(values: Array) -> tuple[Array, list[str] | None]:
     return values if values.dtype.kind in "iu" else codes, None
 
 
-def _points(space: Outline, positions: Array, ax: "Axes") -> Array:
+def _points(space: Outline, positions: Array, ax: Axes) -> Array:
     """Where to draw each agent. Also draws the space itself."""
     if sides := space.sides:
         ax.set(xlim=(0, sides[0]), xlabel="coordinate 0")
@@ -120,7 +117,7 @@ def _spring_layout(n: int, sources: Array, targets: Array) -> Array:
     return np.column_stack([z.real, z.imag])
 
 
-def plot_phases(frequencies: Array, phases: Array, order: complex, ax: "Axes | None") -> "Axes":
+def plot_phases(frequencies: Array, phases: Array, order: complex, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     ahead = np.angle(np.exp(1j * (phases - np.angle(order))))
     ax.scatter(frequencies, ahead, s=float(np.clip(8000 / len(phases), 0.5, 30)), color=style.BLUE, linewidths=0)

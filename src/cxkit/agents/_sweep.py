@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +16,11 @@ from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import is_remote
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.parallel.stoppable import run_stoppable
-from cxkit._core.types import Array, Seed, Workers
+from cxkit._core.types import Array, DataFrame, Seed, Workers
 from cxkit.agents._model import Model, Observer, Stopped, check_run
 from cxkit.agents._models.builtin import BuiltIn
 from cxkit.agents._spaces.network import as_space
 from cxkit.agents._tables import Table, as_cells, from_frame, from_rows, length, snapshot, stacked, to_frame
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 #: An executor gets at most this many jobs, since handing one over costs more than a small run.
 MAX_JOBS = 1024
@@ -42,7 +39,7 @@ def sweep(
     summarize: "Callable[[DataFrame], Mapping[str, Any]] | None" = None,
     rng: Seed = None,
     workers: Workers = None,
-) -> "DataFrame":
+) -> DataFrame:
     """Runs ``model(**setting, rng=seed)`` for each setting and replicate, each with a random stream of its own.
 
     `parameters` is a dict, in which each list, tuple, range or 1-D array is varied against all the others; or a list

@@ -3,15 +3,12 @@
 import copy
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from cxkit._core.data.arrays import is_frame
-from cxkit._core.types import Array
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
+from cxkit._core.types import Array, DataFrame
 
 #: Columns of equal length. A run's first is "step".
 Table: TypeAlias = dict[Any, Array]
@@ -87,7 +84,7 @@ class Log:
         return {"step": np.array(self._steps), **from_rows(self._entries)}
 
 
-def to_frame(table: Table, index: str | None = None) -> "DataFrame":
+def to_frame(table: Table, index: str | None = None) -> DataFrame:
     import pandas as pd
 
     labels = None if index is None else pd.Index(table[index], name=index)
@@ -105,7 +102,7 @@ def _header(*names: Any) -> Any:
     return pd.Index(names, tupleize_cols=False)
 
 
-def from_attributes(table: Table) -> "DataFrame":
+def from_attributes(table: Table) -> DataFrame:
     """A copy of the agents' columns, by id. Vectors get a column for each component."""
     flat: Table = {}
     for name, values in table.items():

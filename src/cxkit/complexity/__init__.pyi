@@ -1,6 +1,6 @@
 from ._fields.local_states import LocalCausalStates as LocalCausalStates
 from ._fields.local_states import local_causal_states as local_causal_states
-from ._fields.rise import Rise as Rise
+from ._fields.self_organization import Rise as Rise
 from ._fields.self_organization import SelfOrganization as SelfOrganization
 from ._fields.self_organization import self_organization as self_organization
 from ._sequences.depth import ThermodynamicDepth as ThermodynamicDepth

@@ -8,12 +8,7 @@ import numpy as np
 from cxkit._core.data.clock import Window
 from cxkit._core.data.series import Measured
 from cxkit._core.embedding.search import available, neighbors_within
-from cxkit._core.embedding.vectors import (
-    MAX_DIMENSION,
-    optional,
-    spread_out,
-    time_scale,
-)
+from cxkit._core.embedding.vectors import MAX_DIMENSION, optional, spread_out, time_scale
 from cxkit._core.types import Array
 
 #: A recording must be this many time scales long, or its states have too few independent neighbours.

@@ -16,17 +16,15 @@ from cxkit._core.options import choice, real, whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.results.intervals import as_confidence_level, critical_value, error_of_mean
 from cxkit._core.types import Array, Axes, DataFrame, NanPolicy, Series, Workers
-from cxkit.forecast._adaptive import adaptive
-from cxkit.forecast._linear.ar import ar
+from cxkit.forecast._drift import adaptive
 from cxkit.forecast._linear.arfima import arfima
-from cxkit.forecast._linear.arima_fits import arima
+from cxkit.forecast._linear.arima import arima
+from cxkit.forecast._linear.autoregressive import ar, var
 from cxkit.forecast._linear.garch import garch
-from cxkit.forecast._linear.var import var
 from cxkit.forecast._model import MAX_STEPS, Forecaster, training
 from cxkit.forecast._nonlinear.analogues import Analogues
-from cxkit.forecast._nonlinear.gamma import delay_line, gamma_network
 from cxkit.forecast._nonlinear.kernel import kernel_autoregression
-from cxkit.forecast._nonlinear.nnarmax import nnarmax
+from cxkit.forecast._nonlinear.networks import delay_line, gamma_network, nnarmax
 from cxkit.forecast._nonlinear.reservoir import reservoir
 from cxkit.forecast._plot import plot_comparison
 

@@ -1,10 +1,11 @@
 from ._automaton import Automaton as Automaton
+from ._automaton import stepper as stepper
 from ._gas import LatticeGas as LatticeGas
-from ._local_rules import Rule as Rule
 from ._patterns import read_pattern as read_pattern
-from ._pictures import animate as animate
-from ._pictures import plot_frame as plot_frame
-from ._pictures import plot_spacetime as plot_spacetime
+from ._plot import animate as animate
+from ._plot import plot_frame as plot_frame
+from ._plot import plot_spacetime as plot_spacetime
+from ._rules import Rule as Rule
 from ._rules import cyclic as cyclic
 from ._rules import elementary as elementary
 from ._rules import excitable as excitable
@@ -12,4 +13,3 @@ from ._rules import table as table
 from ._rules import totalistic as totalistic
 from ._sandpile import Avalanches as Avalanches
 from ._sandpile import Sandpile as Sandpile
-from ._stepper import stepper as stepper

@@ -1,15 +1,18 @@
-"""Cellular automata, as users see them."""
+"""Cellular automata, as users and their compiled code see them."""
 
 import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from cx_ext.lattice import rle
+from cx_ext.lattice.bit_automata import BitStepper
+from cx_ext.lattice.byte_automata import ByteStepper
+from cx_ext.lattice.stepper import Stepper
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.data.grids import as_shape, as_states, frame_count, record
 from cxkit._core.files import write_bytes
@@ -19,17 +22,13 @@ from cxkit._core.parallel.jobs import progress, thread_count
 from cxkit._core.parallel.locks import all_locked
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.pictures import MOST_PIXELS, PIXELS, Picture, plot_cells
-from cxkit._core.types import Array, FilePath, Seed, Workers
+from cxkit._core.types import Array, Axes, FilePath, Seed, Workers
 from cxkit.lattice._bits import HALO, BitGrid
 from cxkit.lattice._bytes import ByteGrid, Randomness
-from cxkit.lattice._local_rules import MOST_AXES, Rule, only
-from cxkit.lattice._notation import parse
+from cxkit.lattice._notation import boundaries, parse, placed, suffix_of
 from cxkit.lattice._open import DENSE, Extent, OpenGrid, Snapshot, bounded_grid
-from cxkit.lattice._pictures import write_gif, write_png
-from cxkit.lattice._topology import boundaries, placed, suffix_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit.lattice._plot import write_gif, write_png
+from cxkit.lattice._rules import MOST_AXES, Rule, only
 
 FRAMES = 200
 
@@ -174,7 +173,7 @@ class Automaton:
         axes = zip(np.unravel_index(found, np.maximum(cells.shape, 1)), self.origin, strict=True)
         return np.column_stack([along + first for along, first in axes]), cells.ravel()[found]
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the cells of a line or a plane."""
         title = f"{self.rule.name}, generation {self.generation:,}"
         return plot_cells(self._picture(PIXELS), self.states, self.origin, title, ax)
@@ -307,3 +306,21 @@ def _randomness(noise: float, update: str | float, rng: Seed) -> Randomness | No
         fraction = probability(update, "update")
     noise = probability(noise, "noise")
     return Randomness(noise, fraction, kernel_seed(rng)) if noise or fraction != 1 else None
+
+
+def stepper(automaton: Automaton) -> Stepper:
+    """A copy of a bounded, deterministic automaton, which Cython code can write, step and read without the GIL.
+
+    >>> stepper(Automaton("B3/S23", [[0, 1, 0], [0, 1, 0]])).shape
+    (2, 3)
+    """
+    if not isinstance(automaton, Automaton):
+        raise TypeError(f"automaton must be an Automaton, not {automaton!r}")
+    grid = automaton._new_grid(automaton._shape, automaton.generation)
+    if isinstance(grid, OpenGrid) or automaton._randomness is not None:
+        raise ValueError('a stepper needs a "periodic" or "fixed" boundary, no noise, and synchronous updating')
+    grid.load(automaton.cells)
+    common, arrays = (automaton._shape, automaton.states, automaton.generation), np.stack([grid._old, grid._new])
+    if isinstance(grid, BitGrid):
+        return BitStepper(*common, grid.pace, grid._kernel, arrays, grid._rows)
+    return ByteStepper(*common, grid.pace, grid._box, grid._forms, arrays.reshape(2, -1))

@@ -8,7 +8,7 @@ import numpy as np
 from cx_ext.lattice import bit_automata
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array
-from cxkit.lattice._local_rules import NEXT, VALUES, LocalRule, decaying, offsets_of
+from cxkit.lattice._rules import NEXT, VALUES, LocalRule, decaying, offsets_of
 
 HALO, USEFUL = 8, 48
 ELEMENTARY, LIFE, MOORE, MOORE_TO_7, PARTIAL, CYCLIC, CYCLIC_ANY = range(7)

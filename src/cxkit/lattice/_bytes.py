@@ -14,7 +14,7 @@ from cxkit._core.limits import MAX_SITES
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array
 from cxkit.lattice._bits import split_range
-from cxkit.lattice._local_rules import NEXT, LocalRule
+from cxkit.lattice._rules import NEXT, LocalRule
 
 Directions = tuple[tuple[int, int], ...]
 

@@ -1,25 +1,24 @@
 """Lattice gases: particles that hop and collide on a grid, and on average flow like a fluid."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
+from cxkit._core.data.arrays import numeric_array
 from cxkit._core.data.grids import as_shape, as_states, record
 from cxkit._core.limits import MAX_STEPS
-from cxkit._core.options import choice, whole
+from cxkit._core.options import choice, real, whole
 from cxkit._core.parallel.locks import all_locked
-from cxkit._core.types import Array, Seed, Workers
-from cxkit.lattice._gas_input import as_block, as_density, as_force, as_velocity
+from cxkit._core.types import Array, Axes, Seed, Workers
 from cxkit.lattice._gas_models import MODELS, equilibrium
-from cxkit.lattice._gas_plot import plot_flow
 from cxkit.lattice._gas_strips import Strips
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit.lattice._plot import plot_flow
 
 # HPP run backwards: undo the collision, which swaps states 5 and 10, and then reverse every particle.
 BACKWARDS = np.array([{5: 10, 10: 5}.get(state, (state << 2 | state >> 2) & 15) for state in range(16)], np.uint8)
+#: A force this strong brings a gas to its top speed in a few steps.
+MAX_FORCE = 0.1
 
 
 @all_locked
@@ -204,7 +203,54 @@ class LatticeGas:
             centers[..., 1] += (bottom // 2 - top // 2) / (bottom - top) / 2
         return centers
 
-    def plot(self, ax: "Axes | None" = None, *, block: int | tuple[int, int] | None = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, block: int | tuple[int, int] | None = None) -> Axes:
         """Draws the flow as arrows over its speed, to scale, with row 0 on top. By default 32 blocks span it."""
         sides = as_block(max(4, -(-max(self.shape) // 32)) if block is None else block, self.shape)
         return plot_flow(self.velocity_field(sides), self.block_centers(sides), sides, self.obstacles, self._model, ax)
+
+
+def as_field(values: Any, name: str, shape: tuple[int, ...]) -> Array:
+    """Finite floats with two axes, each of which has the grid's length or length 1."""
+    field = numeric_array(values, name)
+    if field.ndim > 2 or any(side not in (1, full) for side, full in zip(field.shape[::-1], shape[::-1], strict=False)):
+        raise ValueError(f"{name} has shape {field.shape}; give a number, or an array that broadcasts to {shape}")
+    if not np.isfinite(field).all():
+        raise ValueError(f"{name} must be finite, but holds {field[~np.isfinite(field)][0]}")
+    return np.atleast_2d(np.asarray(field, np.float64))
+
+
+def as_density(density: Any, shape: tuple[int, ...]) -> Array:
+    field = as_field(density, "density", shape)
+    if field.min() < 0 or field.max() > 1:
+        worst = field.min() if field.min() < 0 else field.max()
+        raise ValueError(
+            f"density is the probability that a link holds a particle, so must be from 0 to 1, not {worst:g}"
+        )
+    return field
+
+
+def as_velocity(velocity: Any, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """A tuple holds the components. Anything else has them on its last axis, as `velocity_field` does."""
+    parts = velocity if isinstance(velocity, tuple) else np.atleast_1d(numeric_array(velocity, "velocity"))
+    parts = parts if isinstance(parts, tuple) else np.moveaxis(parts, -1, 0)
+    if len(parts) != 2:
+        raise ValueError(
+            f"velocity must be a tuple (along axis 0, along axis 1) of numbers or arrays, or an array of shape "
+            f"{(*shape, 2)}"
+        )
+    return as_field(parts[0], "velocity along axis 0", shape), as_field(parts[1], "velocity along axis 1", shape)
+
+
+def as_force(force: Any) -> tuple[float, float]:
+    parts = list(force) if np.iterable(force) else []
+    if len(parts) != 2:
+        raise ValueError(f"force must be a pair (along axis 0, along axis 1), not {force!r}")
+    down, across = (real(part, "each component of force", -MAX_FORCE, MAX_FORCE) for part in parts)
+    return down, across
+
+
+def as_block(block: Any, shape: tuple[int, ...]) -> tuple[int, int]:
+    sides = list(block) if np.iterable(block) else [block, block]
+    if len(sides) != 2:
+        raise ValueError(f"block must be a number of sites or a pair (rows, columns), not {block!r}")
+    return min(whole(sides[0], "block", 1), shape[0]), min(whole(sides[1], "block", 1), shape[1])

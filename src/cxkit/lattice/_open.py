@@ -16,7 +16,7 @@ from cxkit._core.limits import MAX_TILES
 from cxkit._core.types import Array
 from cxkit.lattice._bits import USEFUL, BitGrid, circuit_of, live_cells, unpack
 from cxkit.lattice._bytes import ByteGrid, live_span
-from cxkit.lattice._local_rules import LocalRule
+from cxkit.lattice._rules import LocalRule
 
 #: By the number of open axes, a tile's side and the margin that it is run with, unless the rule needs more.
 TILES = {1: (256, 24), 2: (144, 24), 3: (32, 4), 4: (12, 2)}

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,11 +14,8 @@ from cxkit._core.parallel.jobs import progress
 from cxkit._core.parallel.locks import all_locked
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array, Seed
-from cxkit.lattice._sandpile_plot import plot_distribution, plot_heights
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit._core.types import Array, Axes, Seed
+from cxkit.lattice._plot import plot_distribution, plot_heights
 
 MAX_HEIGHT = 1 << 30
 #: Each grain's avalanche is three 64-bit numbers.
@@ -48,7 +45,7 @@ class Avalanches:
             f"{counted(int(self.size.max(initial=0)), 'toppling')}>"
         )
 
-    def plot(self, ax: "Axes | None" = None, *, measure: Literal["size", "area", "duration"] | None = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, measure: Literal["size", "area", "duration"] | None = None) -> Axes:
         """Draws the distribution of one measure, or of all three, over the grains that toppled something."""
         names = ("size", "area", "duration")
         choice(measure, "measure", (None, *names))
@@ -167,7 +164,7 @@ class Sandpile:
                 self._relax(self.heights + grains.reshape(self.shape))
             n -= now
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draws the heights."""
         return plot_heights(self.heights, ax)
 

@@ -1,15 +1,10 @@
 """Figures."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from cxkit._core.results import style
 from cxkit._core.results.pictures import MOST_PIXELS, Picture, plot_cells
-from cxkit._core.types import Array
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit._core.types import Array, Axes
 
 #: Points in one line.
 POINTS = 2000
@@ -20,13 +15,13 @@ def _thinned(values: Array) -> tuple[Array, Array]:
     return rows, values[rows]
 
 
-def plot_spins(labels: Array, states: int, title: str, ax: "Axes | None") -> "Axes":
+def plot_spins(labels: Array, states: int, title: str, ax: Axes | None) -> Axes:
     while labels.ndim > 2:
         labels = labels[len(labels) // 2]
     return plot_cells(Picture.of(labels.view(np.uint8), MOST_PIXELS), states, (0,) * labels.ndim, title, ax)
 
 
-def plot_trace(energy: Array, magnetization: Array, ax: "Axes | None") -> "Axes":
+def plot_trace(energy: Array, magnetization: Array, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     for values, name, colour in ((magnetization, "magnetization", style.BLUE), (energy, "energy", style.RED)):
         ax.plot(*_thinned(values), color=colour, linewidth=0.8, alpha=1 if values.ndim == 1 else 0.5)[0].set_label(name)
@@ -36,8 +31,8 @@ def plot_trace(energy: Array, magnetization: Array, ax: "Axes | None") -> "Axes"
 
 
 def plot_scan(
-    temperature: Array, values: Array, margins: Array, quantity: str, label: str | None, ax: "Axes | None"
-) -> "Axes":
+    temperature: Array, values: Array, margins: Array, quantity: str, label: str | None, ax: Axes | None
+) -> Axes:
     ax, order = style.axes(ax), np.argsort(temperature)
     colour = style.PALETTE[len(ax.containers) % len(style.PALETTE)]
     ax.errorbar(temperature[order], values[order], margins[order], fmt="o-", ms=3, lw=1, c=colour, label=label)
@@ -47,7 +42,7 @@ def plot_scan(
     return ax
 
 
-def plot_chains(samples: Array, names: list[str], ax: "Axes | None") -> "Axes":
+def plot_chains(samples: Array, names: list[str], ax: Axes | None) -> Axes:
     """A strip of `ax` for each coordinate, with a line for each chain."""
     ax = style.axes(ax, (6.4, 1 + 1.1 * len(names)))
     ax.set_axis_off()
@@ -62,7 +57,7 @@ def plot_chains(samples: Array, names: list[str], ax: "Axes | None") -> "Axes":
     return ax
 
 
-def plot_stationary(distribution: Array, states: list[str] | None, ax: "Axes | None") -> "Axes":
+def plot_stationary(distribution: Array, states: list[str] | None, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     if len(distribution) <= 40:
         ax.bar(range(len(distribution)), distribution, color=style.BLUE, tick_label=states)

@@ -14,7 +14,7 @@ from cxkit._core.results.intervals import as_confidence_level, least_replicates
 from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
-from cxkit.powerlaw._input import as_sizes, flag
+from cxkit.powerlaw._distribution import as_sizes, flag
 from cxkit.powerlaw._plot import plot_tail
 from cxkit.powerlaw._resampling import Intervals, fit_test, intervals
 from cxkit.powerlaw._rivals import RIVALS, Comparison, compare

@@ -6,7 +6,7 @@ from cx_ext.powerlaw import sampling
 from cxkit._core.options import real, whole
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.types import Array, Seed
-from cxkit.powerlaw._input import MAX_VALUES
+from cxkit.powerlaw._distribution import MAX_VALUES
 
 
 def simon(n: int, innovation: float, *, rng: Seed = None) -> Array:

@@ -4,8 +4,7 @@ import numpy as np
 
 from cxkit._core.results import style
 from cxkit._core.types import Array, Axes
-from cxkit.powerlaw._distribution import PowerLaw
-from cxkit.powerlaw._input import log_ratio
+from cxkit.powerlaw._distribution import PowerLaw, log_ratio
 
 _POINTS = 2000
 

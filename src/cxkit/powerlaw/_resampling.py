@@ -14,8 +14,7 @@ from cxkit._core.results.intervals import least_replicates, percentile_interval,
 from cxkit._core.results.style import readable
 from cxkit._core.types import Seed, Workers
 from cxkit.inference import Bootstrap, Significance, simulate
-from cxkit.powerlaw._distribution import PowerLaw, draw
-from cxkit.powerlaw._input import log_ratio
+from cxkit.powerlaw._distribution import PowerLaw, draw, log_ratio
 from cxkit.powerlaw._scan import FittedTail, Tally, best_tail
 
 #: Replicates come from one power law for all the data, unless a test with so many resamples rejects it at this level.

@@ -9,8 +9,7 @@ import numpy as np
 from cx_ext.powerlaw import xmin_scan
 from cxkit._core.results.estimate import Estimate
 from cxkit._core.types import Array
-from cxkit.powerlaw._distribution import PowerLaw
-from cxkit.powerlaw._input import log_ratio
+from cxkit.powerlaw._distribution import PowerLaw, log_ratio
 
 #: The fewest values to which an exponent is fitted.
 MIN_TAIL = 10

@@ -8,8 +8,8 @@ from ._cycles.detrend import deseasonalize as deseasonalize
 from ._cycles.detrend import detrend as detrend
 from ._cycles.stationarity import Stationarity as Stationarity
 from ._cycles.stationarity import stationarity as stationarity
-from ._filters.estimates import States as States
 from ._filters.kalman import Kalman as Kalman
+from ._filters.kalman import States as States
 from ._filters.kalman import kalman as kalman
 from ._filters.linearized import extended_kalman as extended_kalman
 from ._filters.linearized import unscented_kalman as unscented_kalman

@@ -6,12 +6,10 @@ from itertools import product
 import numpy as np
 import pytest
 
+from cxkit.complexity._fields import clustering
 from cxkit.complexity._fields import cones as _cones
-from cxkit.complexity._fields import pasts
-from cxkit.complexity._fields.cones import Cones
-from cxkit.complexity._fields.fields import as_field
-from cxkit.complexity._fields.futures import Futures
-from cxkit.complexity._fields.pasts import group_by_past
+from cxkit.complexity._fields.clustering import Futures, group_by_past
+from cxkit.complexity._fields.cones import Cones, as_field
 
 
 def cone(field, cell, depth, speed, direction):
@@ -39,7 +37,7 @@ def cone(field, cell, depth, speed, direction):
     ],
 )
 def test_counts_equal_brute_force(shape, k, past, future, speed, boundary, monkeypatch):
-    monkeypatch.setattr(pasts, "LEAST_COUNT", 1)
+    monkeypatch.setattr(clustering, "LEAST_COUNT", 1)
     monkeypatch.setattr(_cones, "PER_THREAD", 10)
     rng = np.random.default_rng(0)
     field = rng.integers(k, size=shape) * (rng.random(shape) < 0.3)
@@ -75,4 +73,4 @@ def test_rare_cones_are_cut_back():
             assert np.flatnonzero(groups.of_cell == groups.of_cell[indices[0]]).tolist() == indices
             left = {i: cell for i, cell in left.items() if i not in indices}
         assert depth == 1 or groups.rare == len(left)
-    assert np.flatnonzero(groups.of_cell == pasts.REST).tolist() == list(left)
+    assert np.flatnonzero(groups.of_cell == clustering.REST).tolist() == list(left)

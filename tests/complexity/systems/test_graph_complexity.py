@@ -8,7 +8,7 @@ import pytest
 from scipy import optimize, special
 
 from cxkit.complexity import graph_complexity, information_flow, maximize_flow, tse
-from cxkit.complexity._systems import fixed_degrees
+from cxkit.complexity._systems import graph_ensembles
 
 
 def all_graphs(n, directed):
@@ -65,7 +65,7 @@ def test_degrees_that_allow_one_graph(graph):
 )
 def test_approximation_is_near_the_listed_value(graph, elements, monkeypatch):
     exact = graph_complexity(graph, elements=elements)
-    monkeypatch.setattr(fixed_degrees, "MOST_LISTED", 0)
+    monkeypatch.setattr(graph_ensembles, "MOST_LISTED", 0)
     result = graph_complexity(graph, elements=elements, n_graphs=40)
     assert "Bethe" in result.method
     assert result.interval[0] < exact < result.interval[1]

@@ -1,8 +1,18 @@
-"""What the three forms of the SIR model share."""
+"""The SIR model in terms of its totals: what its three forms share, and the two that need nothing more."""
 
-from cxkit._core.options import probability
+import math
+from typing import Any
+
+import numpy as np
+
+from cxkit._core.options import probability, real, whole
 from cxkit._core.results.style import counted
+from cxkit._core.types import Array, Seed
 from cxkit.agents._models.builtin import BuiltIn
+
+MAX_TOTAL = 1 << 53
+#: The equations are solved ahead in growing stretches, so that the result does not depend on where a run stops.
+SHORTEST, LONGEST = 16, 4096
 
 
 class Compartments(BuiltIn):
@@ -27,3 +37,147 @@ class Compartments(BuiltIn):
         if infected + recovered > population * (1 + 1e-15 * isinstance(infected, float)):
             raise ValueError(f"{infected:,} infected and {recovered:,} recovered exceed the population, {population:,}")
         return max(population - infected - recovered, 0)
+
+
+class AggregateSIR(Compartments):
+    """The stochastic SIR model with binomial changes in its totals, distributed exactly as in the well-mixed `SIR`.
+
+    A step costs the same for any population.
+    """
+
+    def __init__(
+        self,
+        population: int,
+        *,
+        infection: float,
+        recovery: float,
+        death: float = 0.0,
+        infected: int = 1,
+        recovered: int = 0,
+        rng: Seed = None,
+    ) -> None:
+        super().__init__(rng=rng)
+        self.infection, self.recovery, self.death = infection, recovery, death
+        self._probabilities()
+        self._population = whole(population, "population", 1, MAX_TOTAL)
+        start = whole(infected, "infected", 0), whole(recovered, "recovered", 0)
+        self._counts = (int(self._susceptible(self._population, *start)), *start, 0)
+
+    def _row(self) -> Array:
+        return np.array(self._counts, np.int64)
+
+    def _cost(self) -> int:
+        return 256
+
+    def _advance(self, every: int, rows: Array, clock: Array) -> None:
+        infection, recovery, death = self._probabilities()
+        leaving, fatal = min(recovery + death, 1), death and death / (recovery + death)
+        binomial: Any = self.rng.binomial
+        (s, i, r, d), start, done = self._counts, int(clock[0]), 0
+        try:
+            for row in range(len(rows)):
+                if not i:
+                    rows[row:], done = (s, i, r, d), every * len(rows)
+                    break
+                for _ in range(every):
+                    fresh = s and binomial(s, infection * i / (s + i + r - 1))
+                    gone = binomial(i, leaving)
+                    dead = binomial(gone, fatal) if fatal else 0
+                    s, i, r, d, done = s - fresh, i + fresh - gone, r + gone - dead, d + dead, done + 1
+                    if not i:
+                        done = every * (row + 1)
+                        break
+                rows[row] = s, i, r, d
+        finally:
+            self._counts, clock[0] = (s, i, r, d), start + done
+
+
+class DeterministicSIR(Compartments):
+    """The SIR model as differential equations, with rates a = `infection`, b = `recovery` and c = `death` per step:
+
+    S' = -a S I / N,  I' = a S I / N - (b + c) I,  R' = b I,  D' = c I,  where N = S + I + R are the living.
+
+    The totals need not be whole, so a `population` of 1 gives fractions. `rng` is taken for `sweep`, and not used.
+
+    >>> final = DeterministicSIR(1, infection=0.2, recovery=0.1, infected=1e-6).run(500).iloc[-1]
+    >>> print(f"{final.recovered:.4f}")
+    0.7968
+    """
+
+    def __init__(
+        self,
+        population: float,
+        *,
+        infection: float,
+        recovery: float,
+        death: float = 0.0,
+        infected: float = 1,
+        recovered: float = 0,
+        rng: Seed = None,
+    ) -> None:
+        super().__init__(rng=rng)
+        self.infection, self.recovery, self.death = infection, recovery, death
+        self._rates, self._stretch = self._probabilities(), SHORTEST
+        total, self._population = real(population, "population", 0, 1e100), population  # type: ignore[assignment]
+        start = _not_negative(infected, "infected"), _not_negative(recovered, "recovered")
+        # The present, and what has been solved of the future.
+        self._path = np.array([(self._susceptible(total, *start), *start, 0)], np.float64)
+
+    def _probabilities(self) -> tuple[float, ...]:
+        return tuple(_not_negative(getattr(self, name), name, 1e3) for name in ("infection", "recovery", "death"))
+
+    def _row(self) -> Array:
+        row: Array = self._path[0]
+        return row
+
+    def _cost(self) -> int:
+        return 256
+
+    def _advance(self, every: int, rows: Array, clock: Array) -> None:
+        if (rates := self._probabilities()) != self._rates:
+            self._path, self._rates, self._stretch = self._path[:1], rates, SHORTEST
+        filled, wait = 0, every
+        while filled < len(rows):
+            if len(self._path) == 1:
+                path = _solve(self._path[0], self._stretch, *rates)
+                self._path, self._stretch = path, min(3 * self._stretch, LONGEST)
+            taken = min(len(self._path) - 1, wait + every * (len(rows) - filled - 1))
+            found = self._path[wait : taken + 1 : every]
+            rows[filled : filled + len(found)] = found
+            filled, wait = filled + len(found), wait + every * len(found) - taken
+            self._path, clock[0] = self._path[taken:], clock[0] + taken
+
+
+def _not_negative(value: Any, name: str, below: float = math.inf) -> float:
+    if real(value, name, below=below) < 0:
+        raise ValueError(f"{name} must not be negative, but is {value}")
+    return float(value)
+
+
+def _solve(start: Array, steps: int, a: float, b: float, c: float) -> Array:
+    """In the logarithms of S and I, which keeps both positive and accurate however small they get."""
+    from scipy.integrate import solve_ivp
+
+    s, i, r, d = start.tolist()
+    if not i:
+        return np.tile(start, (steps + 1, 1))
+    living = s + i + r
+    log_s, log_i = math.log(s / living) if s else -math.inf, math.log(i) - math.log(living)
+
+    def slopes(_: float, y: Array) -> tuple[float, float, float]:
+        u, v, exposure = y.tolist()
+        u, v, immune = min(u + log_s, 1), min(v + log_i, 1), r / living + b * exposure  # trial steps can overshoot
+        w = math.log(immune) if immune > 0 else -math.inf
+        top = max(u, v, w)
+        x, z = math.exp(u - top), math.exp(v - top)
+        pressure = a / (x + z + math.exp(w - top))
+        return -pressure * z, pressure * x - b - c, math.exp(v)
+
+    times, tolerance = np.arange(steps + 1.0), np.array([1e-11, 1e-11, max(1e-11 * i / living, 1e-30)])
+    u, v, exposure = solve_ivp(slopes, (0, steps), np.zeros(3), "DOP853", times, rtol=1e-11, atol=tolerance).y
+    exposure = np.maximum.accumulate(exposure) * living  # rounding must not bring anyone back
+    path = np.column_stack(
+        [s * np.exp(np.minimum.accumulate(u)), np.exp(v + math.log(i)), r + b * exposure, d + c * exposure]
+    )
+    path[0] = start
+    return path

@@ -1,6 +1,6 @@
 """The SIR model with an agent for each person."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,18 +8,14 @@ from cx_ext.agents import sir
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.options import probability, real, whole
 from cxkit._core.parallel.locks import all_locked
-from cxkit._core.types import Array, Seed
+from cxkit._core.types import Array, Axes, DataFrame, Seed
 from cxkit.agents._input import check_all, check_links, for_each, head_count, read_only
 from cxkit.agents._models.compartments import Compartments
 from cxkit.agents._plot import plot_space
 from cxkit.agents._spaces.continuous import Continuous
-from cxkit.agents._spaces.mixed import WellMixed
 from cxkit.agents._spaces.network import Network, as_space
+from cxkit.agents._spaces.sites import WellMixed
 from cxkit.agents._tables import from_attributes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from pandas import DataFrame
 
 INFECTED, RECOVERED, DEAD, SYMPTOMS = 1, 2, 3, 4
 #: In continuous space, the default radius holds this many others on average, as a site of a full grid has.
@@ -199,13 +195,13 @@ class SIR(Compartments):
         """A read-only copy of whether each agent shows symptoms."""
         return read_only(self._arrays.states >= SYMPTOMS)
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """A row for each agent, with its health in words, its symptoms, its aversion and its position."""
         table = {"id": np.arange(self._population), "health": np.array(self.COLUMNS, object)[self.health]}
         table |= {"symptomatic": self.symptomatic, "aversion": self.aversion}
         return from_attributes(table | ({"position": self.positions} if hasattr(self, "positions") else {}))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draws the agents in their space, by health. For the course of the epidemic, plot the result of `run`."""
         positions = getattr(self, "positions", np.arange(self._population))
         return plot_space(self._space._outline(), positions, self.health, ax, None, self.COLUMNS)

@@ -13,7 +13,7 @@ from cxkit._core.types import Array, Seed
 from cxkit.agents._input import MAX_LINKS, as_generator, check_all, check_links, head_count
 from cxkit.agents._plot import Outline
 from cxkit.agents._spaces.geometry import MAX_DIMENSIONS, Geometry
-from cxkit.agents._spaces.neighbors import Layout
+from cxkit.agents._spaces.space import Layout
 
 
 class Continuous(Geometry):

@@ -13,8 +13,8 @@ from cxkit._core.types import Array
 from cxkit.agents._input import as_integers, check_links
 from cxkit.agents._plot import Outline
 from cxkit.agents._spaces.geometry import MAX_DIMENSIONS, Geometry
-from cxkit.agents._spaces.neighbors import Layout
 from cxkit.agents._spaces.sites import Sites
+from cxkit.agents._spaces.space import Layout
 
 #: Sites in the box round one neighbourhood.
 MAX_NEIGHBORHOOD = 1 << 22

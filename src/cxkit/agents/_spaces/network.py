@@ -12,10 +12,8 @@ from cxkit._core.results.style import counted
 from cxkit._core.types import Array
 from cxkit.agents._input import as_integers, check_all, check_links
 from cxkit.agents._plot import Outline
-from cxkit.agents._spaces.mixed import WellMixed
-from cxkit.agents._spaces.neighbors import Layout
-from cxkit.agents._spaces.sites import Sites
-from cxkit.agents._spaces.space import Space
+from cxkit.agents._spaces.sites import Sites, WellMixed
+from cxkit.agents._spaces.space import Layout, Space
 
 
 class Network(Sites):

@@ -1,4 +1,4 @@
-"""Spaces made of numbered sites, any of which can hold several agents."""
+"""Spaces made of numbered sites, any of which can hold several agents. A well-mixed space is a single site."""
 
 from abc import abstractmethod
 from random import Random
@@ -10,8 +10,7 @@ from cx_ext.agents.object_agents import Census, Site
 from cxkit._core.options import whole
 from cxkit._core.types import Array, Seed
 from cxkit.agents._input import as_generator, head_count
-from cxkit.agents._spaces.neighbors import Layout
-from cxkit.agents._spaces.space import Space
+from cxkit.agents._spaces.space import Layout, Space
 
 #: Roughly the words of memory in the sites and neighbourhoods that are remembered for objects, beside their own.
 MAX_REMEMBERED = 1 << 26
@@ -193,3 +192,38 @@ def _distinct(n: int, free: int, rng: Seed) -> Array:
     if head_count(n, "n") > free:
         raise ValueError(f"{n:,} distinct positions were asked for, but only {free:,} sites are free")
     return as_generator(rng).choice(free, n, replace=False)
+
+
+class WellMixed(Sites):
+    """Every agent is a neighbour of every other. For `positions`, pass the `Columns`, or the number of agents.
+
+    >>> WellMixed().neighbors(3).sum([1, 10, 100]).tolist()
+    [110, 101, 11]
+    """
+
+    def __init__(self) -> None:
+        super().__init__(1)
+
+    def __repr__(self) -> str:
+        return "WellMixed()"
+
+    def _homes(self, positions: Any) -> Array:
+        return self._numbers(positions)
+
+    def _numbers(self, positions: Any) -> Array:
+        n = len(positions) if hasattr(positions, "__len__") else positions
+        return np.zeros(head_count(n, "the number of agents"), np.int32)
+
+    def _number(self, position: Any) -> int:
+        if position is not None:
+            raise ValueError(f"a well-mixed space has no position {position!r}; assign the model's space first")
+        return 0
+
+    def _position(self, number: int) -> None:
+        return None
+
+    def _anywhere(self, random: Random) -> None:
+        return None
+
+    def _make_table(self, radius: int) -> tuple[Array, Array]:
+        return np.zeros(2, np.int64), np.zeros(0, np.int32)

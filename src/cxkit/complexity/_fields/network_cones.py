@@ -13,10 +13,8 @@ from cx_ext.complexity.light_cones import count
 from cxkit._core.data.trials import Trials
 from cxkit._core.options import whole
 from cxkit._core.types import Array, Series, Workers
-from cxkit.complexity._fields.cones import Layout, depths
-from cxkit.complexity._fields.fields import Field, check_size
-from cxkit.complexity._fields.futures import DISPERSION, DISTANCES, Futures
-from cxkit.complexity._fields.pasts import GAP, Groups, commonest, number
+from cxkit.complexity._fields.clustering import DISPERSION, DISTANCES, GAP, Futures, Groups, commonest, number
+from cxkit.complexity._fields.cones import Field, Layout, check_size, depths
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -16,7 +16,7 @@ from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import nats_per_unit, whole, wholes
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import Array, Axes, NanPolicy, Series
-from cxkit.complexity._fields.fields import as_field
+from cxkit.complexity._fields.cones import as_field
 from cxkit.complexity._plot import plot_dissimilarity
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.machines import Edges, as_source, word_distribution

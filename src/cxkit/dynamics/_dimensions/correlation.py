@@ -1,4 +1,7 @@
-"""Correlation sums (Grassberger and Procaccia 1983), with the window of Theiler (1986)."""
+"""Correlation sums (Grassberger and Procaccia 1983), with the window of Theiler (1986).
+
+Those of any order q are free of the bias of small counts (Grassberger 1988).
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,16 +9,9 @@ import numpy as np
 
 from cxkit._core.data.arrays import as_numbers
 from cxkit._core.data.series import as_columns
-from cxkit._core.embedding.search import all_pairs, pair_counts
-from cxkit._core.embedding.vectors import (
-    MAX_LAG,
-    near_one,
-    optional,
-    required_rows,
-    spread_out,
-    time_scale,
-)
-from cxkit._core.neighbors import METRICS
+from cxkit._core.embedding.search import all_pairs, index_of, pair_counts
+from cxkit._core.embedding.vectors import MAX_LAG, near_one, optional, required_rows, spread_out, time_scale
+from cxkit._core.neighbors import EUCLIDEAN, METRICS
 from cxkit._core.options import choice, whole
 from cxkit._core.types import Array, NanPolicy, Series, Workers
 from cxkit.dynamics._reconstruction import Reconstruction, Unsupported, automatic_theiler
@@ -34,6 +30,11 @@ VECTORS_PER_SCALE = 4
 FEWEST_PAIRS = 5000
 #: Past this slope, a larger sample would be slow to search and would only show more noise.
 STEEPEST = 4.5
+VECTORS, REFERENCES = 30_000, 1500
+#: Up to order 1, the sum rests on the emptiest balls, so no more than this fraction may be empty.
+MOST_EMPTY = 0.01
+#: Past this sum the balls are as large as the attractor, and nothing scales.
+LARGEST_SUM = 0.3
 
 
 def correlation_sum(
@@ -118,3 +119,43 @@ def slope_between(values: Array, low: float, high: float) -> float:
         return 0.0
     run = np.ptp(np.interp(np.log([low, high]), np.log(values[rising]), np.log(RADII[rising])))
     return float(np.log(high / low) / run) if run else 0.0
+
+
+def moment_sums(space: Reconstruction, dimension: int, q: float, workers: Workers) -> Sums:
+    """The mean, of order q - 1, of the fraction of vectors within each radius of a reference."""
+    rows = usable_rows(space, dimension, VECTORS)
+    points, chosen = space.vectors(rows, dimension), spread_out(np.arange(len(rows)), REFERENCES)
+    (index, threads), queries = index_of(points, workers), index_of(points[chosen], workers)[0]
+    inside, others = _inside_windows(space, rows, points, chosen, dimension)
+    fractions, pairs = np.zeros((2, len(RADII)))
+    for i, radius in enumerate(RADII):
+        counts = np.maximum(index.count(queries, np.array(radius), EUCLIDEAN, False, threads) - inside[:, i], 0)
+        if np.mean(counts == 0) <= MOST_EMPTY ** np.clip(2 - q, 0, 1):
+            fractions[i], pairs[i] = _generalized_mean(counts, others, q), counts.sum() / max(q - 1, 1) ** 2
+        if fractions[i] > LARGEST_SUM:
+            break
+    return Sums(fractions, pairs * (fractions > 0), len(rows))
+
+
+def _inside_windows(
+    space: Reconstruction, rows: Array, points: Array, chosen: Array, dimension: int
+) -> tuple[Array, Array]:
+    """For each reference, the vectors of its window that are within each radius, and the number outside the window."""
+    theiler, times = space.window(rows, dimension)
+    times = np.arange(len(rows)) if times is None else times
+    starts, stops = np.searchsorted(times, times[chosen] - theiler), np.searchsorted(times, times[chosen] + theiler + 1)
+    inside = [
+        np.searchsorted(np.sort(np.linalg.norm(points[start:stop] - points[i], axis=1)), RADII, "right")
+        for i, start, stop in zip(chosen, starts, stops, strict=True)
+    ]
+    return np.array(inside), np.maximum(len(rows) - (stops - starts), 1)
+
+
+def _generalized_mean(counts: Array, others: Array, q: float) -> float:
+    from scipy.special import digamma, poch
+
+    if abs(q - 1) < 1e-6:
+        return float(np.exp(np.mean(digamma(counts + 1) - np.log(others))))
+    # For a Poisson count n, the mean of n! / (n + 1 - q)! is close to the expected count to the power q - 1.
+    powers = np.where(counts + 2 > q, poch(np.maximum(counts + 2 - q, 1e-9), q - 1), 0)
+    return float(np.mean(powers / others ** (q - 1.0)) ** (1 / (q - 1)))

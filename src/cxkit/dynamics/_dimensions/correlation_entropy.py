@@ -12,7 +12,7 @@ from cxkit._core.options import nats_per_unit, time_span
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import NanPolicy, Series, Workers
 from cxkit.dynamics._dimensions.correlation import Sums, bounded_sums
-from cxkit.dynamics._dimensions.plateau import CEILINGS, find_plateau, independent_pairs
+from cxkit.dynamics._dimensions.dimension import CEILINGS, find_plateau, independent_pairs
 from cxkit.dynamics._reconstruction import Unsupported, reconstruct
 from cxkit.dynamics._results import CorrelationEntropy, Curve
 from cxkit.series import scaling_ranges

@@ -1,7 +1,11 @@
-"""The correlation dimension, and the generalised dimensions."""
+"""The correlation dimension, and the generalised dimensions.
 
+Each is the slope over the radii at which three embedding dimensions in a row show one and the same power law.
+"""
+
+import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,16 +14,37 @@ from cxkit._core.data.series import as_columns
 from cxkit._core.neighbors import EUCLIDEAN
 from cxkit._core.options import real
 from cxkit._core.results.intervals import as_confidence_level
-from cxkit._core.types import NanPolicy, Series, Workers
-from cxkit.dynamics._dimensions.correlation import RADII, Sums, bounded_sums
-from cxkit.dynamics._dimensions.moments import moment_sums
-from cxkit.dynamics._dimensions.plateau import find_plateau
+from cxkit._core.types import Array, NanPolicy, Series, Workers
+from cxkit.dynamics._dimensions.correlation import RADII, Sums, bounded_sums, moment_sums, slope_between
 from cxkit.dynamics._reconstruction import Reconstruction, Unsupported, reconstruct
 from cxkit.dynamics._results import Curve, Dimension
+from cxkit.series import ScalingRange, scaling_ranges
 
 MAX_ORDER = 10
 #: A radius with fewer pairs is left out of the curves, where its slope would be noise.
 SHOWN_PAIRS = 20
+LOG_RADII = np.log(RADII)
+#: So many embedding dimensions in a row must agree. The search goes on for as many after the first that do.
+GROUP = 3
+#: The radii must span a factor of 4, and local slopes are taken over a factor of 2, which is CHORD steps of RADII.
+LEAST_SPAN, CHORD = math.log(4), 4
+#: The gaps in a Cantor set make steps in its curve, which only long chords over a long range see past. So the search
+#: is repeated with the least span and the least chord, here in CHORDs, stretched by each of these factors.
+LEAST_CHORD, STRETCHES = 1.5, (1, 3, 6)
+#: The fractions by which a local slope may stray along the range, and may differ between embedding dimensions.
+TOLERANCE, AGREEMENT = 0.05, 0.07
+#: A radius needs this many independent pairs, which fix its sum to 10%.
+LEAST_PAIRS = 100
+#: A dimension is a limit at small radii, so a range is sought under each of these correlation sums in turn.
+CEILINGS = (0.02, 0.05, 0.15)
+#: A flatter curve is that of separate clumps, as of a periodic orbit.
+LEAST_DIMENSION = 0.3
+#: Noise fills whatever space it is given, so a slope must stay under this fraction of the number of coordinates.
+MOST_FILLED = 0.9
+#: The factor by which the slope may be steeper for the ranks than for the values.
+ON_RANKS = 1.2
+#: No slope at finite radii is trusted to be nearer its limit than this fraction.
+LEAST_MARGIN = 0.01
 
 
 def correlation_dimension(
@@ -98,3 +123,111 @@ def _with_curves(result: Dimension, space: Reconstruction, found: dict[int, Sums
     curves = {m: Curve(radii[kept[m]], sums.fractions[kept[m]]) for m, sums in found.items()}
     result = replace(result, curve=curves[shown], curves=curves, n_used=found[shown].n)
     return replace(result, dimension=shown, theiler=space.theiler(shown), ranked=space.ranked)
+
+
+@dataclass(frozen=True, eq=False)
+class Plateau:
+    """`line` runs through the mean of the log sums of `dimensions`. `margin` is half the width of its 95% interval."""
+
+    dimensions: tuple[int, ...]
+    line: ScalingRange
+    margin: float
+    ceiling: float
+
+    @property
+    def merit(self) -> tuple[float, float]:
+        return -self.ceiling, self.line.span
+
+
+def find_plateau(
+    space: Reconstruction, sums_of: Callable[[int], Sums], found: dict[int, Sums], workers: Workers
+) -> Plateau:
+    """The widest, from the lowest dimensions that have one or those just above. The curves collect in `found`."""
+    width, best, since = space.signal.width, None, 0
+    tried = [m for m in space.dimensions if m * width > 1 or len(space.dimensions) == 1]
+    for i, dimension in enumerate(tried):
+        try:
+            found[dimension] = sums_of(dimension)
+        except Unsupported:
+            if i < GROUP:
+                raise
+            break
+        if i < min(GROUP, len(tried)) - 1:
+            continue
+        group = tuple(tried[max(i + 1 - GROUP, 0) : i + 1])
+        attempts = (_common_line(space, group, [found[m] for m in group], ceiling) for ceiling in CEILINGS)
+        plateau = next(filter(None, attempts), None)
+        if plateau is not None and (best is None or plateau.merit > best.merit):
+            best = plateau
+        since += best is not None
+        if since >= GROUP:
+            break
+    if best is None:
+        raise Unsupported("the correlation sums have no slope that holds across radii and embedding dimensions")
+    _check_on_ranks(space, best, found[best.dimensions[-1]], workers)
+    needed = _vectors_needed(best.line.slope)
+    if (n := found[best.dimensions[-1]].n) < needed:
+        raise Unsupported(
+            f"the series is too short: a dimension of {best.line.slope:.1f} needs {needed:,.0f} vectors, not {n:,}"
+        )
+    return best
+
+
+def _vectors_needed(dimension: float) -> float:
+    """Nerenberg and Essex (1990)."""
+    return math.pow(10, 2 + 0.4 * dimension)
+
+
+def _check_on_ranks(space: Reconstruction, plateau: Plateau, sums: Sums, workers: Workers) -> None:
+    """Correlated noise whose values crowd into a narrow band can scale like a thin set. Its ranks do not."""
+    fractions = bounded_sums(space.on_ranks(), plateau.dimensions[-1], EUCLIDEAN, workers).fractions
+    line = plateau.line
+    if slope_between(fractions, sums.fractions[line.start], sums.fractions[line.stop - 1]) > ON_RANKS * line.slope:
+        raise Unsupported("the correlation sums scale only because the values crowd together, and their ranks do not")
+
+
+def independent_pairs(space: Reconstruction, dimension: int, sums: Sums, ceiling: float) -> Array:
+    """Two strands of a flow that pass close by give a whole run of pairs. Radii that cannot be trusted give NaN."""
+    run = max(2 * sums.n * space.scale / space.signal.count, 1) if space.scale > 1 else 1
+    trusted = (sums.counts >= LEAST_PAIRS * run) & (sums.fractions <= ceiling)
+    trusted &= space.resolution * math.sqrt(dimension) <= RADII
+    return np.where(trusted, sums.counts / run, np.nan)
+
+
+def _common_line(space: Reconstruction, group: tuple[int, ...], sums: list[Sums], ceiling: float) -> Plateau | None:
+    pairs = np.min([independent_pairs(space, m, one, ceiling) for m, one in zip(group, sums, strict=True)], axis=0)
+    logs = np.log(np.where(np.isnan(pairs), np.nan, [one.fractions for one in sums]))
+    errors, step = pairs**-0.5, LOG_RADII[CHORD] - LOG_RADII[0]
+    local = (logs[:, CHORD:] - logs[:, :-CHORD]) / step
+    # Two standard errors are allowed on top. Nested counts err together, so the line's search gets half of each.
+    agree = np.ptp(local, axis=0) <= AGREEMENT * local.mean(axis=0) + 2 * errors[:-CHORD] / step
+    edges = np.flatnonzero(np.diff(agree, prepend=False, append=False))
+    lines: list[ScalingRange] = []
+    for first, stop in zip(edges[::2], edges[1::2] + CHORD, strict=True):
+        inside = np.full(len(RADII), np.nan)
+        inside[first:stop] = logs[:, first:stop].mean(axis=0)
+        for stretch in STRETCHES:
+            lines += scaling_ranges(
+                LOG_RADII,
+                inside,
+                errors=np.nan_to_num(errors / 2),
+                tolerance=TOLERANCE,
+                relative=True,
+                min_span=stretch * LEAST_SPAN,
+                resolution=stretch * LEAST_CHORD * step,
+                slopes=(LEAST_DIMENSION, MOST_FILLED * group[0] * space.signal.width),
+            ).ranges
+    if not lines:
+        return None
+    line = max(lines, key=lambda one: one.span)
+    return Plateau(group, line, _margin(space, line, logs, sums[0].n), ceiling)
+
+
+def _margin(space: Reconstruction, line: ScalingRange, logs: Array, n: int) -> float:
+    """Joins the spread over dimensions, the change of slope along the range, and two standard errors."""
+    first, last = line.start, line.stop - 1
+    slopes = (logs[:, last] - logs[:, first]) / line.span
+    middle, mean = (first + last) // 2, logs.mean(axis=0)
+    halves = np.diff(mean[[first, middle, last]]) / np.diff(LOG_RADII[[first, middle, last]])
+    sampling = line.slope * math.sqrt(space.scale / min(space.signal.count, n * space.scale))
+    return math.hypot(np.ptp(slopes), np.ptp(halves), 2 * sampling, LEAST_MARGIN * line.slope)

@@ -7,9 +7,7 @@ import numpy as np
 from cxkit._core.data.series import as_columns
 from cxkit._core.embedding.analogues import MAX_HELD, Library
 from cxkit._core.embedding.search import neighbors_among
-from cxkit._core.embedding.vectors import (
-    required_rows,
-)
+from cxkit._core.embedding.vectors import required_rows
 from cxkit._core.options import whole, wholes
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array, NanPolicy, Series, Workers

@@ -5,13 +5,7 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.embedding.search import neighbors_within
-from cxkit._core.embedding.vectors import (
-    MAX_DIMENSION,
-    as_one_column,
-    optional,
-    required_rows,
-    time_scale,
-)
+from cxkit._core.embedding.vectors import MAX_DIMENSION, as_one_column, optional, required_rows, time_scale
 from cxkit._core.limits import MAX_ENTRIES
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress

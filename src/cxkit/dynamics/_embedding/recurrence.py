@@ -8,12 +8,7 @@ import numpy as np
 from cx_ext.dynamics.recurrences import lines
 from cxkit._core.data.series import Measured, as_columns
 from cxkit._core.embedding.search import all_pairs, pair_counts
-from cxkit._core.embedding.vectors import (
-    MAX_LAG,
-    near_one,
-    required_rows,
-    spread_out,
-)
+from cxkit._core.embedding.vectors import MAX_LAG, near_one, required_rows, spread_out
 from cxkit._core.neighbors import METRICS
 from cxkit._core.options import choice, nats_per_unit, real, whole
 from cxkit._core.results.style import readable

@@ -7,11 +7,7 @@ import numpy as np
 
 from cxkit._core.data.series import Measured, as_measured
 from cxkit._core.embedding.search import pair_counts
-from cxkit._core.embedding.vectors import (
-    MAX_LAG,
-    near_one,
-    required_rows,
-)
+from cxkit._core.embedding.vectors import MAX_LAG, near_one, required_rows
 from cxkit._core.neighbors import CHEBYSHEV
 from cxkit._core.options import nats_per_unit, real, whole, wholes
 from cxkit._core.parallel.jobs import progress

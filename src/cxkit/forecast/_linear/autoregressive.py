@@ -1,20 +1,105 @@
-"""What `AR` and `VAR` share. Their last few samples fix their state, so only openings and gaps need the filter."""
+"""Autoregression of one series or several, by least squares of samples on those before them.
 
+The last few samples fix the state, so only openings and gaps need the Kalman filter.
+"""
+
+import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cxkit._core.data.series import Measured
-from cxkit._core.factors import BLOCK
+from cxkit._core.factors import BLOCK, triangular_factor
 from cxkit._core.kalman import System
-from cxkit._core.types import Array
-from cxkit.forecast._linear.regression import Regression
-from cxkit.forecast._linear.state_space import Linear
-from cxkit.forecast._model import Units, log_normal, unbroken
+from cxkit._core.options import whole
+from cxkit._core.types import Array, NanPolicy, Series
+from cxkit.forecast._linear.arima import ARIMA
+from cxkit.forecast._linear.state_space import MAX_LAGS, Linear, linear_system
+from cxkit.forecast._model import LEAST_VARIANCE, Units, log_normal, training, unbroken
 
 #: With fewer lags times columns, the filter is as quick.
 FEW_LAGS = 4
+
+
+class Regression(NamedTuple):
+    coefficients: Array  # (lags, k, k)
+    intercept: Array
+    covariance: Array
+    opening: Array
+
+    def system(self) -> System:
+        """Near a unit root, the stationary mean can lie far from all the data. Then the start is left unknown."""
+        k = len(self.intercept)
+        parts = self.coefficients, np.zeros((0, k, k)), self.intercept, self.covariance
+        system = linear_system(*parts)
+        far = (system.mean[:k] ** 2 > np.maximum(system.covariance.diagonal()[:k], 1)).any()
+        return linear_system(*parts, settles=False) if far else system
+
+
+def autoregression(z: Measured, order: int | None, max_order: int | None) -> Regression:
+    """Without an order, BIC chooses among orders that are all fitted to the same samples."""
+    n, k = z.values.shape
+    complete = ~np.isnan(z.values).any(axis=1)
+    depth = np.arange(n) if len(z.lengths) == 1 and complete.all() else np.where(complete, unbroken(z), -1)
+    if order is None:
+        order = _best_order(z, depth, max_order)
+    elif max_order is not None:
+        raise ValueError("pass order or max_order, not both")
+    order = whole(order, "order", 0, MAX_LAGS // k)
+    rows, size = np.flatnonzero(depth >= order), 1 + order * k
+    if len(rows) < size + k:
+        raise ValueError(
+            f"order {order} needs {size + k} samples that each follow {order} others without a gap, "
+            f"but x has {len(rows)}; lower the order"
+        )
+    triangle = _triangle(z.values, rows, order)
+    weights = np.linalg.lstsq(triangle[:size, :size], triangle[:size, size:], rcond=1e-12)[0]
+    rest = triangle[:, size:] - triangle[:, :size] @ weights
+    covariance = rest.T @ rest / len(rows) + LEAST_VARIANCE * np.eye(k)
+    opening = z.values[rows[0] - order : rows[0] + 1].copy()
+    return Regression(weights[1:].reshape(order, k, k).swapaxes(1, 2), weights[0], covariance, opening)
+
+
+def _best_order(z: Measured, depth: Array, max_order: int | None) -> int:
+    """Too high a bound would leave few samples, most of all among gaps and short trials."""
+    k, n = z.values.shape[1], max(int(np.count_nonzero(depth >= 0)), 1)
+    most = int(10 * math.log10(n) / math.sqrt(k)) if max_order is None else whole(max_order, "max_order", 0)
+    most = min(most, MAX_LAGS // k, n)
+    usable = np.bincount(np.minimum(depth, most) + 1, minlength=most + 2)[:0:-1].cumsum()[::-1]
+    enough = usable >= np.maximum(3 * (np.arange(most + 1) * k + k), n / 4 if max_order is None else 0)
+    most = max(int(np.count_nonzero(enough)) - 1, 0)
+    while most:
+        rows = np.flatnonzero(depth >= most)
+        rest = _triangle(z.values, rows, most, rough=True)[:, -k:]
+        sums = np.cumsum((rest[:, :, None] * rest[:, None, :])[::-1], axis=0)[::-1][1::k][: most + 1]
+        spreads = np.log(np.maximum(np.linalg.eigvalsh(sums / len(rows)), LEAST_VARIANCE)).sum(axis=1)
+        sizes = k * np.arange(most + 1)
+        # The penalty has Hurvich and Tsai's factor, without which short series get far too many lags.
+        penalty = math.log(len(rows)) * k * sizes * len(rows) / (len(rows) - sizes - k)
+        best = int(np.argmin(len(rows) * spreads + penalty))
+        if usable[min(best + 2, most)] < 1.25 * len(rows):
+            return best
+        most = best + 2  # a closer look, on many more samples
+    return 0
+
+
+def _triangle(values: Array, rows: Array, order: int, rough: bool = False) -> Array:
+    """R of the QR factors of the design: a constant, lags 1 to `order`, and the sample itself."""
+    k = values.shape[1]
+    width, whole_run = 1 + (order + 1) * k, rows[-1] - rows[0] + 1 == len(rows)
+
+    def columns(span: slice) -> Array:
+        own = rows[span]
+        design = np.empty((width, len(own)))
+        design[0] = 1
+        for i, lag in enumerate([*range(1, order + 1), 0]):
+            source = slice(own[0] - lag, own[-1] + 1 - lag) if whole_run else own - lag
+            design[1 + i * k : 1 + i * k + k] = values[source].T
+        return design
+
+    return triangular_factor(columns, len(rows), width, (1e-7 if rough else 1e-4) * len(rows))
 
 
 class Autoregressive(Linear):
@@ -68,3 +153,79 @@ class Autoregressive(Linear):
         size = BLOCK // 8 // width
         sums = [pasts[start : start + size].copy() @ weights[:, :-1].T for start in range(0, len(pasts), size)]
         return np.asarray(np.concatenate(sums) + weights[:, -1])
+
+
+class AR(Autoregressive, ARIMA):
+    """x[t] = intercept + coefficients[0] x[t - 1] + ... + noise."""
+
+    def __init__(self, fit: Regression, units: Units) -> None:
+        super().__init__(fit, units)
+        self.ar, self.ma, self.d = fit.coefficients.ravel(), fit.intercept[:0], 0
+        self._variance = float(fit.covariance[0, 0])
+
+    @property
+    def order(self) -> int:
+        return len(self.ar)
+
+    @property
+    def coefficients(self) -> Array:
+        return self.ar
+
+    @property
+    def intercept(self) -> float:
+        return float(self._fit.intercept[0] * self._units.scale[0] + self._units.center[0] * (1 - self.ar.sum()))
+
+    @property
+    def mean(self) -> float:
+        """NaN if the model is not stationary."""
+        return self.intercept / float(1 - self.ar.sum()) if self.stationary else float("nan")
+
+    def __repr__(self) -> str:
+        return f"AR({self.order}: {self._terms()}, intercept={self.intercept:.3g})"
+
+
+def ar(x: Series, order: int | None = None, *, max_order: int | None = None, nan_policy: NanPolicy = "raise") -> AR:
+    """Fit an autoregression by least squares. BIC chooses a missing `order`, by default up to 10 log10 n.
+
+    >>> ar(ARIMA(ar=[0.5, -0.3]).sample(5000, rng=0)).coefficients.round(1).tolist()
+    [0.5, -0.3]
+    """
+    z, units = training(x, nan_policy)
+    return AR(autoregression(z, order, max_order), units)
+
+
+class VAR(Autoregressive):
+    """x[t] = intercept + coefficients[0] @ x[t - 1] + ... + noise of this `covariance`."""
+
+    @property
+    def order(self) -> int:
+        return len(self._fit.coefficients)
+
+    @property
+    def coefficients(self) -> Array:
+        """(order, to, from)."""
+        return np.asarray(self._fit.coefficients * self._units.scale[:, None] / self._units.scale)
+
+    @property
+    def intercept(self) -> Array:
+        center, scale, _ = self._units
+        return np.asarray(self._fit.intercept * scale + center - self.coefficients.sum(axis=0) @ center)
+
+    @property
+    def covariance(self) -> Array:
+        return np.asarray(self._fit.covariance * self._units.scale[:, None] * self._units.scale)
+
+    @property
+    def stationary(self) -> bool:
+        return bool(np.abs(np.linalg.eigvals(self._system.transition[0])).max() < 1 - 1e-9)
+
+    def __repr__(self) -> str:
+        return f"VAR(order={self.order}, columns={len(self._fit.intercept)}, stationary={self.stationary})"
+
+
+def var(x: Series, order: int | None = None, *, max_order: int | None = None, nan_policy: NanPolicy = "raise") -> VAR:
+    """Fit each column of a table to the past of all, by least squares. BIC chooses a missing `order`."""
+    z, units = training(x, nan_policy, table=True)
+    if len(units.center) > MAX_LAGS:
+        raise ValueError(f"x has {len(units.center):,} columns, past the limit of {MAX_LAGS}")
+    return VAR(autoregression(z, order, max_order), units)

@@ -10,6 +10,9 @@ from cxkit._core.kalman import System, check_room, stationary_moments
 from cxkit._core.types import Array
 from cxkit.forecast._model import Forecaster
 
+#: The order of a model times the number of its columns.
+MAX_LAGS = 512
+
 
 def linear_system(
     ar: Array, ma: Array, intercept: Array, covariance: Array, d: int = 0, settles: bool = True

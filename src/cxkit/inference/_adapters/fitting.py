@@ -1,16 +1,46 @@
-"""Tells models, fitting functions and data apart, and adapts those of SciPy and scikit-learn."""
+"""What every fitted model offers, so that resampling and selection are written once.
+
+Models, fitting functions and data are told apart here, and those of SciPy and scikit-learn adapted.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
+from cxkit._core.types import Seed, Series
 from cxkit.inference._adapters.distributions import from_scipy, is_distribution
 from cxkit.inference._adapters.learners import as_model, from_sklearn, is_estimator
 from cxkit.inference._calling import Call
 from cxkit.inference._dataset import Dataset, is_pair
 
 Fit: TypeAlias = Callable[[Any], Any]
+
+
+class Sampler(Protocol):
+    def sample(self, n: int, *, rng: Seed = None) -> Any: ...
+
+
+@runtime_checkable
+class Model(Sampler, Protocol):
+    """What a fitting function returns.
+
+    A model of a series may add ``predict(data)`` and ``log_likelihoods(data)``, each with one row for each sample,
+    given those before it. For a model of pairs, `data` is ``(X, y)``, and ``predict`` takes ``X``.
+
+    It may also say in ``bridges_gaps`` whether it carries its state through a gap, so that `select` is fair to those
+    that do not.
+
+    A model of a tail alone adds ``scored_from``, the least value that its likelihood counts, and
+    ``sample_like_data(n)``, which also draws the values below that.
+    """
+
+    @property
+    def n_parameters(self) -> float:
+        """How many were fitted. A penalised fit may give an effective number."""
+
+    def log_likelihood(self, data: Series) -> float:
+        """Natural logarithm of the probability, or density, of `data`."""
 
 
 def adapted(thing: Any) -> Any:

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any, SupportsFloat
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from cxkit._core.data.trials import Trials
 from cxkit._core.options import choice
+from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.intervals import (
     as_confidence_level,
     critical_value,
@@ -20,16 +22,28 @@ from cxkit._core.results.intervals import (
     tails,
 )
 from cxkit._core.results.returned import has_no_value, number
-from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
+from cxkit._core.results.significance import Significance as Significance
+from cxkit._core.results.significance import plot_replicates
+from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.inference._resampling.blocks import MANY_TRIALS, Statistic, block_size, draw_blocks, draw_trials
 from cxkit.inference._resampling.parametric import Experiment, replicate
-from cxkit.inference._resampling.results import Bootstrap
 
 METHODS = ("parametric", "block", "stationary", "independent", "trials")
 #: The BCa interval takes a jackknife. Beyond this many samples it is too slow, and too like the percentile interval.
 MAX_BCA = 5000
 #: If a smaller fraction of the resamples has a value, they are too unlike the data to give an interval.
 LEAST_WITH_VALUE = 0.5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bootstrap(Estimate):
+    """An `Estimate` with its `standard_error`, and the `replicates` behind its interval."""
+
+    replicates: Array = field(default_factory=lambda: np.zeros(0))
+    standard_error: float | None = None
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        return plot_replicates(self.replicates, self.value, "data", ax, self.interval)
 
 
 def bootstrap(

@@ -15,7 +15,7 @@ from cxkit._core.results.returned import has_no_value, number
 from cxkit._core.types import Array, NanPolicy, Series, Workers
 from cxkit.inference._dataset import Dataset
 from cxkit.inference._resampling.blocks import MANY_TRIALS, Statistic, block_size, memory
-from cxkit.inference._resampling.results import Bootstrap
+from cxkit.inference._resampling.bootstrap import Bootstrap
 
 #: By default, longer data are left out in this many parts.
 MOST_PARTS = 2000

@@ -2,25 +2,43 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cxkit._core.options import whole
+from cxkit._core.parallel.jobs import connected, run_jobs
 from cxkit._core.parallel.seeding import spawn
-from cxkit._core.results.intervals import as_confidence_level, critical_value, least_replicates, percentile_interval
+from cxkit._core.results.intervals import (
+    as_confidence_level,
+    critical_value,
+    least_replicates,
+    percentile_interval,
+    tails,
+)
+from cxkit._core.results.returned import numbers
 from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Axes, Interval, Seed, Series, Workers
+from cxkit.inference._calling import Call, Parameters, as_range, is_range, noting
 from cxkit.inference._fisher import inverse
 from cxkit.inference._plot import plot_rows
-from cxkit.inference._simulators.matching import Problem, whitening_of
+from cxkit.inference._simulators.sensitivity import sobol_points
 
 MIN_RUNS, MAX_RUNS = 100, 100_000
 #: Fewer runs for each moment would leave the inverse of their covariance too noisy to weight them.
 RUNS_PER_MOMENT = 10
 #: Runs at each point of the two coarse searches.
 SURVEY_RUNS, SEARCH_RUNS = 4, 20
+MAX_MOMENTS, MAX_PARAMETERS = 500, 20
+NEWTON_STEPS = 8
+#: Newton's steps end once they are below this many standard errors, and so lost in the sampling error.
+SMALL_STEP = 0.5
+#: The search for an end of an interval takes up to so many steps, to bracket it within this ratio. It errs outwards.
+BRACKET_STEPS, BRACKET_RATIO = 12, 0.85
+#: A moment that varies less than this, relative to its variation over the bounds, gets no more weight for that.
+RIDGE = 1e-4
 
 
 @readable
@@ -107,3 +125,135 @@ def simulated_moments(
         simulated,
         level,
     )
+
+
+class Problem:
+    """The moments of runs at points of the unit cube, which stands for the bounds."""
+
+    def __init__(self, data: Series, simulator: Any, moments: Any, bounds: Any, workers: Workers) -> None:
+        self.given = given = Parameters(bounds, "bounds", single=is_range(bounds))
+        self.size = whole(len(given.names), "the number of parameters", 1, MAX_PARAMETERS)
+        self.low, high = np.array(list(map(as_range, given.entries, given.names))).T
+        self.width, self.workers = high - self.low, connected(workers)
+        if not (call := Call(simulator, "simulator")).seeded:
+            raise TypeError("simulator must have an argument rng, and draw all its random numbers from it")
+        self.observed = _moments_of(Call(moments, "moments").function, data)
+        if not self.size <= len(self.observed) <= MAX_MOMENTS:
+            raise ValueError(
+                f"moments gives {len(self.observed)} numbers, but must give from {self.size}, one for each parameter, "
+                f"to {MAX_MOMENTS}"
+            )
+        self.job = partial(_run, given, call, moments, len(self.observed))
+
+    def runs(self, point: Array, seeds: list[Any]) -> Array:
+        runs: Array = self.runs_at(point[None], seeds)[0]
+        return runs
+
+    def runs_at(self, points: Array, seeds: list[Any]) -> Array:
+        jobs = [(values, seed) for values in self.low + self.width * points for seed in seeds]
+        found = run_jobs(self.job, jobs, self.workers, job_size=0, label="simulating")
+        return np.reshape(found, (len(points), len(seeds), -1))
+
+    def survey(self, seeds: list[Any], rng: "np.random.Generator") -> tuple[Array, Array]:
+        """The best of points all over the cube, and how much each moment varies between them."""
+        points = sobol_points(self.size, 32 << min(self.size - 1, 4), rng)
+        means = self.runs_at(points, seeds).mean(axis=1)
+        # Ranks, so that no moment rules by its units or by its wild values in a corner.
+        ranks = np.abs(means - self.observed)[:, None] > np.abs(means - self.observed)
+        spread = np.median(np.abs(means - np.median(means, axis=0)), axis=0)
+        return points[(ranks.sum(axis=1) ** 2).sum(axis=1).argmin()], np.where(spread > 0, spread, means.std(axis=0))
+
+    def search(self, start: Array, whitening: Array, seeds: list[Any]) -> Array:
+        """Nelder and Mead's method, since runs change in jumps. The faces are mirrors, so it cannot stick to one."""
+        from scipy.optimize import minimize
+
+        def cost(point: Array) -> float:
+            return float((((self.runs(_mirrored(point), seeds).mean(axis=0) - self.observed) @ whitening) ** 2).sum())
+
+        simplex = start + 0.1 * np.eye(self.size + 1, self.size, -1) * np.where(start < 0.5, 1, -1)
+        options: Any = {"initial_simplex": simplex, "xatol": 5e-3, "fatol": 1, "maxfev": 30 * self.size**2}
+        return _mirrored(minimize(cost, start, method="Nelder-Mead", options=options).x)
+
+    def refine(self, point: Array, spread: Array, seeds: list[Any]) -> tuple[Array, Array, Array]:
+        """Gauss-Newton steps, each with the weights of its own point. Returns the last point, weights and slopes."""
+        from scipy.optimize import lsq_linear
+
+        for turn in range(NEWTON_STEPS):
+            runs = self.runs(point, seeds)
+            whitening, reach = whitening_of(runs, spread), 0.2 * 0.7**turn
+            slopes = self.slopes(point, whitening, seeds[: len(seeds) // 2])
+            limits = np.maximum(-point, -reach), np.minimum(1 - point, reach)
+            step = lsq_linear(slopes.T, (self.observed - runs.mean(axis=0)) @ whitening, limits, "bvls").x
+            point = np.clip(point + step, 0, 1)
+            if np.linalg.norm(step @ slopes) < SMALL_STEP:
+                break
+        return point, whitening, slopes
+
+    def end_of_interval(
+        self, point: Array, direction: Array, axis: int, weights: Array, seeds: list[Any], level: float
+    ) -> float:
+        """How far one parameter can go before the data's weighted sum of moments is in a tail of the runs'.
+
+        `direction` is the normal approximation. Skewed or bimodal runs, as of an epidemic, can be far from it.
+        """
+        inside, outside, step = 0.0, np.inf, 1.0
+        for _ in range(BRACKET_STEPS):
+            there = np.clip(point + step * direction, 0, 1)
+            misses = (self.runs(there, seeds) - self.observed) @ weights
+            if min(np.mean(misses >= 0), np.mean(misses <= 0)) < tails(level)[0]:
+                outside = step
+            elif there[axis] in (0, 1):
+                return float(there[axis])
+            else:
+                inside = step
+            if inside > BRACKET_RATIO * outside:
+                break
+            step = 1.3 * step**1.5 if outside == np.inf else max((inside + outside) / 2, outside * 0.75 * (not inside))
+        return float(np.clip(point[axis] + outside * direction[axis], 0, 1))
+
+    def slopes(self, point: Array, whitening: Array, seeds: list[Any]) -> Array:
+        """Of the whitened moments, over steps of about a standard error, which stand out from the jumps."""
+        rows = []
+        for axis in np.eye(self.size):
+            step = 0.02
+            for _ in range(4):
+                low, high = np.clip([point - step * axis, point + step * axis], 0, 1)
+                change = (self.runs(high, seeds) - self.runs(low, seeds)).mean(axis=0) @ whitening
+                size = float(np.linalg.norm(change))
+                if 1 < size < 4 or (size <= 1 and step == 0.5):
+                    break
+                step = min(2 * step / max(size, 0.2), 0.5)
+            rows.append(change / (high - low).sum())
+        return np.array(rows)
+
+
+def _mirrored(point: Array) -> Array:
+    return np.asarray(1 - np.abs(1 - point % 2))
+
+
+def whitening_of(runs: Array, spread: Array) -> Array:
+    """Gives the moments unit covariance, as far as they vary."""
+    scale = np.maximum(runs.std(axis=0), RIDGE * spread)
+    scale = np.where(
+        scale > 1e-12 * np.abs(runs).max(axis=0), scale, np.abs(runs).max(axis=0) + (runs == 0).all(axis=0)
+    )
+    covariance = np.atleast_2d(np.cov(runs / scale, rowvar=False))
+    np.fill_diagonal(covariance, 1 + RIDGE)
+    values, vectors = np.linalg.eigh(covariance)
+    return np.asarray(vectors / np.sqrt(np.maximum(values, RIDGE)) / scale[:, None])
+
+
+def _moments_of(moments: Callable[[Any], Any], data: Series) -> Array:
+    values = numbers(moments(data), "moments").ravel()
+    if not np.isfinite(values).all():
+        raise ValueError(f"moment {np.isfinite(values).argmin()} is not finite; each must be defined for any run")
+    return values
+
+
+def _run(given: Parameters, simulator: Call, moments: Any, count: int, job: tuple[Array, Seed]) -> Array:
+    values, seed = job
+    with noting(f"The parameters were {dict(zip(given.names, values.tolist(), strict=True))}."):
+        found = _moments_of(moments, given.apply(simulator, values.copy(), seed))
+        if len(found) != count:
+            raise ValueError(f"moments gives {count} numbers for the data, but {len(found)} for a run")
+    return found

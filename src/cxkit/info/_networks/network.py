@@ -17,8 +17,7 @@ from cxkit._core.options import choice, real, whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.results.style import counted
-from cxkit._core.surrogates.pairings import TOGETHER, are_aligned
-from cxkit._core.surrogates.stimulus import follow_a_stimulus
+from cxkit._core.surrogates.pairings import TOGETHER, are_aligned, follow_a_stimulus
 from cxkit._core.types import Array, Axes, DataFrame, Series
 from cxkit.info._networks.baselines import less_response, less_trend, wanders
 from cxkit.info._networks.parents import Search

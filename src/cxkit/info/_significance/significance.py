@@ -22,8 +22,7 @@ from cxkit._core.results.returned import number, number_or_none
 from cxkit._core.results.significance import ALTERNATIVES, Significance, significance_of
 from cxkit._core.surrogates.draws import Surrogates
 from cxkit._core.surrogates.fourier import SPECTRAL
-from cxkit._core.surrogates.pairings import PAIRINGS
-from cxkit._core.surrogates.stimulus import default_null
+from cxkit._core.surrogates.pairings import PAIRINGS, default_null
 from cxkit._core.types import Array, Seed, Series, Workers
 from cxkit.info._measures.divergence import kl_divergence, renyi_entropy
 from cxkit.info._measures.entropy import entropy, mutual_information

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,19 +14,9 @@ from cxkit._core.limits import check_recording
 from cxkit._core.markov.escape import escape_from, sources
 from cxkit._core.options import real
 from cxkit._core.results.style import counted, literal, readable
-from cxkit._core.types import Array
+from cxkit._core.types import Array, Axes
 from cxkit.montecarlo import _plot
-from cxkit.montecarlo._chains.classes import (
-    Classes,
-    balanced_logs,
-    find_classes,
-    parents,
-    stationary_weights,
-    within,
-)
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cxkit.montecarlo._chains.classes import Classes, balanced_logs, find_classes, parents, stationary_weights, within
 
 #: How far probabilities may sum from 1. Single precision stays within it.
 ROUNDING = 1e-5
@@ -188,7 +178,7 @@ class MarkovProcess:
         times[transient] = escape.solve(np.ones(transient.sum()))
         return Absorption(self.closed_classes, probabilities, times)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draws the stationary distribution."""
         return _plot.plot_stationary(self.stationary, self.states and [literal(state, 16) for state in self.states], ax)
 

@@ -11,14 +11,7 @@ from cxkit._core.limits import check_recording
 from cxkit._core.markov.escape import without_diagonal
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array
-from cxkit.montecarlo._chains.evolution import (
-    OVERHEAD,
-    distance_from,
-    may_square,
-    mixing_steps,
-    slowest_start,
-    squared,
-)
+from cxkit.montecarlo._chains.evolution import OVERHEAD, distance_from, may_square, mixing_steps, slowest_start, squared
 from cxkit.montecarlo._chains.markov import ROUNDING, MarkovProcess
 from cxkit.montecarlo._chains.spectrum import spectral_gap
 

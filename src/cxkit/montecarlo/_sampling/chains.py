@@ -3,22 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cxkit._core.options import whole
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array
+from cxkit._core.types import Array, Axes
 from cxkit.montecarlo import _plot
 from cxkit.montecarlo._estimate import Estimate
 from cxkit.montecarlo._sampling import diagnostics
 from cxkit.montecarlo._sampling.expectation import values_at
 from cxkit.montecarlo._sampling.walkers import Walkers
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: Coordinates that are printed or drawn, unless others are asked for.
 SHOWN = 10
@@ -99,7 +96,7 @@ class Chains:
         error = self._diagnosis(diagnostics.mcse, values)[()]
         return Estimate(values.mean(axis=(0, 1)), error, confidence_level=confidence_level)
 
-    def plot(self, ax: "Axes | None" = None, *, coordinates: Sequence[int] | None = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, coordinates: Sequence[int] | None = None) -> Axes:
         """Draws each chain against time: the first ten coordinates, or those listed."""
         d = self.samples.shape[2]
         listed = range(min(d, SHOWN)) if coordinates is None else np.atleast_1d(coordinates)

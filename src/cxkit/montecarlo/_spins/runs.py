@@ -1,7 +1,7 @@
 """Runs spin engines along a schedule of temperatures, and holds what they measured."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +9,8 @@ from cx_ext.montecarlo import spin_engine
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.limits import MAX_STEPS, check_recording
 from cxkit._core.options import whole
-from cxkit._core.types import Array
+from cxkit._core.types import Array, Axes
 from cxkit.montecarlo import _plot
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: Stands for 1 / 0. It is finite, so that a move that costs nothing still costs nothing in units of T.
 COLDEST = 1e300
@@ -30,7 +27,7 @@ class Trace:
     def __repr__(self) -> str:
         return f"<Trace of energy and magnetization, of shape {self.energy.shape}>"
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         return _plot.plot_trace(self.energy, self.magnetization, ax)
 
 

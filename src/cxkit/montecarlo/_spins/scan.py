@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,17 +14,13 @@ from cxkit._core.options import choice, whole
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.parallel.stoppable import run_stoppable
 from cxkit._core.results.intervals import as_confidence_level, critical_value
-from cxkit._core.types import Array, Seed, Workers
+from cxkit._core.types import Array, Axes, DataFrame, Seed, Workers
 from cxkit.montecarlo import _plot
 from cxkit.montecarlo._estimate import Estimate
 from cxkit.montecarlo._sampling.diagnostics import effective_size
 from cxkit.montecarlo._spins.runs import as_schedule, beta_of, measured
 from cxkit.montecarlo._spins.spins import SpinModel
 from cxkit.montecarlo._spins.tempering import ParallelTempering, replicas_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from pandas import DataFrame
 
 QUANTITIES = ("energy", "magnetization", "heat_capacity", "susceptibility", "binder")
 #: Measurements in a run: at least the first if its length is automatic, and at most the second.
@@ -69,7 +65,7 @@ class Scan:
         choice(quantity, "quantity", QUANTITIES)
         return getattr(self, quantity), getattr(self, f"{quantity}_error")
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         from pandas import DataFrame
 
         return DataFrame({field.name: getattr(self, field.name) for field in fields(self)}).set_index("temperature")
@@ -101,12 +97,12 @@ class Scan:
 
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: Axes | None = None,
         *,
         quantity: str = "magnetization",
         label: str | None = None,
         confidence_level: float = 0.95,
-    ) -> "Axes":
+    ) -> Axes:
         """Draws one quantity, with its confidence intervals as bars."""
         values, errors = self._columns(quantity)
         margins = critical_value(as_confidence_level(confidence_level)) * errors

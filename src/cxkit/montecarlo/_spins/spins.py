@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,14 +12,11 @@ from cxkit._core.limits import MAX_STEPS
 from cxkit._core.options import choice, real, whole
 from cxkit._core.parallel.locks import all_locked
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array, Seed
+from cxkit._core.types import Array, Axes, Seed
 from cxkit.montecarlo import _plot
 from cxkit.montecarlo._spins.engines import ALGORITHMS, design, fresh_memory
 from cxkit.montecarlo._spins.runs import Annealing, Lowest, Trace, as_schedule, as_temperatures, beta_of, measured
 from cxkit.montecarlo._spins.sites import MAX_ENERGY, Hamiltonian, as_energies, as_sites
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @all_locked
@@ -222,7 +219,7 @@ class SpinModel(ABC):
         best = float(lowest.energy[0]) / self._sites.size, self._spins_in(lowest.state)
         return Annealing(*self._per_site(out[..., 0]), schedule, *best)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draws the spins: the middle slice of a 3-D lattice, and a graph's nodes in a row."""
         labels = self._design.layout.unpack(self._engine.state)
         return _plot.plot_spins(labels, self.states, f"T = {self._temperature:g}, sweep {self.sweeps:,}", ax)

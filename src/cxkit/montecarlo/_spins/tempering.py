@@ -9,8 +9,7 @@ from cxkit._core.options import whole
 from cxkit._core.parallel.locks import all_locked
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.types import Array, Seed
-from cxkit.montecarlo._spins.ising import Ising
-from cxkit.montecarlo._spins.potts import Potts
+from cxkit.montecarlo._spins.models import Ising, Potts
 from cxkit.montecarlo._spins.runs import Lowest, Trace, as_schedule, measured
 from cxkit.montecarlo._spins.spins import SpinModel
 

@@ -13,8 +13,7 @@ from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import Array, NanPolicy, Seed, Series
-from cxkit.series._filters.estimates import Filtered
-from cxkit.series._filters.kalman import Kalman
+from cxkit.series._filters.kalman import Filtered, Kalman
 from cxkit.series._filters.state_space import StateSpace, at, observations_for
 
 #: Particles times states.

@@ -12,8 +12,7 @@ from cxkit._core.options import real, whole
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.spectral.autocovariance import correlations
 from cxkit._core.types import Array, NanPolicy, Series
-from cxkit.series._filters.estimates import States
-from cxkit.series._filters.kalman import Kalman
+from cxkit.series._filters.kalman import Kalman, States
 from cxkit.series._filters.state_space import StateSpace, observations_for
 
 #: Samples on each side. The default is half the root of the length, so that each weight is known, up to a limit.

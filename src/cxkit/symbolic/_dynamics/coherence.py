@@ -149,7 +149,7 @@ def _measure(s: Array, t: Array) -> tuple[float, float]:
 
 
 def _default_null(s: Array, t: Array, clock: Clock, rng: np.random.Generator) -> str:
-    from cxkit._core.surrogates.stimulus import ENOUGH_TRIALS, default_null
+    from cxkit._core.surrogates.pairings import ENOUGH_TRIALS, default_null
 
     if len(clock.lengths) == 1:
         return "shift"

@@ -26,8 +26,7 @@ from cxkit.symbolic._reconstruction.candidates import Candidate, GraphCandidate
 from cxkit.symbolic._reconstruction.search import ample_size, search_in_parts
 from cxkit.symbolic._storage import Fields, Saved, alphabet_fields, read_alphabet, read_counts, read_integers, require
 from cxkit.symbolic._transducers.pairs import coded_pair, fitting_pair, paired, require_known, responses, unpacked
-from cxkit.symbolic._transducers.registers import counts_along
-from cxkit.symbolic._transducers.search import misfit_of_outputs, rank_transducers
+from cxkit.symbolic._transducers.search import counts_along, misfit_of_outputs, rank_transducers
 
 NAMES = ("inputs", "outputs")
 

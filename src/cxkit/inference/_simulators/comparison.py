@@ -1,4 +1,4 @@
-"""Whether a result survives changes to a model's assumptions."""
+"""Compares simulated runs: whether a result survives changes to a model, and which statistic tells two apart."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ from typing import Any, SupportsFloat
 import numpy as np
 
 from cxkit._core.options import whole
-from cxkit._core.results.intervals import as_confidence_level, symmetric_interval
+from cxkit._core.results.intervals import as_confidence_level, percentile_interval, symmetric_interval
 from cxkit._core.results.returned import number
 from cxkit._core.types import Array, Axes, Seed, Workers
 from cxkit.inference._calling import Call, named, noting
-from cxkit.inference._plot import plot_rows
+from cxkit.inference._plot import plot_overlap, plot_rows
 from cxkit.inference._resampling.parametric import simulate
 from cxkit.inference._tables import Tabled, table_of
 
@@ -102,3 +102,59 @@ def _each(statistics: dict[Any, Any], data: Any) -> list[float]:
     if not np.isfinite(values).all():
         raise ValueError(f"{list(statistics)[np.isfinite(values).argmin()]!r} is NaN or infinite for a run")
     return values
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Discrimination(Tabled):
+    """The statistics, best first. `best` is None if none tells the two apart. `runs` has each one's two samples."""
+
+    best: Any
+    runs: dict[Any, Array]
+
+    def _title(self) -> str:
+        return "No statistic tells them apart" if self.best is None else f"Best statistic: {self.best}"
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The top statistic under each source."""
+        name = self.table.index[0]
+        return plot_overlap(self.runs[name], str(name), ax)
+
+
+def discriminate(
+    first: Any,
+    second: Any,
+    statistics: Any,
+    n: int | Sequence[int] | None = None,
+    *,
+    n_resamples: int = 200,
+    rng: Seed = 0,
+    workers: Workers = None,
+) -> Discrimination:
+    """Rank `statistics`, a dict or a list of functions, by how well they tell two models or simulators apart.
+
+    `separation` is the Kolmogorov-Smirnov distance between a statistic's two distributions: the best threshold assigns
+    a run to its source with probability (1 + separation) / 2. Ties go to the larger `effect`, in standard deviations.
+    `power` is the fraction of the second's runs outside the middle 95% of the first's. `pvalue` allows for the search.
+
+    >>> from scipy import stats
+    >>> discriminate(stats.norm(1), stats.expon(), [np.mean, np.std, stats.skew], 200).best
+    'skew'
+    """
+    from scipy.stats import ks_2samp
+
+    statistics = named(statistics, "statistics")
+    a, b = run_each({"first": first, "second": second}, statistics, n, n_resamples, rng, workers).swapaxes(1, 2)
+    test, effect = ks_2samp(a, b, axis=1, method="asymp"), effect_size(a, b)
+    low, high = percentile_interval(a.T, 1 - LEVEL)
+    columns = {
+        "separation": test.statistic,
+        "effect": effect,
+        "power": ((low > b.T) | (high < b.T)).mean(axis=0),
+        "pvalue": np.minimum(2 * np.exp(-n_resamples * test.statistic**2) * len(statistics), 1),  # Smirnov's limit
+        "first": a.mean(axis=1),
+        "second": b.mean(axis=1),
+    }
+    names, order = list(statistics), np.lexsort((-np.abs(effect), -test.statistic.round(12)))
+    best = names[order[0]] if columns["pvalue"][order[0]] <= LEVEL else None
+    runs = dict(zip(names, np.stack([a, b], axis=1), strict=True))
+    return Discrimination(table_of(names, columns).iloc[order], best, runs)

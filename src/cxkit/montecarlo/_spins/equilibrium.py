@@ -1,5 +1,10 @@
-"""Belief propagation and the mean field: the fixed points of two free energies (Yedidia, Freeman and Weiss 2005)."""
+"""Equilibrium without sampling.
 
+A small model has exact sums over all its states. Belief propagation and the mean field are the fixed points of two free
+energies (Yedidia, Freeman and Weiss 2005).
+"""
+
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +15,125 @@ from cx_ext.montecarlo import belief_propagation as kernels
 from cxkit._core.limits import check_recording
 from cxkit._core.options import real, whole
 from cxkit._core.types import Array
-from cxkit.montecarlo._spins.fields import Equilibrium, as_model, magnetization_of
 from cxkit.montecarlo._spins.sites import Bonds
 from cxkit.montecarlo._spins.spins import SpinModel
+
+MAX_ENUMERATED = 1 << 25
+BLOCK = 1 << 15
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Equilibrium:
+    """`marginals` is (*shape, states), with spin -1 before +1. `energy` and `magnetization` are means per site.
+
+    `log_partition` is ln Z, for the whole system.
+    """
+
+    marginals: Array
+    log_partition: float
+    energy: float
+    magnetization: float
+
+    def __repr__(self) -> str:
+        numbers = f"ln Z {self.log_partition:.6g}, energy {self.energy:.6g}, magnetization {self.magnetization:.6g}"
+        return f"<{type(self).__name__}: {numbers}{'' if getattr(self, 'converged', True) else ', NOT CONVERGED'}>"
+
+
+def as_model(model: Any) -> SpinModel:
+    if not isinstance(model, SpinModel):
+        raise TypeError(f"model must be an Ising or a Potts model, not {type(model).__name__}")
+    return model
+
+
+def magnetization_of(model: SpinModel, fractions: Array) -> Any:
+    """From the fraction of sites in each state, along axis 0."""
+    q = model.states
+    return model._order((q * (fractions[1] if q == 2 else np.max(fractions, axis=0)) - 1) / (q - 1))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Enumeration(Equilibrium):
+    """`probabilities` has an entry for each arrangement of the spins, with the first site as the slowest digit.
+
+    The other quantities are defined as in `Scan`. `entropy` is in nats per site, and `ground_energy` per site.
+    """
+
+    probabilities: Array
+    absolute_magnetization: float
+    heat_capacity: float
+    susceptibility: float
+    binder: float
+    entropy: float
+    ground_energy: float
+
+
+def exact(model: SpinModel) -> Enumeration:
+    """The Boltzmann distribution of an `Ising` or `Potts` model with up to 2^25 arrangements.
+
+    >>> from cxkit.montecarlo import Ising
+    >>> print(f"{exact(Ising((4, 4), 2.0)).energy:.5f}")
+    -1.75538
+    """
+    energy, n, q = as_model(model)._energy, model._sites.size, model.states
+    if n * math.log2(q) > math.log2(MAX_ENUMERATED):
+        raise ValueError(
+            f"{q}^{n} arrangements are past the limit of {MAX_ENUMERATED:,}; sample them, or use belief_propagation"
+        )
+    weights, field = energy.bonds().matrix(), energy.each_field()
+    # Sums over two halves of the sites, as rows and columns, are matrix products.
+    left, right = slice(n // 2), slice(n // 2, n)
+    a, b = _arrangements(n // 2, q), _arrangements(n - n // 2, q)
+    own = [np.einsum("sia,sia->s", x, weights[part, part] @ x / 2 + field[part]) for x, part in ((a, left), (b, right))]
+    pulls, spins = (weights[right, left] @ a).reshape(len(a), -1), -b.reshape(len(b), -1).T
+    # One table holds the energies and then the probabilities. Blocks of its rows stay in the cache, and let Ctrl-C
+    # through.
+    p, step = np.empty((len(a), len(b))), BLOCK // len(b) + 1
+    blocks = [slice(start, start + step) for start in range(0, len(a), step)]
+    for block in blocks:
+        p[block] = pulls[block] @ spins - own[0][block, None] - own[1]
+    ground, rounding, moments = p.min(), 1e-14 * (np.abs(weights).sum() + np.abs(field).sum()), np.zeros(3)
+    for block in blocks:
+        excess = p[block] - ground
+        excess[excess < rounding] = 0  # rounding must not split a level
+        with np.errstate(over="ignore"):
+            factors = np.exp(excess * -model._beta, out=p[block])
+        moments += factors.sum(), np.vdot(factors, excess), np.vdot(factors, excess * excess)
+    p /= (total := moments[0])
+    mean, square = (moments[1:] / total).tolist()
+    beta = model._beta if model.temperature else 0.0
+    capacity = (square - mean * mean) * beta * beta / n
+    marginals = np.concatenate([np.tensordot(p.sum(axis=1), a, 1), np.tensordot(p.sum(axis=0), b, 1)])
+    m, probabilities = _magnetizations(model, a, b, p)
+    order = m if np.ptp(field, axis=1).any() else np.abs(m)
+    ground, m2 = float(ground + energy.offset), probabilities @ m**2
+    return Enumeration(
+        marginals.reshape(*model.shape, q),
+        math.log(total) - (model._beta if model.temperature or not ground else math.inf) * ground,
+        (ground + mean) / n,
+        float(probabilities @ m),
+        p.ravel(),
+        float(probabilities @ np.abs(m)),
+        capacity,
+        n * beta * float(probabilities @ (order - probabilities @ order) ** 2),
+        float(1 - probabilities @ m**4 / (3 * m2**2)) if m2**2 else math.nan,
+        (math.log(total) + beta * mean) / n,
+        ground / n,
+    )
+
+
+def _arrangements(sites: int, q: int) -> Array:
+    """(q^sites, sites, q): 1 where a site is in a state."""
+    return np.asarray(np.eye(q)[np.arange(q**sites)[:, None] // q ** np.arange(sites)[::-1] % q])
+
+
+def _magnetizations(model: SpinModel, a: Array, b: Array, p: Array) -> tuple[Array, Array]:
+    """The values that the magnetization takes, and their probabilities."""
+    n, q = model._sites.size, model.states
+    counts = [x.sum(axis=1).astype(np.int8) for x in (a, b)]
+    probabilities = np.zeros(n + 1)
+    for own, row in zip(counts[0], p, strict=True):
+        probabilities += np.bincount(own[1] + counts[1][:, 1] if q == 2 else (own + counts[1]).max(axis=1), row, n + 1)
+    return magnetization_of(model, np.tile(np.arange(n + 1) / n, (2, 1))), probabilities
 
 
 @dataclass(frozen=True, eq=False, repr=False)
