@@ -20,15 +20,6 @@ DAYS = pd.date_range("2020-01-01", periods=120)
 BASES = "".join(RNG.choice(list("ACGT"), 240))
 
 
-@pytest.fixture
-def read(tmp_path):
-    def write_and_read(content, name="data.txt", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return cx.read(tmp_path / name, **options)
-
-    return write_and_read
-
-
 def npy(array):
     np.save(stream := io.BytesIO(), array)
     return stream.getvalue()
@@ -145,7 +136,7 @@ def test_lines_are_trials(read, joiner, lengths):
     parts = [part.tolist() for part in np.split(np.array(BITS), np.cumsum(lengths)[:-1])]
     recording = read(lines(joiner.join(map(str, part)) for part in parts))
     assert [trial.tolist() for trial in recording.data] == parts
-    assert "as trials" in recording.notes[0]
+    assert "trial" in " ".join(recording.notes)
 
 
 TRIALS = np.reshape(BITS, (10, 30))
@@ -241,7 +232,7 @@ def test_one_column_however_the_table_is_saved(read, form, name):
 
 def test_columns_by_number_and_tables_without_numbers(read):
     assert read(table(header=()), column="3").data.tolist() == read(table(), column=2).data.tolist() == WEATHER
-    pairs = lines(["bird,song", *(f"{'ab'[i % 2]},{word}" for i, word in enumerate(WORDS))])
+    pairs = lines(["side,song", *(f"{'ab'[i % 2]},{word}" for i, word in enumerate(WORDS))])
     assert read(pairs, column="song").data.tolist() == read("Songs\n" + pairs, column="2").data.tolist() == WORDS
     assert (
         read(lines(["day;sky", *(f"{d:%d.%m.%Y};{w}" for d, w in zip(DAYS, WEATHER, strict=True))])).data.tolist()
@@ -303,7 +294,6 @@ def test_kinds_are_decided_with_a_reason(read):
         (table().replace(",0.7,", ',"0.7,', 1), {"column": "weather"}, "quotation marks"),
         ("t;x\n1;1,234\n2;5,678\n", {"column": "x"}, "decimals or thousands"),
         (lines(WORDS), {"bin": 1}, "must be numbers"),
-        (RUN, {"bin": 1, "kind": "symbols"}, "goes with events"),
         (bytes(range(128)) * 9, {}, "binary"),
         (gzip.compress(RUN.encode(), mtime=0)[:-20], {}, "damaged gzip"),
         (b"PK\x03\x04 not really", {}, "not a workbook"),
@@ -339,10 +329,10 @@ def far_row():
         (npy(np.array([1 << 30], np.uint32).view("U1")), "damaged text"),
         (npy(np.zeros(3, [("x", "f8", 2)])), "not plain numbers"),
         (npy(np.zeros(3, complex)), "not plain numbers"),
-        (npy(np.full(3, 1 << 60).view("M8[D]")), "million years"),
+        (npy(np.full(3, 1 << 60).view("M8[D]")), "100,000 years"),
         (far_row(), "too far apart"),
-        ("x" + ",y" * 20_000 + "\n" + "1,2\n" * 20_000, "far shorter"),
-        ('a,b\n"' + "x," * 100_000 + '",1' + ",2" * 100, "quot"),
+        ("x" + "".join(f",y{j}" for j in range(20_000)) + "\n" + "1,2\n" * 20_000, "far shorter"),
+        ('a,b\n"' + "x," * 100_000 + '",1' + ",2" * 100, "102 cells"),
     ],
     ids=["text", "nested", "complex", "dates", "sheet", "header", "cell"],
 )

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import cxkit as cx
-from cxkit.io._columns import every_column
 
 VALUES = np.random.default_rng(0).normal(size=400).round(3)
 KEPT = ~np.isin(np.arange(400), [7, 8, 9, 50, *range(200, 230)])
@@ -76,13 +75,13 @@ def test_other_clocks(tmp_path, clock):
     frame = pd.DataFrame(clock | {"x": VALUES, "y": -VALUES})[KEPT]
     np.testing.assert_array_equal(filled(read(tmp_path, frame).data), EXPECTED)
     for table in (frame, read(tmp_path, frame, None).data):
-        x, y = every_column(table, None, [])
+        x, y = cx.read(table).by_channel()
         np.testing.assert_array_equal([filled(x.data), -filled(y.data)], [EXPECTED] * 2)
 
 
 def test_dates_in_the_index():
     for index in (DAYS, DAYS.to_period(), DAYS.tz_localize("Europe/Paris")):
-        np.testing.assert_array_equal(filled(every_column(pd.Series(VALUES, index)[KEPT], None, [])[0].data), EXPECTED)
+        np.testing.assert_array_equal(filled(cx.read(pd.Series(VALUES, index)[KEPT]).data), EXPECTED)
 
 
 def test_rows_that_share_their_dates_are_trials(tmp_path):
@@ -104,11 +103,11 @@ def test_which_columns_a_table_gives():
         {"x": VALUES, "sky": ["sun", "fog"] * 200, "on": VALUES > 0, "none": np.nan, "sum": abs(VALUES).cumsum()}
     )
     frame["flag"] = frame["on"] * 1
-    found = every_column(frame, None, notes := [])
+    found, notes = cx.read(frame).by_channel(), cx.read(frame).notes
     assert [(r.name, r.kind) for r in found] == [("x", "measurements"), ("sum", "measurements"), ("flag", "symbols")]
     assert "'sky', 'on'" in " ".join(notes)
     with pytest.raises(ValueError, match="in column 'x', 'oops' stands among numbers"):
-        every_column(frame.assign(x=["oops", *VALUES[1:]]), None, [])
+        cx.read(frame.assign(x=["oops", *VALUES[1:]])).channels()
 
 
 @pytest.mark.parametrize("negative", ["-{:,.1f}", "({:,.1f})", "{:,.1f}-"])
@@ -129,4 +128,4 @@ def test_channels_are_the_columns_of_numbers_on_the_grid(tmp_path):
     cities = read(tmp_path, pd.concat([one.assign(city=city) for city in "ab"]).sort_values("day"), None).channels()
     np.testing.assert_array_equal([trial["y"] for trial in cities], [-EXPECTED] * 2)
     with pytest.raises(ValueError, match="one series"):
-        read(tmp_path, one).channels()
+        cx.read(VALUES).channels()

@@ -20,6 +20,8 @@ def name_of(path: FilePath) -> str:
 
 def read_bytes(path: FilePath) -> bytes:
     if path == "-":
+        if sys.stdin is None or sys.stdin.closed:
+            raise ValueError("standard input is closed")
         return b"".join(_blocks(sys.stdin.buffer))
     with open(path, "rb") as stream:
         check_size(os.fstat(stream.fileno()).st_size)
@@ -55,14 +57,20 @@ def check_size(size: int) -> None:
         raise ValueError(f"it holds more than the limit of {MAX_FILE:,} bytes")
 
 
-def decode(raw: bytes, name: str) -> str:
-    from chardet import detect
+def encoding_of(raw: bytes, name: str) -> str:
+    """That of the byte-order mark; or else UTF-8 or Windows-1252, whichever the bytes are valid in."""
+    if raw.isascii():
+        return "utf-8"
+    from bs4 import UnicodeDammit
 
-    encodings = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
-    encoding = detect(raw, max_bytes=len(raw) + 1, include_encodings=encodings)["encoding"]
-    if encoding is None:
-        raise ValueError(f"{name} is binary, or text that must first be saved as UTF-8")
-    return raw.decode(encoding)
+    encoding = str(UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"]).original_encoding)
+    if not encoding.startswith(("utf", "cp1252")):
+        raise ValueError(f"{name} is binary, or text that is neither UTF-8 nor Windows-1252")
+    return encoding
+
+
+def decode(raw: bytes, name: str) -> str:
+    return raw.decode(encoding_of(raw, name)).removeprefix("\ufeff")
 
 
 def write_text(path: FilePath, text: str | Iterable[str]) -> None:

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from cxkit import __version__
+from cxkit._core.extras import MissingExtraError
+from cxkit.cli._reading import add_reading
 
 __all__ = ["main"]
 
@@ -20,6 +22,11 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. Returns 0, or 2 after printing one line on what was wrong with the input."""
     arguments = _parser().parse_args(argv)
+    if sys.stderr is None:
+        sys.stderr = io.StringIO()  # or print would send its messages among the results
+    if sys.stdout is None:
+        print("cxkit: standard output is closed", file=sys.stderr)
+        return 2
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -31,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         return 130
-    except (ValueError, TypeError, OSError, MemoryError) as error:
+    except (ValueError, TypeError, OSError, MemoryError, MissingExtraError) as error:
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
         print("cxkit:", " ".join((cause or "out of memory").split("\n")), file=sys.stderr)
         return 2
@@ -47,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
 
     analyze = command("analyze", "find the structure in symbols, events, measurements or a table")
-    _add_reading(analyze)
+    add_reading(analyze)
     analyze.add_argument("--json", action="store_true", help="print one JSON object instead of the summary")
     analyze.add_argument("--report", metavar="OUT.html", help="write a page with figures")
     analyze.add_argument("--save", metavar="MODEL.json", help="save the model, for score and sample")
@@ -55,9 +62,12 @@ def _parser() -> argparse.ArgumentParser:
         "--seed", type=_natural, default=0, metavar="S", help="seeds the intervals and tests (default: 0)"
     )
 
+    inspect = command("inspect", "show how a file is read, its first values, and the flags that say so")
+    add_reading(inspect)
+
     score = command("score", "measure how well a saved model predicts a file")
     score.add_argument("model", metavar="MODEL.json")
-    _add_reading(score)
+    add_reading(score)
     output = score.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help="print one JSON object")
     output.add_argument("--each", action="store_true", help="print the surprisal of each symbol, in bits")
@@ -76,7 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     cssr.add_argument("-ch", dest="chi2", action="store_true", help="test by chi-squared, not Kolmogorov-Smirnov")
 
     powerlaw = command("powerlaw", "fit a power law to the tail of a list of sizes, and test it")
-    _add_file(powerlaw)
+    add_reading(powerlaw, kinds=False)
     powerlaw.add_argument("--xmin", type=float, metavar="X", help="where the tail starts (default: the best fit)")
     powerlaw.add_argument("--discrete", action=argparse.BooleanOptionalAction, help="default: chosen from the values")
     powerlaw.add_argument("--seed", type=_natural, default=0, metavar="S", help="seeds the replicates (default: 0)")
@@ -90,18 +100,6 @@ def _parser() -> argparse.ArgumentParser:
     life.add_argument("--rule", help="as Golly writes it, in place of the file's")
     life.add_argument("--json", action="store_true", help="print one JSON object")
     return parser
-
-
-def _add_file(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="text, FASTA, CSV, TSV, .xlsx or .npy, or gzipped; - for stdin")
-    parser.add_argument("--column", metavar="C", help="a table's column, by name or by number from 1")
-
-
-def _add_reading(parser: argparse.ArgumentParser) -> None:
-    _add_file(parser)
-    parser.add_argument("--as", dest="kind", choices=("symbols", "measurements", "events"), help="what the values are")
-    parser.add_argument("--bin", type=float, metavar="WIDTH", help="bin width for events, in the unit of their times")
-    parser.add_argument("--split", choices=("characters", "tokens"), help="what one symbol of a text file is")
 
 
 def _natural(text: str) -> int:

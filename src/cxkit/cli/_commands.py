@@ -13,6 +13,7 @@ import numpy as np
 import cxkit as cx
 from cxkit._core.data.trials import recordings_of
 from cxkit._core.results.style import counted, shorten
+from cxkit.cli._reading import reading_options
 
 _BLOCK = 1 << 20
 
@@ -21,7 +22,9 @@ def analyze(arguments: Namespace) -> None:
     outputs = [path for path in (arguments.report, arguments.save) if path is not None]
     _check_outputs(arguments.file, outputs)
     report = cx.analyze(
-        arguments.file if arguments.file == "-" else Path(arguments.file), **_reading(arguments), rng=arguments.seed
+        arguments.file if arguments.file == "-" else Path(arguments.file),
+        **reading_options(arguments),
+        rng=arguments.seed,
     )
     if arguments.save is not None:
         if report.machine is None:
@@ -34,15 +37,23 @@ def analyze(arguments: Namespace) -> None:
         print("Wrote", " and ".join(outputs), file=sys.stderr)
 
 
+def inspect(arguments: Namespace) -> None:
+    from cxkit.cli._inspection import description
+
+    print(description(cx.read(arguments.file, **reading_options(arguments))))
+
+
 def score(arguments: Namespace) -> None:
-    model, options = _sequence_model(arguments.model), _reading(arguments)
+    model, options = _sequence_model(arguments.model), reading_options(arguments)
     numeric = not hasattr(model, "alphabet")
     if numeric and options["kind"] is None:
         options["kind"] = "measurements" if arguments.bin is None else "events"
     recording = cx.read(arguments.file, **options)
     if recording.kind == "events" and arguments.bin is None:
         raise ValueError(f"{recording.name} holds event times; give --bin the width that the model was fitted with")
-    data, unknown, unit = recording.data, 0, "sample" if numeric else "symbol"
+    channels = recording.by_channel()
+    data, unknown = recording.channels() if len(channels) > 1 else channels[0].data, 0
+    unit = "sample" if numeric else "symbol"
     if not numeric:
         data = recording.symbols().recoded(model.alphabet)
         if (unknown := int((data.codes == data.k).sum())) == len(data):
@@ -91,10 +102,15 @@ def cssr(arguments: Namespace) -> None:
 
 
 def powerlaw(arguments: Namespace) -> None:
-    recording = cx.read(arguments.file, column=arguments.column, kind="measurements")
-    if len(names := getattr(recording.data, "columns", ())) > 1:
-        listed = ", ".join(map(shorten, names[:20]))
-        raise ValueError(f"{recording.name} has {len(names)} columns; choose one with --column: {listed}")
+    options = reading_options(arguments)
+    options["kind"] = "measurements"
+    if options["column"] is not None and options["rows"] is None and ":" not in "".join(options["column"]):
+        # Sizes have no order, so their times and trials need no reading.
+        options |= {role: () for role in ("time", "trial", "unit") if options[role] is None}
+    recording, *others = cx.read(arguments.file, **options).by_channel()
+    if others:
+        names = ", ".join(shorten(channel.name) for channel in [recording, *others][:20])
+        raise ValueError(f"{arguments.file} has {len(others) + 1} columns; choose one with --column: {names}")
     fit = cx.powerlaw.fit(recording.data, discrete=arguments.discrete, xmin=arguments.xmin, nan_policy="omit")
     verdict = fit.verdict(rng=arguments.seed)
     if arguments.json:
@@ -137,10 +153,6 @@ def _sequence_model(path: str) -> Any:
             "open it in Python with cx.symbolic.load"
         )
     return model
-
-
-def _reading(arguments: Namespace) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in ("column", "kind", "bin", "split")}
 
 
 def _check_outputs(source: str, outputs: list[str]) -> None:

@@ -1,6 +1,5 @@
 """Users' data files."""
 
-from cxkit.io._kinds import Recording
-from cxkit.io._read import read
+import lazy_loader
 
-__all__ = ["Recording", "read"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from cxkit._core.data.step import Step
 from cxkit._core.results.style import counted
 from cxkit._core.types import Interval
 from cxkit.dynamics import Dimension, Lyapunov, Nonlinearity
-from cxkit.io._timeline import Step
 from cxkit.persistence import Hurst, LongMemory
 from cxkit.series import Decomposition
 from cxkit.symbolic import Machine

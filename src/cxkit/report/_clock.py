@@ -7,9 +7,9 @@ import numpy as np
 
 from cxkit._core.data.rounding import cells_of
 from cxkit._core.data.series import as_measured
+from cxkit._core.data.step import Step
 from cxkit._core.types import Series
 from cxkit.io import Recording
-from cxkit.io._timeline import Step
 from cxkit.series import Decomposition, decompose
 
 #: In each unit of time, the length of a day, a week and a year.

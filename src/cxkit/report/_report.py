@@ -46,7 +46,7 @@ class Report(ABC):
         return fragment(self)
 
     def __repr__(self) -> str:
-        head = [*wrapped(f"{self.name}: {self.extent}"), *wrapped(" ".join(self.reading), 3), ""]
+        head = [*wrapped(f"{self.name}: {self.extent}"), *wrapped(" ".join(self.reading)), ""]
         return "\n".join([*head, *self._account()])
 
     @property

@@ -8,10 +8,10 @@ import numpy as np
 
 from cxkit import dynamics, persistence
 from cxkit._core.data.series import as_measured
+from cxkit._core.data.step import Step
 from cxkit._core.data.symbols import as_symbols
 from cxkit._core.types import Interval, NanPolicy, Series, Workers
 from cxkit.io import Recording
-from cxkit.io._timeline import Step
 from cxkit.report import _claims
 from cxkit.report._claims import Claim
 from cxkit.report._clock import calendar_periods, irregular_part

@@ -26,9 +26,9 @@ def bin_events(times: Series, width: float, *, start: float | None = None, stop:
         raise TypeError("times must be one column of numbers, without gaps")
     values = columns[0].astype(float) if columns[0].dtype.kind == "O" else columns[0]
     origin = 0.0 if start is None else real(start, "start")
-    index = _bin_index(values, origin, width)
+    index = bin_numbers(values, width, origin)
     first = index.min() if start is None else 0.0
-    last = index.max() if stop is None else -_bin_index(np.array(-real(stop, "stop")), -origin, width) - 1
+    last = index.max() if stop is None else -bin_numbers(np.array(-real(stop, "stop")), width, -origin) - 1
     if last < first:
         raise ValueError("there is no bin between start and stop, or no event after start")
     if not (last - first + 1) * len(lengths) <= MAX_BINS:
@@ -45,7 +45,8 @@ def bin_events(times: Series, width: float, *, start: float | None = None, stop:
     return Trials(tuple(counts)) if isinstance(times, Trials) else counts[0]
 
 
-def _bin_index(values: Array, origin: float, width: float) -> Array:
+def bin_numbers(values: Array, width: float, origin: float = 0.0) -> Array:
+    """The bin of each time, counted from the origin, as a float."""
     # A time on an edge, such as 0.3 in bins of 0.1, must not fall into the bin before through rounding.
     times = values.astype(float)
     rounding = np.spacing(np.abs(values)) / 2 if values.dtype.kind == "f" else 0

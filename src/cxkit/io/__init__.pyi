@@ -1,0 +1,3 @@
+from ._assembly.recording import Recording as Recording
+from ._layout import Layout as Layout
+from ._read import read as read

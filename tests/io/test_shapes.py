@@ -1,0 +1,346 @@
+"""The shapes that real tables have."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cxkit as cx
+
+RNG = np.random.default_rng(0)
+X = (300 + RNG.normal(size=480).cumsum()).round(2)
+MONTHS = pd.date_range("1980-01-01", periods=480, freq="MS")
+DAYS = pd.date_range("2019-06-01", periods=480)
+NAMES = MONTHS[:12].strftime("%b").tolist()
+STATES = np.array(["work", "study", "idle"])[np.cumsum(RNG.random((60, 24)) < 0.15, axis=1) % 3]
+
+
+def lists(recording):
+    return [trial.tolist() for trial in recording.data]
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize(
+    ("frequency", "parts", "step"),
+    [
+        ("MS", "year month", (1, "month")),
+        ("QS", "year quarter", (3, "month")),
+        ("D", "year day_of_year", (1, "day")),
+        ("D", "year month day", (1, "day")),
+        ("h", "year month day hour", (1, "hour")),
+        ("6h", "year day_of_year hour", (6, "hour")),
+    ],
+)
+def test_time_in_parts(read, frequency, parts, step, header):
+    times = pd.date_range("1979-10-01", periods=480, freq=frequency)
+    table = pd.DataFrame({part: getattr(times, part) for part in parts.split()} | {"x": X}).drop([7, 8])
+    recording = read(table.to_csv(index=False, header=header, sep=" "))
+    assert recording.step == step
+    assert recording.data.tolist() == [*X[:7], None, None, *X[9:]]
+    assert recording.times.tolist() == times.to_pydatetime().tolist()
+
+
+@pytest.mark.parametrize("iso", [True, False])
+def test_weeks_whether_or_not_a_year_has_53(read, iso):
+    weeks = pd.date_range("2012-01-02", periods=480, freq="7D").isocalendar()
+    year, week = (weeks.year, weeks.week) if iso else (2012 + np.arange(480) // 52, np.arange(480) % 52 + 1)
+    recording = read(pd.DataFrame({"Year": list(year), "Week": list(week), "cases": X}))
+    assert (recording.step, recording.data.tolist()) == ((1, "week"), X.tolist())
+
+
+@pytest.mark.parametrize(
+    ("times", "step"),
+    [
+        (DAYS.strftime("%Y%m%dT%H%M%S"), (1, "day")),
+        (DAYS.strftime("%Y%m%dT%H%M%SZ"), (1, "day")),
+        (DAYS.strftime("%GW%V%u"), (1, "day")),
+        (DAYS.strftime("%Y%j"), (1, "day")),
+        (DAYS.strftime("%d. %b %Y").str.replace("Oct", "Okt").str.replace("Mar", "März"), (1, "day")),
+        (DAYS.strftime("%d%b%y").str.upper(), (1, "day")),
+        (DAYS.strftime("%y/%m/%d"), (1, "day")),
+        (DAYS.strftime("%a %b %d %H:%M:%S UTC %Y"), (1, "day")),
+        ((DAYS - pd.Timestamp("1899-12-30")).days, (1, "day")),
+        ((DAYS - pd.Timestamp(0)).total_seconds().astype(int) * 1000, (1, "day")),
+        (pd.date_range("2001-01-01", periods=480, freq="7D").strftime("%G-W%V"), (7, "day")),
+        (pd.period_range("1900Q1", periods=480, freq="Q").strftime("%Y Q%q"), (3, "month")),
+        (pd.period_range("1900Q1", periods=480, freq="Q").strftime("Q%q-%Y"), (3, "month")),
+        (MONTHS.strftime("%YM%m"), (1, "month")),
+        (MONTHS.strftime("%m/%Y"), (1, "month")),
+        (pd.date_range("1950", periods=480, freq="MS").strftime("%m/%d/%y"), (1, "month")),
+        ((MONTHS.year + (MONTHS.month - 0.5) / 12).to_numpy().round(3), (1, "month")),
+        (
+            pd.date_range("2021-10-30", periods=480, freq="h", tz="US/Eastern").strftime("%Y-%m-%d %H:%M %Z"),
+            (1, "hour"),
+        ),
+        (
+            pd.date_range("2021-03-20", periods=480, freq="h", tz="Europe/Paris").strftime("%d.%m.%Y %H:%M %Z"),
+            (1, "hour"),
+        ),
+        (pd.date_range("2021-03-20 20:00", periods=480, freq="min").strftime("%H:%M"), (1, "minute")),
+    ],
+    ids=lambda value: str(value[1]),
+)
+def test_spellings_of_dates(read, times, step):
+    recording = read(pd.DataFrame({"date": times, "x": X}).drop(300))
+    assert (recording.step, recording.data.tolist()) == (step, [*X[:300], None, *X[301:]])
+
+
+@pytest.mark.parametrize("frequency", ["10min", "h"])
+@pytest.mark.parametrize("start", ["2023-10-27", "2023-03-24"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_clocks_that_change(read, frequency, start, order):
+    local = pd.date_range(start, periods=480, freq=frequency, tz="Europe/Berlin").tz_localize(None)
+    assert read(pd.DataFrame({"time": local, "x": X})[::order]).data.tolist() == X.tolist()
+
+
+def test_days_on_which_nothing_is_ever_recorded_are_no_gaps(read):
+    trading = pd.bdate_range("2019-01-01", periods=520).delete([*range(20, 500, 25), *range(300, 319)])
+    recording = read(pd.DataFrame({"Date": trading[:480], "Close": X}))
+    assert recording.step == (1, "business day")
+    assert (recording.data.compressed().tolist(), recording.data.mask.sum()) == (X.tolist(), 19)  # the long outage
+    no_leap = pd.date_range("2019-06-01", periods=481).drop("2020-02-29")
+    assert read(pd.DataFrame({"date": no_leap, "x": X})).data.tolist() == X.tolist()
+
+
+def test_rows_out_of_order_or_twice(read, offers):
+    table = pd.DataFrame({"date": DAYS, "x": X})
+    uneven = table.assign(date=DAYS + pd.to_timedelta(RNG.integers(20 * 3600, size=480), "s"))
+    for mixed in (
+        pd.concat([table[200:], table[:200]]),
+        pd.concat([table, table[:30]]),
+        pd.concat([table] * 2),
+        uneven.sample(frac=1, random_state=0),
+    ):
+        assert read(mixed).data.tolist() == X.tolist()
+    (as_they_stand,) = offers(pd.concat([table, table[5:6].assign(x=1.5)]), "same time in 'date', first 2019-06-06")
+    assert as_they_stand.data.tolist() == [*X, 1.5]
+
+
+def test_day_or_month_first(offers):
+    dates = pd.to_datetime(
+        {"year": 2020, "month": RNG.integers(1, 13, 40), "day": RNG.integers(1, 13, 40)}
+    ).drop_duplicates()
+    table = pd.DataFrame({"date": dates.dt.strftime("%d/%m/%Y"), "x": X[: len(dates)]})
+    day_first, month_first = offers(table, "day or the month first")
+    assert (
+        day_first.data.compressed().tolist()
+        == table.x[dates.sort_values().index].tolist()
+        != month_first.data.compressed().tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pd.DataFrame(X.reshape(-1, 12), pd.Index(range(1980, 2020), name="Year"), NAMES).assign(
+            **{"J-D": 1.5, "DJF": 2.5}
+        ),
+        pd.DataFrame(
+            X.reshape(-1, 12),
+            pd.Index(range(1980, 2020), name="YEAR"),
+            ["DJF", "JFM", "FMA", "MAM", "AMJ", "MJJ", "JJA", "JAS", "ASO", "SON", "OND", "NDJ"],
+        ),
+        pd.DataFrame(X.reshape(-1, 12).T, pd.Index(NAMES, name="Month"), range(1980, 2020)),
+        pd.DataFrame(X.reshape(-1, 4), pd.Index(range(1900, 2020), name="year"), ["Q1", "Q2", "Q3", "Q4"]),
+        pd.DataFrame(X.reshape(-1, 24), DAYS[:20].rename("date"), [f"{hour:02d}:00" for hour in range(24)]),
+        pd.Series(
+            X[:457],
+            pd.MultiIndex.from_arrays(
+                [DAYS.year[:457], DAYS.month[:457], DAYS.day[:457]], names=["year", "month", None]
+            ),
+        ).unstack(),
+    ],
+    ids=["summaries", "seasons", "months down", "quarters", "hours", "days"],
+)
+def test_rows_that_are_periods_of_one_series(read, table):
+    data = read(table.to_csv()).data
+    assert np.ma.compressed(data).tolist() == data[: table.count().sum()].tolist() == X[: table.count().sum()].tolist()
+
+
+def test_years_by_month_without_a_header_and_of_several_stations(read):
+    rows = [f"{1980 + i} " + " ".join(f"{x:7.2f}" for x in row) for i, row in enumerate(X.reshape(-1, 12))]
+    text = "\n".join([" 1980 2019", *rows[:-1], rows[-1][:-32], " -99.99", "Made from invented numbers, 2020"])
+    assert read(text).data.tolist() == [*X[:-4], *[None] * 4]
+    table = pd.DataFrame(X.reshape(-1, 12), columns=NAMES).assign(
+        place=np.repeat(["A", "B"], 20), Year=np.tile(range(1980, 2000), 2)
+    )
+    assert lists(read(table[["place", "Year", *NAMES]])) == X.reshape(2, -1).tolist()
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [MONTHS[6:30].strftime("%b.%y"), range(15, 39), [f"a{i}" for i in range(24)], [f"V{i}" for i in range(1, 25)]],
+    ids=str,
+)
+@pytest.mark.parametrize("coded", [False, True])
+def test_sequences_among_covariates(read, steps, coded):
+    states = np.unique(STATES, return_inverse=True)[1].reshape(STATES.shape) if coded else STATES
+    before = pd.DataFrame(
+        {"id": range(1, 61), "male": RNG.choice(["yes", "no"], 60), "born": RNG.integers(1940, 1960, 60)}
+    )
+    table = pd.concat([before, pd.DataFrame(states, columns=steps)], axis=1).assign(
+        weight=X[:60], group=["a", "b"] * 30
+    )
+    for recording in (read(table), read(table, column=f"{steps[0]}:{steps[-1]}"), cx.read(table)):
+        assert lists(recording) == states.tolist()
+        assert recording.groups.tolist() == ["a", "b"] * 30
+
+
+def test_rows_of_unequal_length_and_rows_that_are_channels(read):
+    table = pd.DataFrame(
+        np.where(np.arange(24) < [[24], [9], [20]], STATES[:3], ""), columns=[f"t{i}" for i in range(24)]
+    )
+    assert list(map(len, read(table).data)) == [24, 9, 20]
+    text = "\n".join(",".join([name, *map(str, row)]) for name, row in zip("ab", X.reshape(2, -1), strict=True))
+    assert read(text, rows="channels").channels().to_numpy().T.tolist() == X.reshape(2, -1).tolist()
+
+
+def test_channels_are_not_taken_for_steps(read, offers):
+    spins = np.cumsum(RNG.random((400, 12)) < 0.1, axis=0) % 2
+    for table in (
+        pd.DataFrame(spins).add_prefix("s"),
+        pd.DataFrame(X.reshape(-1, 6)).add_prefix("T").assign(time=DAYS[:80]),
+    ):
+        assert read(table).channels().shape == (len(table), 12 if "s0" in table else 6)
+    as_trials, as_channels = offers(
+        pd.DataFrame(np.unique(STATES, return_inverse=True)[1].reshape(60, 24)).add_prefix("x"),
+        "along its rows",
+    )
+    assert (len(as_trials.data), as_channels.channels().shape) == (60, (60, 24))
+
+
+def test_subjects_sessions_and_groups(read):
+    index = pd.MultiIndex.from_product([range(6), ["am", "pm"], range(40)], names=["who", "visit kind", "epoch"])
+    table = (
+        pd.DataFrame({"x": X}, index)
+        .reset_index()
+        .assign(arm=np.repeat(["drug", "none"], 240), age=np.repeat(RNG.integers(20, 60, 6), 80))
+    )
+    for rows in (table, table.sort_values("epoch", kind="stable")):
+        recording = read(rows)
+        assert lists(recording) == X.reshape(12, 40).tolist()
+        assert recording.groups.tolist() == ["drug"] * 6 + ["none"] * 6
+    assert read(table, column="x", time=(), trial=()).data.tolist() == X.tolist()
+
+
+def test_subjects_with_no_time(read):
+    for column in (np.repeat(["Oslo", "Rome"], 240), np.repeat(["b", "a"], 240)):
+        assert lists(read(pd.DataFrame({"where": column, "x": X}))) == X.reshape(2, -1).tolist()
+    assert lists(read(pd.DataFrame({"subject": [1, 2] * 240, "x": X}))) == X.reshape(-1, 2).T.tolist()
+    merged = pd.DataFrame({"subject": ["a", *[""] * 239, "b", *[""] * 239], "t": np.tile(range(240), 2), "x": X})
+    assert lists(read(merged)) == X.reshape(2, -1).tolist()
+
+
+def test_variables_in_a_long_table_are_channels(read):
+    table = pd.DataFrame({"date": DAYS[:240].repeat(2), "variable": ["rain", "wind"] * 240, "value": X}).drop(4)
+    np.testing.assert_array_equal(
+        read(table).data[["rain", "wind"]], np.where(np.arange(480) == 4, np.nan, X).reshape(-1, 2)
+    )
+
+
+def test_unevenly_timed_series_that_may_be_several(read, offers):
+    table = pd.DataFrame({"t": RNG.exponential(size=480).cumsum(), "probe": RNG.choice(["in", "out"], 480)})
+    table["x"] = RNG.normal(size=480) + 9 * (table.probe == "in")
+    each, one = offers(table, "may mix several series")
+    assert (len(each.data), len(one.data)) == (2, 480)
+
+
+def bouts():
+    birds = []
+    for bird in ("b1", "b2"):
+        edges = RNG.exponential(3, 101).cumsum().round(3)
+        birds.append(
+            pd.DataFrame(
+                {
+                    "Start": edges[:-1],
+                    "Stop": edges[1:],
+                    "Subject": bird,
+                    "Behavior": RNG.choice(["peck", "walk", "sing"], 100),
+                }
+            )
+        )
+    return pd.concat(birds), [bird.Behavior.tolist() for bird in birds]
+
+
+def test_bouts_count_once(read, offers):
+    table, expected = bouts()
+    marks = table.melt(["Subject", "Behavior"], ["Stop", "Start"], "Status", "Time").sort_values("Time", kind="stable")
+    for rows in (table, table.assign(Duration=table.Stop - table.Start), marks, marks[::-1]):
+        assert sorted(lists(read(rows))) == sorted(expected)
+    assert sorted(lists(offers(marks.rename(columns={"Subject": "which"}), "may mix")[0])) == sorted(expected)
+
+
+def test_a_log_with_details_and_ties(read):
+    cases = [["open", *RNG.choice(["pay", "remind"], 2), "close"] for _ in range(50)]
+    days = pd.Timestamp("2020") + pd.to_timedelta(np.cumsum(RNG.choice([0, 1, 1, 30], (50, 4)), axis=1).ravel(), "D")
+    table = pd.DataFrame(
+        {"amount": X[:200], "user": RNG.integers(5, size=200), "case:concept:name": np.repeat(range(50), 4)}
+    )
+    assert lists(read(table.assign(**{"concept:name": np.ravel(cases), "time:timestamp": days}))) == cases
+
+
+def spikes():
+    trains = [
+        (unit, trial, t) for unit in (2, 10, 7) for trial in range(4) for t in np.sort(RNG.random(40) * 5).round(4)
+    ]
+    table = pd.DataFrame(trains, columns=["unit", "trial", "time"])
+    edges = np.arange(0, 5.01, 0.25) - 1e-9
+    return table, [
+        [np.histogram(table.time[(table.unit == u) & (table.trial == k)], edges)[0].tolist() for u in (2, 7, 10)]
+        for k in range(4)
+    ]
+
+
+def test_spikes_by_unit_and_trial(read, offers):
+    table, expected = spikes()
+    for rows in (
+        table,
+        table.sort_values(["trial", "time"]),
+        table.rename(columns={"unit": "Neuron ID", "time": "spike_time_s"}),
+        table.drop(columns="trial"),
+    ):
+        assert read(rows).kind == "events"
+        recording = read(rows, bin=0.25)
+        assert [trial.T.to_numpy().tolist() for trial in recording.data] == expected
+        assert (list(recording.data[0]), recording.times[0][:2].tolist()) == (["2", "7", "10"], [0, 0.25])
+    one = table[table.trial == 0].drop(columns="trial").sort_values("time")
+    trains, trials, symbols = offers(one.to_csv(index=False, header=False), "whose event each row is")
+    assert (trains.data.sum().tolist(), len(trials.data), symbols.data.tolist()) == ([40] * 3, 3, one.unit.tolist())
+    assert read(one, flags="--unit none --as events").data.sum() == 120
+
+
+def test_trials_of_events_that_follow_one_another_have_their_own_bins(read):
+    table = spikes()[0].query("unit == 2").drop(columns="unit")
+    assert list(map(len, read(table.assign(time=table.time + 100 * table.trial), bin=1).data)) == [5] * 4
+
+
+def test_dated_events(read, offers):
+    seconds = RNG.exponential(600, 300).cumsum().round()
+    table = pd.DataFrame(
+        {
+            "time": pd.Timestamp("2020") + pd.to_timedelta(seconds, "s"),
+            "depth": X[:300],
+            "lat": X[1:301],
+            "mag": X[2:302],
+        }
+    )
+    expected = cx.bin_events(seconds, 60).tolist()
+    parts = pd.DataFrame(
+        {part: getattr(table.time.dt, part) for part in ("year", "month", "day", "hour", "minute", "second")}
+    )
+    for recording in (read(table[::-1], column="time", bin=60), read(table[["time"]], bin=60), read(parts, bin=60)):
+        assert (recording.data.tolist(), recording.step) == (expected, (60, "second"))
+    events, sizes = offers(table[::-1], "catalogue")
+    assert (events.data.sum(), sizes.data.tolist()) == (300, table.mag.tolist())
+
+
+def test_a_total_against_time_is_no_list_of_events(read):
+    total = np.abs(X - 300).cumsum()
+    assert read(pd.DataFrame({"time": np.arange(480) / 2, "distance": total})).kind == "measurements"
+    assert read(pd.Series(total, name="x").to_csv()).kind == "events"
+
+
+def test_several_columns_and_a_layout_for_another_file(read):
+    table = pd.DataFrame({"date": DAYS, "a": X, "b": -X, "c": 2 * X}).drop(3)
+    recording = read(table, column=["C", "a"])
+    assert (list(recording.data), recording.data.shape) == (["c", "a"], (480, 2))
+    assert read(table[:100], layout=recording.layout, column="b").data.tolist() == [*-X[:3], None, *-X[4:101]]
