@@ -1,6 +1,7 @@
 import re
 import shlex
 
+import numpy as np
 import pytest
 
 import cxkit as cx
@@ -32,3 +33,9 @@ def offers(read):
         return [read(content, name, flags) for flags in re.findall(r"(?:Give|, or) (--.*?) \(", str(refusal.value))]
 
     return follow
+
+
+@pytest.fixture(autouse=True)
+def same_draws_in_any_order(request):
+    if rng := getattr(request.module, "RNG", None):
+        rng.bit_generator.state = np.random.PCG64(1).state

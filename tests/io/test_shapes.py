@@ -122,9 +122,9 @@ def test_day_or_month_first(offers):
     table = pd.DataFrame({"date": dates.dt.strftime("%d/%m/%Y"), "x": X[: len(dates)]})
     day_first, month_first = offers(table, "day or the month first")
     assert (
-        day_first.data.compressed().tolist()
+        np.ma.compressed(day_first.data).tolist()
         == table.x[dates.sort_values().index].tolist()
-        != month_first.data.compressed().tolist()
+        != np.ma.compressed(month_first.data).tolist()
     )
 
 

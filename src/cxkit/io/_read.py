@@ -49,12 +49,12 @@ def read(path: FilePath | Series, *, layout: Layout | None = None, **options: Un
     Examples
     --------
     >>> import pandas as pd
-    >>> log = pd.DataFrame({"who": list("abab"), "day": [1, 1, 2, 2], "mood": ["up", "down", "up", "up"]})
-    >>> recording = read(log, column="mood", trial="who")
+    >>> log = pd.DataFrame({"who": list("ababab"), "day": [1, 1, 2, 2, 3, 3], "move": list("LRLLRL")})
+    >>> recording = read(log, column="move", trial="who")
     >>> [trial.tolist() for trial in recording.data]
-    [['up', 'up'], ['down', 'up']]
+    [['L', 'L', 'R'], ['R', 'L', 'L']]
     >>> recording.layout.flags
-    '--column mood --time day --trial who --as symbols'
+    '--column move --time day --trial who --as symbols'
     """
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     layout = replace(layout or Layout(), **given)

@@ -18,7 +18,7 @@ from cxkit.io._cells.column import Column
 from cxkit.io._cells.dates import DAY, is_date, is_time_of_day, month_number
 from cxkit.io._cells.missing import find_codes
 from cxkit.io._layout import Layout, ambiguous
-from cxkit.io._proposal.clock import HEAD, find_time, is_row_number
+from cxkit.io._proposal.clock import HEAD, find_time, is_counter, is_row_number
 from cxkit.io._table import Table
 
 #: Fewer columns than this are steps only if their names are times.
@@ -52,10 +52,17 @@ def find_across(
     steps = _by_name(candidates) if table.headed else None
     if chosen or layout.rows:
         columns = (
-            chosen or (steps or _by_content(free) or Steps([c for c in free if not _names_rows(c)] or free, "")).columns
+            chosen
+            or (
+                steps or _by_content(free, headed=False) or Steps([c for c in free if not _names_rows(c)] or free, "")
+            ).columns
         )
         steps = Steps(columns, steps.named if steps else "")
-    elif not (steps := steps or _after_year(table, free) or (_by_content(free) if table.source == "text" else None)):
+    elif not (
+        steps := steps
+        or _after_year(table, free)
+        or (_by_content(free, headed=table.headed) if table.source == "text" else None)
+    ):
         return "samples", [], []
     rest = [column for column in free if column not in steps.columns]
     time = table.find(layout.time) if layout.time is not None else _row_time(steps, rest, layout)
@@ -141,11 +148,12 @@ def _after_year(table: Table, columns: list[Column]) -> Steps | None:
     return Steps(numeric[:12], "months")
 
 
-def _by_content(columns: list[Column]) -> Steps | None:
-    """The longest stretch of columns that draw on the same few labels; or else all the columns of fractions."""
-    if all(column.numbers is not None and not column.is_whole for column in columns[1:]):
-        alike = columns[int(_names_rows(columns[0]) or columns[0].is_whole) :]
-        return Steps(alike, "") if len(alike) >= _FEWEST_STEPS else None
+def _by_content(columns: list[Column], *, headed: bool) -> Steps | None:
+    """The longest stretch of columns that draw on the same few labels; or else all the unnamed fractions."""
+    is_fractional = [column.numbers is not None and not column.is_whole for column in columns]
+    if all(is_fractional[1:]) and len(columns) >= _FEWEST_STEPS:
+        alike = columns if is_fractional[0] and not is_counter(columns[0]) else columns[1:]
+        return None if headed or len(alike) < _FEWEST_STEPS else Steps(alike, "")
     stretches: list[list[Column]] = [[]]
     seen: set[str] = set()
     for column in columns:
@@ -158,15 +166,16 @@ def _by_content(columns: list[Column]) -> Steps | None:
             stretches[-1].append(column)
             seen |= labels
     best = max(stretches, key=len)
-    return Steps(best, "") if len(best) >= _FEWEST_STEPS else None
+    # Names that do not count up more often belong to variables, such as answers of yes or no.
+    return Steps(best, "") if len(best) >= _FEWEST_STEPS * (4 if headed else 1) else None
 
 
 def _names_rows(column: Column) -> bool:
     """Whether a column identifies each row as a subject or a case."""
     named = names.trial_rank(column.name) is not None
-    return (named and (column.is_words or column.is_whole)) or (
-        column.is_words and column.n_distinct == len(column) > 4
-    )
+    if named and (column.is_words or column.is_whole):
+        return column.n_distinct > len(column) / 10  # a subject may have some sessions, but not a row for each moment
+    return column.is_words and column.n_distinct == len(column) > 4
 
 
 def _are_periods(steps: Steps, time: list[Column], layout: Layout) -> bool:
