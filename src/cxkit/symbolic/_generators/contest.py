@@ -50,7 +50,7 @@ def best_model(search: Search, data: Data, widest: int, largest_machine: float) 
 
     if not matches(path[0].cost, rival_cost, FAR_BEHIND) and machine_is_small_enough():
         return machine.won(refitted_machine())
-    small, cooling = search.cooled(search.shrunk(path))
+    small, final = search.finished(search.shrunk(path), data)
     hidden = _entry_of(search, small)
     if machine.n_states <= hidden.n_states:
         machine_wins = matches(rival_cost, hidden.cost)
@@ -58,15 +58,15 @@ def best_model(search: Search, data: Data, widest: int, largest_machine: float) 
         machine_wins = not matches(hidden.cost, rival_cost)
     if machine_wins and machine_is_small_enough():
         return machine.won(refitted_machine())
-    return hidden.won(draft_evidence(search.refitted(small, cooling, data), data))
+    return hidden.won(draft_evidence(final, data))
 
 
 def model_of_size(search: Search, data: Data, widest: int, n_states: int) -> tuple[Evidence, float]:
     """Here the machine can only be a start."""
     machine = _machine_entry(search, partial(_machine, seed_word(search.rng), search.threads))
     wide = _wide(search, machine, widest, math.inf)[0]
-    sized, cooling = search.cooled(search.resized(wide, n_states))
-    return _entry_of(search, sized).won(draft_evidence(search.refitted(sized, cooling, data), data))
+    sized, final = search.finished(search.resized(wide, n_states), data)
+    return _entry_of(search, sized).won(draft_evidence(final, data))
 
 
 def _wide(search: Search, machine: Entry, widest: int, rival_cost: float) -> list[Candidate]:

@@ -8,7 +8,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from cxkit.symbolic._generators.drafts import Draft
 from cxkit.symbolic._generators.streams import Stream
 from cxkit.symbolic._generators.training import RATE, Data, Job
 
-Result = TypeVar("Result")
 #: What makes a draft better.
 Move = Callable[[Job, Draft], Draft]
 
@@ -47,6 +46,13 @@ COOLING: tuple[Move, ...] = (partial(Job.trained, rate=RATE / 3), partial(Job.tr
 class Fold(NamedTuple):
     training: Data
     held_out: Data
+
+
+class Task(NamedTuple):
+    draft: Draft
+    move: Move
+    training: Data
+    held_out: Data | None = None
 
 
 class Candidate(NamedTuple):
@@ -91,30 +97,11 @@ class Search:
         self.costs: dict[int, float] = {}
         self._progress = iter(progress(itertools.count(), "fitting generators"))
 
-    def run(self, tasks: Sequence[tuple[Data, Callable[[Job], Result]]]) -> list[Result]:
-        """Each function on its data. Each has a seed of its own, so the results do not depend on the threads."""
-        next(self._progress)
-        seeds = spawn(self.rng, len(tasks))
-
-        def run_one(i: int, stop: Array) -> Result:
-            data, function = tasks[i]
-            return function(Job(data, np.random.default_rng(seeds[i]), stop))
-
-        return run_stoppable(run_one, range(len(tasks)), self.threads, 0, "fitting")
-
     def moved(self, *entries: tuple[Candidate, Move]) -> list[Candidate]:
         """Each candidate after its move."""
-        tasks = [
-            (fold.training, partial(_moved_and_scored, move, draft, fold.held_out))
-            for candidate, move in entries
-            for draft, fold in zip(candidate.drafts, self.folds, strict=True)
-        ]
-        results, found = iter(self.run(tasks)), []
-        for _ in entries:
-            drafts, costs = zip(*itertools.islice(results, len(self.folds)), strict=True)
-            found.append(candidate := Candidate(drafts, sum(costs)))
-            self.costs[candidate.n_states] = min(candidate.cost, self.costs.get(candidate.n_states, math.inf))
-        return found
+        results = self._run([task for candidate, move in entries for task in self._tasks(candidate, move)])
+        n_folds = len(self.folds)
+        return [self._candidate(results[i : i + n_folds]) for i in range(0, len(results), n_folds)]
 
     def converged(self, narrower: Candidate, *moves: Move) -> list[Candidate]:
         """The result of each move, trained on while the best of them gains or another is catching up."""
@@ -131,25 +118,21 @@ class Search:
         return found
 
     def grown(self, widest: int, rival_cost: float) -> list[Candidate]:
-        """The best wide candidate, and after it a smaller one if it was made on the way."""
-        path = [self._memoryless()]
-        try_tied = True
+        """The best wide candidate, and after it a smaller one that matches it, if that was made on the way."""
+        best, try_tied = self._memoryless(), True
         for width in sorted({min(width, widest) for width in WIDTHS}):
-            best = path[0]
             second = partial(Job.restarted, n=width, tied=True) if try_tied else partial(Job.split, n=width)
             found = self.converged(best, partial(Job.restarted, n=width, tied=False), second)
-            wider, is_first = cheapest(found), best.n_states == 1
-            if not is_first and matches(best.cost, wider.cost):
+            narrower, best = best, cheapest(found)
+            if narrower.n_states > 1 and matches(narrower.cost, best.cost):
+                return [narrower]
+            if width == widest or best.cost - OUT_OF_REACH * (narrower.cost - best.cost) > rival_cost:
                 break
-            path = [wider]
-            gain = best.cost - wider.cost
-            if width == widest or wider.cost - OUT_OF_REACH * gain > rival_cost:
-                break
-            path.append(self.merged(wider, width * 3 // 4))
-            if matches(path[1].cost, wider.cost, 0.5):
-                break
-            try_tied &= found[1].cost < (1 + HOPELESS) * wider.cost
-        return path
+            smaller = self.merged(best, max(narrower.n_states, width // 2))
+            if matches(smaller.cost, best.cost):
+                return [best, smaller]
+            try_tied &= found[1].cost < (1 + HOPELESS) * best.cost
+        return [best]
 
     def shrunk(self, path: list[Candidate]) -> Candidate:
         """Merge a quarter of the states at a time until that clearly loses, then bisect."""
@@ -180,31 +163,42 @@ class Search:
         moves = partial(Job.merged, n=n), partial(Job.merged_otherwise, n=n)
         return cheapest(self.moved(*((current, move) for move in moves)))
 
-    def cooled(self, hot: Candidate) -> tuple[Candidate, Sequence[Move]]:
-        """The candidate after the moves of COOLING that gain, and those moves."""
-        for done, move in enumerate(COOLING):
-            (cooler,) = self.moved((hot, move))
-            if cooler.cost > hot.cost:
-                return hot, COOLING[:done]
-            hot = cooler
-        return hot, COOLING
+    def finished(self, found: Candidate, everything: Data) -> tuple[Candidate, Draft]:
+        """The candidate after the moves of COOLING that gain, and its best draft after those on `everything`.
 
-    def refitted(self, found: Candidate, cooling: Sequence[Move], data: Data) -> Draft:
-        """The best of the folds' drafts, trained on all the `data`."""
-
-        def refit(job: Job) -> Draft:
-            draft = job.trained(min(found.drafts, key=data.code_length))
-            for move in cooling:
-                draft = move(job, draft)
-            return draft
-
-        return self.run([(data, refit)])[0]
+        That draft is first trained on the data that it has not seen. So it stays one move behind, and runs alongside.
+        """
+        final = min(found.drafts, key=everything.code_length) if len(self.folds) > 1 else found.drafts[0]
+        accepted: Move = Job.trained
+        for move in COOLING:
+            (final, _), *results = self._run([Task(final, accepted, everything), *self._tasks(found, move)])
+            cooler = self._candidate(results)
+            if cooler.cost > found.cost:
+                return found, final
+            found, accepted = cooler, move
+        return found, self._run([Task(final, accepted, everything)])[0][0]
 
     def _memoryless(self) -> Candidate:
         drafts = [Draft(fold.training.frequencies[:, None, None], np.ones(1), np.ones(1)) for fold in self.folds]
         return self.moved((Candidate(drafts), lambda _, draft: draft))[0]
 
+    def _tasks(self, candidate: Candidate, move: Move) -> list[Task]:
+        return [Task(draft, move, *fold) for draft, fold in zip(candidate.drafts, self.folds, strict=True)]
 
-def _moved_and_scored(move: Move, draft: Draft, held_out: Data, job: Job) -> tuple[Draft, float]:
-    draft = move(job, draft)
-    return draft, held_out.code_length(draft)
+    def _run(self, tasks: list[Task]) -> list[tuple[Draft, float]]:
+        """Each task's draft and its held-out cost. Each has a seed of its own, so the threads change nothing."""
+        next(self._progress)
+        seeds = spawn(self.rng, len(tasks))
+
+        def run_one(i: int, stop: Array) -> tuple[Draft, float]:
+            draft, move, training, held_out = tasks[i]
+            draft = move(Job(training, np.random.default_rng(seeds[i]), stop), draft)
+            return draft, held_out.code_length(draft) if held_out else math.nan
+
+        return run_stoppable(run_one, range(len(tasks)), self.threads, 0, "fitting")
+
+    def _candidate(self, results: Sequence[tuple[Draft, float]]) -> Candidate:
+        drafts, costs = zip(*results, strict=True)
+        candidate = Candidate(drafts, sum(costs))
+        self.costs[candidate.n_states] = min(candidate.cost, self.costs.get(candidate.n_states, math.inf))
+        return candidate
