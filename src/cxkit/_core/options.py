@@ -47,10 +47,16 @@ def time_span(value: Any, name: str) -> float:
     return real(value, name, above=1e-100, below=1e100)
 
 
-def probability(value: Any, name: str) -> float:
-    if not 0 <= real(value, name) <= 1:
-        raise ValueError(f"{name} must be from 0 to 1, not {value}")
+def within(value: Any, name: str, least: float, most: float = math.inf) -> float:
+    """As `real`, for a range that includes its ends."""
+    if not least <= real(value, name) <= most:
+        allowed = f"at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
+        raise ValueError(f"{name} must be {allowed}, not {value}")
     return float(value)
+
+
+def probability(value: Any, name: str) -> float:
+    return within(value, name, 0, 1)
 
 
 def choice(value: Any, name: str, allowed: Collection[Any]) -> None:

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cxkit._core.data.arrays import read_only
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, DataFrame
-from cxkit.agents._input import check_all, head_count, read_only
+from cxkit.agents._input import as_rows, head_count
 from cxkit.agents._tables import from_attributes
 
 
@@ -84,12 +85,12 @@ class Columns:
 
     def spawn(self, parents: Any, /, **changes: Any) -> None:
         """Adds a copy of each of `parents`, a mask or row numbers, with these changes."""
-        rows = self._rows(parents, "parents")
+        rows = as_rows(np.atleast_1d(parents), "parents", len(self))
         self._append(len(rows), {name: column[rows] for name, column in vars(self).items()} | changes)
 
     def remove(self, which: Any) -> None:
         """Removes agents, given as a mask or as row numbers."""
-        if len(rows := self._rows(which, "which")):
+        if len(rows := as_rows(np.atleast_1d(which), "which", len(self))):
             staying = np.ones(len(self), bool)
             staying[rows] = False
             kept = np.flatnonzero(staying)
@@ -103,15 +104,6 @@ class Columns:
     def _check_names(self, names: Any) -> None:
         if unknown := [name for name in names if name not in vars(self)]:
             raise ValueError(f"there is no column {unknown[0]!r}, only {', '.join(vars(self))}")
-
-    def _rows(self, which: Any, name: str) -> Array:
-        rows = np.atleast_1d(which)
-        if rows.dtype.kind == "b" and rows.shape == (len(self),):
-            return np.flatnonzero(rows)
-        if rows.ndim > 1 or (rows.size and rows.dtype.kind not in "iu"):
-            raise ValueError(f"{name} must be row numbers, or a mask of length {len(self):,}")
-        check_all((rows >= 0) & (rows < len(self)), rows, name, f"row numbers below {len(self):,}")
-        return rows.astype(np.int64)
 
     def _append(self, n: int, given: dict[str, Any]) -> None:
         head_count(len(self) + n, "the number of agents")

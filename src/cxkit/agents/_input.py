@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.arrays import numeric_array, read_only
 from cxkit._core.options import whole
 from cxkit._core.types import Array
 
@@ -29,6 +29,16 @@ def check_all(good: Array, values: Array, name: str, rule: str) -> None:
         raise ValueError(f"{name} must be {rule}, but has {values[row].tolist()} at position {row}")
 
 
+def as_rows(which: Array, name: str, n: int) -> Array:
+    """The row numbers of some of n agents, which are given as those or as a mask."""
+    if which.dtype.kind == "b" and which.shape == (n,):
+        return np.flatnonzero(which)
+    if which.ndim != 1 or (which.size and which.dtype.kind not in "iu"):
+        raise ValueError(f"{name} must be row numbers, or a mask of length {n:,}")
+    check_all((which >= 0) & (which < n), which, name, f"row numbers below {n:,}")
+    return which.astype(np.int64)
+
+
 def for_each(values: Any, name: str, n: int) -> Array:
     """A read-only copy of one finite number for each of n agents, or of a single one that they share."""
     array = numeric_array(values, name)
@@ -37,12 +47,6 @@ def for_each(values: Any, name: str, n: int) -> Array:
     array = np.array(array, np.float64, ndmin=1)
     check_all(np.isfinite(array), array, name, "finite")
     return read_only(array)
-
-
-def read_only(array: Array) -> Array:
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def wrapping(periodic: Any, dimensions: int) -> tuple[bool, ...]:

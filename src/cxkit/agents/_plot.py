@@ -98,8 +98,7 @@ def _points(space: Outline, positions: Array, ax: Axes) -> Array:
     places = _spring_layout(links.shape[0], links.row, links.col)
     lines: Any = np.stack([places[links.row], places[links.col]], axis=1)[:: links.nnz // MAX_LINES + 1]
     ax.add_collection(LineCollection(lines, colors=style.GREY, linewidths=0.4, alpha=0.5, zorder=1))
-    points: Array = places[positions]
-    return points
+    return np.asarray(places[positions])
 
 
 def _spring_layout(n: int, sources: Array, targets: Array) -> Array:

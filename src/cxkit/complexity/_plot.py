@@ -6,7 +6,6 @@ import numpy as np
 
 from cxkit._core.options import whole
 from cxkit._core.results import style
-from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, Axes
 
 
@@ -33,7 +32,7 @@ def plot_field(
     ax = style.axes(ax, (6.4, 5.2))
     extent = (left, left + width, top + height, top)
     image = ax.imshow(picture, cmap="magma_r", extent=extent, aspect="equal" if title else "auto")
-    ax.figure.colorbar(image, ax=ax, label=f"local complexity ({unit_name(base)})")
+    ax.figure.colorbar(image, ax=ax, label=f"local complexity ({style.unit_name(base)})")
     ax.set(**({"title": title[2:]} if title else {"xlabel": sites, "ylabel": "time"}))
     return ax
 
@@ -43,24 +42,13 @@ def plot_curve(times: Array, curve: Array, base: float, ax: Axes | None, **line:
     if "c" not in line:
         line.setdefault("color", style.PALETTE[len(ax.lines) % len(style.PALETTE)])
     ax.plot(times, curve, **line)
-    ax.set(xlabel="time", ylabel=f"complexity ({unit_name(base)})")
-    if "label" in line:
-        ax.legend(frameon=False)
-    return ax
-
-
-def counting_axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
-    """Axes with whole numbers along x."""
-    ax = style.axes(ax)
-    ax.locator_params(axis="x", integer=True)
-    ax.set(xlabel=xlabel, ylabel=ylabel)
-    return ax
+    return style.labelled(ax, "time", f"complexity ({style.unit_name(base)})")
 
 
 def plot_dissimilarity(matrix: Array, scales: tuple[int, ...], base: float, ax: Axes | None) -> Axes:
     ax = style.axes(ax, (5.2, 4.0))
     image = ax.imshow(matrix, cmap="magma_r", vmin=0)
-    ax.figure.colorbar(image, ax=ax, label=f"Jensen-Shannon divergence ({unit_name(base)})")
+    ax.figure.colorbar(image, ax=ax, label=f"Jensen-Shannon divergence ({style.unit_name(base)})")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_ticks(range(len(scales)), map(str, scales))
         axis.set_label_text("scale")
@@ -79,6 +67,6 @@ def plot_flows(nodes: list[Any], flows: dict[tuple[Any, Any], float], base: floa
     for node, (x, y) in places.items():
         box = {"boxstyle": "round,pad=0.5", "facecolor": style.PALE, "edgecolor": style.INK}
         ax.text(x, y, style.shorten(node), ha="center", va="center", bbox=box, parse_math=False)
-    ax.set(xlim=(-1.2, 1.2), ylim=(-1.2, 1.2), aspect="equal", title=f"information flow ({unit_name(base)})")
+    ax.set(xlim=(-1.2, 1.2), ylim=(-1.2, 1.2), aspect="equal", title=f"information flow ({style.unit_name(base)})")
     ax.set_axis_off()
     return ax

@@ -97,18 +97,13 @@ def recurrences(picture: Array, span: int, ax: Axes | None) -> Axes:
     ax, ends = style.axes(ax, (5.0, 5.0)), (-0.5, span - 0.5)
     darkest = np.quantile(picture[picture > 0], 0.95)
     ax.imshow(picture, cmap="Greys", origin="lower", extent=(*ends, *ends), vmin=0, vmax=darkest)
-    ax.set(xlabel="sample", ylabel="sample")
-    return ax
+    return style.labelled(ax, "sample", "sample")
 
 
 def _steps(x: Array, y: Array, xlabel: str, ylabel: str, ax: Axes | None) -> Axes:
-    from matplotlib.ticker import MaxNLocator
-
-    ax = style.axes(ax)
+    ax = style.counting_axes(ax)
     ax.plot(x, y, ".-", color=style.BLUE)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel=xlabel, ylabel=ylabel)
-    return ax
+    return style.labelled(ax, xlabel, ylabel)
 
 
 def _annotated(ax: Axes, fit_range: Interval | None, reason: str | None, **legend: Any) -> Axes:

@@ -96,17 +96,9 @@ def reconstruct(signal: Measured, dimension: int | None, delay: int | None, thei
     smooth = _smoothed(signal, scale)
     _check_recurrent(smooth, scale)
     tried = tuple(m for m in DIMENSIONS if m * signal.width <= DIMENSIONS[-1] or m <= LEAST_DIMENSIONS)
-    return Reconstruction(
-        smooth,
-        signal,
-        crowded,
-        float(spread[0]) if len(spread) == 1 and not crowded else 1.0,
-        resolution,
-        scale,
-        delay or scale,
-        tried if dimension is None else (dimension,),
-        theiler,
-    )
+    dimensions = tried if dimension is None else (dimension,)
+    unit = float(spread[0]) if len(spread) == 1 and not crowded else 1.0
+    return Reconstruction(smooth, signal, crowded, unit, resolution, scale, delay or scale, dimensions, theiler)
 
 
 def _check_recurrent(signal: Measured, scale: int) -> None:

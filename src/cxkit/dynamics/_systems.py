@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cx_ext.dynamics import orbits
-from cxkit._core.options import real, time_span, whole
+from cxkit._core.options import real, time_span, whole, within
 from cxkit._core.types import Array, Seed
 
 MAX_LENGTH = 10**8
@@ -21,10 +21,7 @@ def logistic(n: int, *, r: float = 4.0, start: float | None = None, rng: Seed = 
     >>> logistic(3, r=2, start=0.25).tolist()
     [0.25, 0.375, 0.46875]
     """
-    if not 0 <= real(r, "r") <= 4:
-        raise ValueError(f"r must be from 0 to 4, not {r}")
-    if start is not None and not 0 <= real(start, "start") <= 1:
-        raise ValueError(f"start must be from 0 to 1, not {start}")
+    r, start = within(r, "r", 0, 4), None if start is None else within(start, "start", 0, 1)
     skip = SETTLING_STEPS if start is None else 0
     out = np.empty(whole(n, "n", 1, MAX_LENGTH) + skip)
     orbits.logistic(np.random.default_rng(rng).uniform(0.1, 0.9) if start is None else start, r, out)

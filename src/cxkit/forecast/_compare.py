@@ -9,8 +9,11 @@ import numpy as np
 
 from cxkit import persistence
 from cxkit._core.data.arrays import is_frame
-from cxkit._core.data.series import Measured, as_observations
+from cxkit._core.data.series import Measured, as_columns, as_observations
 from cxkit._core.data.trials import Trials, recordings_of
+from cxkit._core.embedding.analogues import Library
+from cxkit._core.embedding.search import neighbors_among
+from cxkit._core.embedding.vectors import required_rows
 from cxkit._core.extras import MissingExtraError
 from cxkit._core.options import choice, real, whole
 from cxkit._core.parallel.jobs import run_jobs
@@ -22,11 +25,37 @@ from cxkit.forecast._linear.arima import arima
 from cxkit.forecast._linear.autoregressive import ar, var
 from cxkit.forecast._linear.garch import garch
 from cxkit.forecast._model import MAX_STEPS, Forecaster, training
-from cxkit.forecast._nonlinear.analogues import Analogues
 from cxkit.forecast._nonlinear.kernel import kernel_autoregression
 from cxkit.forecast._nonlinear.networks import delay_line, gamma_network, nnarmax
 from cxkit.forecast._nonlinear.reservoir import reservoir
 from cxkit.forecast._plot import plot_comparison
+
+
+class Analogues:
+    """The analogues of `cxkit.dynamics`, with a library that holds the training data alone."""
+
+    def __init__(self, x: Series) -> None:
+        chosen = Library(as_columns(x, "x", "raise"), "simplex", None, None, None, 1)
+        self.dimension, self.delay, self._k = chosen.dimension, chosen.delay, chosen.k(chosen.dimension)
+        self._signal, self._mean, self._spread, self._weigh = chosen.signal, chosen.mean, chosen.spread, chosen.weigh
+
+    def predict(self, data: Series, *, horizon: int = 1) -> Any:
+        """Where the state has a gap, persistence stands in."""
+        shape, k = (self.dimension, self.delay), self._k
+        library, signal = required_rows(self._signal, *shape, horizon, k), as_columns(data, "x", "raise")
+        forecasts = _joined(persistence.forecast(data, horizon=horizon))
+        if len(rows := signal.rows(*shape, horizon)):
+            points, now = self._signal.vectors(library, *shape), signal.vectors(rows, *shape)
+            now = (now - self._mean) / self._spread
+            partners = neighbors_among(points, now, k, 1)[1]
+            futures = self._signal.values[library[partners] + horizon, 0]
+            means = (self._weigh(points[partners] - now[:, None]) * futures).sum(axis=1)
+            forecasts[rows + horizon] = means * self._spread + self._mean
+        return signal.restore(forecasts)
+
+    def __repr__(self) -> str:
+        return f"<analogues of dimension {self.dimension} and delay {self.delay}>"
+
 
 Fit = Callable[[Series], Any]
 BASELINES: dict[str, Fit] = {
@@ -89,7 +118,7 @@ def compare(
 
     level = as_confidence_level(confidence_level)
     data, horizon = as_observations(x, "x", nan_policy), whole(horizon, "horizon", 1, MAX_STEPS)
-    column = _column(x, column, data.values.shape[1])
+    column = _column(x, column, data.width)
     fits, present = _chosen(models, data), np.flatnonzero(~np.isnan(data.values[:, column]))
     count = _tested(test, len(present))
     earlier = present[present <= present[-count] - horizon] if 2 <= count < len(present) else present[:0]
@@ -98,7 +127,7 @@ def compare(
             f"x has {len(present)} samples: too few to train on 10 and test on 2 at a horizon of {horizon}"
         )
     start = earlier[0 if max_train is None else max(len(earlier) - whole(max_train, "max_train", 10), 0)]
-    train, span = _between(data, start, earlier[-1] + 1), _between(data, start, present[-1] + 1)
+    train, span = data.between(start, earlier[-1] + 1), data.between(start, present[-1] + 1)
     training(train.values[:, column], "omit", name="the training part of x")
     naive = _joined(persistence.forecast(_given(span, column), horizon=horizon, nan_policy="omit"))
     rows = present[-count:] - start
@@ -127,7 +156,7 @@ def _column(x: Series, column: Any, width: int) -> int:
 
 def _chosen(models: Iterable[str] | Mapping[str, Fit] | None, data: Measured) -> dict[str, Fit]:
     if models is None:
-        unsuited = {"var": data.values.shape[1] == 1, "adaptive": len(data.lengths) > 1}
+        unsuited = {"var": data.width == 1, "adaptive": len(data.lengths) > 1}
         return {name: fit for name, fit in BASELINES.items() if not unsuited.get(name)}
     if isinstance(models, Mapping):
         if "persistence" in models or not all(map(callable, models.values())):
@@ -143,11 +172,6 @@ def _tested(test: int | float | None, n: int) -> int:
     if test is None:
         return min(n // 4, TESTED)
     return round(n * real(test, "test", 0, 1)) if isinstance(test, float) else whole(test, "test", 2)
-
-
-def _between(data: Measured, start: int, stop: int) -> Measured:
-    lengths = np.diff(np.cumsum(data.lengths).clip(start, stop), prepend=start)
-    return Measured(data.values[start:stop], lengths[lengths > 0])
 
 
 def _given(data: Measured, columns: int | slice) -> Series:

@@ -163,7 +163,7 @@ class Adaptive(Forecaster):
         return self._scaled(self._replayed(z, answer)[0])
 
     def _path(self, z: Measured, steps: int) -> Array:
-        if len(z.values) == 1:
+        if len(z) == 1:
             return np.full((steps, 1), np.nan)
         past = Measured(z.values[:-1])
         model = self._replayed(past, lambda _, x: x)[1]
@@ -183,7 +183,7 @@ def _fitted(fit: Callable[..., Forecaster], x: Array) -> Forecaster:
 
 def _column(x: Series, nan_policy: NanPolicy) -> Array:
     data = as_observations(x, "x", nan_policy)
-    if len(data.lengths) > 1 or data.values.shape[1] > 1:
+    if len(data.lengths) > 1 or data.width > 1:
         raise ValueError("a stream is one series, without trials or further columns; follow each on its own")
     return data.values[:, 0]
 

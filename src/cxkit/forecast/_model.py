@@ -29,7 +29,7 @@ class Units(NamedTuple):
 def training(x: Series, nan_policy: NanPolicy, *, table: bool = False, name: str = "x") -> tuple[Measured, Units]:
     """The data with mean 0 and variance 1, in which all models are fitted."""
     data = as_observations(x, name, nan_policy)
-    width = data.values.shape[1]
+    width = data.width
     if width > 1 and not table:
         raise ValueError(f"{name} has {width} columns, but must be one series; choose a column, or use forecast.var")
     units = Units(*np.empty((3, width)))
@@ -48,7 +48,7 @@ def training(x: Series, nan_policy: NanPolicy, *, table: bool = False, name: str
 
 def unbroken(z: Measured) -> Array:
     """How many samples come just before each one, back to a gap or the start of its trial."""
-    rows = np.arange(len(z.values))
+    rows = np.arange(len(z))
     first = rows - z.positions
     first[1:] = np.where(np.isnan(z.values[:-1]).any(axis=1), rows[1:], first[1:])
     return np.asarray(rows - np.maximum.accumulate(first))
@@ -99,7 +99,7 @@ class Forecaster(ABC):
     def predict(self, data: Series, *, horizon: int = 1, nan_policy: NanPolicy = "raise") -> Any:
         """Each sample's forecast from the samples at least `horizon` before it, in the shape of `data`."""
         z = self._read(data, "data", nan_policy)
-        horizon = min(whole(horizon, "horizon", 1), int(z.lengths.max()) + 1)
+        horizon = min(whole(horizon, "horizon", 1), z.longest + 1)
         means = self._ahead(z, horizon)
         if np.isnan(means).any():
             last, weight = self._stand_in(z)
@@ -137,8 +137,8 @@ class Forecaster(ABC):
     def _read(self, data: Series, name: str, nan_policy: NanPolicy) -> Measured:
         width = len(self._units.center)
         z = as_observations(data, name, nan_policy, wide=width > 1)
-        if z.values.shape[1] != width:
-            raise ValueError(f"{name} has {z.values.shape[1]} columns, but the model has {width}")
+        if z.width != width:
+            raise ValueError(f"{name} has {z.width} columns, but the model has {width}")
         return z.having((z.values - self._units.center) / self._units.scale)
 
     def _restored(self, z: Array) -> Array:
@@ -154,7 +154,7 @@ class Forecaster(ABC):
 
     def _stand_in(self, z: Measured) -> tuple[Array, Array]:
         """The last value seen before each sample, and its weight in the AR(1)'s forecast."""
-        rows = np.arange(len(z.values))[:, None]
+        rows = np.arange(len(z))[:, None]
         last = np.maximum.accumulate(np.where(np.isnan(z.values), -1, rows))
         last = np.vstack([np.full(last.shape[1], -1), last[:-1]])
         known = rows - last <= z.positions[:, None]

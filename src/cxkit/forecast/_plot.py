@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.results.style import BLUE, GREY, INK, PALETTE, RED, axes, counted, literal
+from cxkit._core.results.style import BLUE, GREY, INK, PALETTE, RED, axes, counted, labelled, literal
 from cxkit._core.types import Array, Axes
 
 
@@ -18,9 +18,7 @@ def plot_forecast(past: Array, fitted: Array, future: Array, ax: Axes | None) ->
         ax.plot(shown, fitted[shown, j], color=guessed, linewidth=1, label=hide + "one step ahead")
         ax.plot(len(past) + np.arange(steps), future[:, j], "--", color=guessed, marker=".", label=hide + "forecast")
     ax.axvline(len(past) - 0.5, color=GREY, linewidth=0.6)
-    ax.set(xlabel="sample", ylabel="value")
-    ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
-    return ax
+    return labelled(ax, "sample", "value", ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
 
 
 def plot_comparison(errors: dict[Any, float], horizon: int, ax: Axes | None) -> Axes:

@@ -14,12 +14,8 @@ from cxkit._core.types import Array, NanPolicy, Series
 
 def is_pair(data: Any) -> TypeGuard[tuple[Any, Any]]:
     """Whether `data` is (X, y)."""
-    return (
-        isinstance(data, tuple)
-        and len(data) == 2
-        and all(hasattr(part, "__len__") for part in data)
-        and not any(isinstance(part, str) for part in data)
-    )
+    two = isinstance(data, tuple) and len(data) == 2
+    return two and all(hasattr(part, "__len__") and not isinstance(part, str) for part in data)
 
 
 class Dataset:

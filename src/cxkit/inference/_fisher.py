@@ -25,12 +25,20 @@ from cxkit.inference._selection.losses import log_likelihood
 MAX_PARAMETERS = 100
 #: A step changes the log-likelihood by about this much: far above rounding, and well within one standard error.
 BEND = 1e-4
-#: The expected information is averaged over about this many samples.
-SAMPLES = 400_000
+#: The expected information is averaged over about this many samples, in a number of draws between these.
+SAMPLES, FEWEST_DRAWS, MOST_DRAWS = 400_000, 10, 1000
 #: Eigenvalues of the scaled information below the first are rounding error; below the second, no maximum has them.
 SINGULAR, NOT_CONCAVE = 1e-6, -1e-3
 #: A parameter cannot be identified if a singular direction has more than this component along it.
 INVOLVED = 1e-3
+#: A step must also change a large log-likelihood by this fraction, or rounding would swamp the change.
+LEAST_RELATIVE_BEND = 1e-9
+#: The search for a step starts at this fraction of the parameter, and ends within a factor of CLOSE of the step wanted.
+FIRST_STEP, CLOSE, MOST_TRIES = 1e-3, 3, 16
+#: Half a step gives a quarter of the bend if the likelihood is smooth, and half of it at a kink.
+SMOOTH_RATIOS = (3.5, 4.5)
+#: Under the first fraction of the target a bend is too noisy to show a kink, and under the second it is 0.
+NOISY, FLAT = 1e-2, 1e-6
 #: Smaller parameters are stepped as if they were 0, since the squares of their steps would underflow.
 TINY = 1e-100
 
@@ -104,8 +112,8 @@ def fisher_information(
         return FisherInformation(given.names, at, _curvature(make, at, data))
     # Information adds up over independent samples, so one length stands for all.
     n = whole(n, "n", 1, MAX_COUNT)
-    length = SAMPLES // 10 if isinstance(model, Distribution) else n
-    count = min(max(SAMPLES // length, 10), 1000) if n_resamples is None else n_resamples
+    length = SAMPLES // FEWEST_DRAWS if isinstance(model, Distribution) else n
+    count = min(max(SAMPLES // length, FEWEST_DRAWS), MOST_DRAWS) if n_resamples is None else n_resamples
     each = replicate(partial(_of_sample, make, at, drawing(model, length)), count, rng, workers, length)
     return FisherInformation(given.names, at, np.mean(each, axis=0) * n / length)
 
@@ -131,7 +139,7 @@ def _curvature(make: Any, at: Array, data: Any) -> Array:
 
     if not math.isfinite(top := height(at)):
         raise ValueError(f"the log-likelihood is {top} at these parameters, so it has no curvature")
-    target = max(BEND, 1e-9 * abs(top))
+    target = max(BEND, LEAST_RELATIVE_BEND * abs(top))
     sizes = np.where(np.abs(at) < TINY, 1, np.abs(at)).tolist()
     found = [_step(bend, axis, size, target) for axis, size in zip(np.eye(len(at)), sizes, strict=True)]
     steps, matrix = np.array([step for step, _ in found]), np.diag([value for _, value in found])
@@ -146,21 +154,21 @@ def _curvature(make: Any, at: Array, data: Any) -> Array:
 
 def _step(bend: Callable[[Array], float], axis: Array, size: float, target: float) -> tuple[Array, float]:
     """A step along `axis` that suits the parameter's units and stays in its range, and the bend over it."""
-    step, most = 1e-3 * size, math.inf
-    for _ in range(16):
+    step, most = FIRST_STEP * size, math.inf
+    for _ in range(MOST_TRIES):
         value = bend(step * axis)
         if not math.isfinite(value):
             step = most = step / 10
             continue
         wanted = min(step * min(math.sqrt(target / abs(value)) if value else math.inf, 100), most / 2)
-        if 1 / 3 < wanted / step < 3:
+        if 1 / CLOSE < wanted / step < CLOSE:
             break
         step = wanted
     else:
         value = bend(step * axis)
     if step < 1e-13 * size and most < math.inf:  # only a step that is lost in rounding stays in range
         value = math.nan
-    # Half the step gives a quarter of the bend if the likelihood is smooth, and half of it at a kink.
-    if abs(value) > target / 100 and not 3.5 < value / (bend(step * axis / 2) or math.nan) < 4.5:
+    low, high = SMOOTH_RATIOS
+    if abs(value) > target * NOISY and not low < value / (bend(step * axis / 2) or math.nan) < high:
         value = math.nan
-    return step * axis, 0.0 if abs(value) < target * 1e-6 and most == math.inf else value
+    return step * axis, 0.0 if abs(value) < target * FLAT and most == math.inf else value

@@ -45,13 +45,10 @@ def _rows(names: list[Any], ax: Axes | None) -> Axes:
 
 
 def plot_folds(losses: Array, mean: float, metric: str, ax: Axes | None) -> Axes:
-    ax = style.axes(ax)
+    ax = style.counting_axes(ax)
     ax.plot(losses, "o" if len(losses) <= 50 else ".", color=style.BLUE, label="folds")
     ax.axhline(mean, color=style.RED, label="mean")
-    ax.set(xlabel="fold", ylabel=f"{style.literal(metric)} loss")
-    ax.locator_params(axis="x", integer=True)
-    ax.legend(frameon=False)
-    return ax
+    return style.labelled(ax, "fold", f"{style.literal(metric)} loss")
 
 
 def plot_power(pvalues: Array, alpha: float, power: float, ax: Axes | None) -> Axes:
@@ -60,9 +57,7 @@ def plot_power(pvalues: Array, alpha: float, power: float, ax: Axes | None) -> A
     ax.step([0, *np.sort(pvalues), 1], [*fractions, 1], where="post", color=style.BLUE, label="this test")
     ax.plot([0, 1], [0, 1], ":", color=style.GREY, label="an exact test of a true null")
     ax.plot(alpha, power, "o", color=style.RED, label=f"{power:.0%} at level {alpha:g}")
-    ax.set(xlabel="level", ylabel="fraction rejected")
-    ax.legend(frameon=False, loc="lower right")
-    return ax
+    return style.labelled(ax, "level", "fraction rejected", loc="lower right")
 
 
 def plot_indices(table: DataFrame, ax: Axes | None) -> Axes:
@@ -83,9 +78,7 @@ def plot_overlap(runs: Array, name: str, ax: Axes | None) -> Axes:
     edges = np.histogram_bin_edges(runs, 40).tolist()
     for values, label, colour in zip(runs, ("first", "second"), style.PALETTE, strict=False):
         ax.hist(values, edges, color=colour, alpha=0.6, label=label)
-    ax.set(xlabel=style.literal(name), ylabel="runs")
-    ax.legend(frameon=False)
-    return ax
+    return style.labelled(ax, style.literal(name), "runs")
 
 
 def plot_tomography(

@@ -13,8 +13,8 @@ from cx_ext.lattice import rle
 from cx_ext.lattice.bit_automata import BitStepper
 from cx_ext.lattice.byte_automata import ByteStepper
 from cx_ext.lattice.stepper import Stepper
-from cxkit._core.data.arrays import numeric_array
-from cxkit._core.data.grids import as_shape, as_states, frame_count, record
+from cxkit._core.data.arrays import numeric_array, read_only
+from cxkit._core.data.grids import as_boundaries, as_shape, as_states, frame_count, record
 from cxkit._core.files import write_bytes
 from cxkit._core.limits import MAX_SITES, MAX_STEPS
 from cxkit._core.options import choice, probability, whole, wholes
@@ -25,7 +25,7 @@ from cxkit._core.results.pictures import MOST_PIXELS, PIXELS, Picture, plot_cell
 from cxkit._core.types import Array, Axes, FilePath, Seed, Workers
 from cxkit.lattice._bits import HALO, BitGrid
 from cxkit.lattice._bytes import ByteGrid, Randomness
-from cxkit.lattice._notation import boundaries, parse, placed, suffix_of
+from cxkit.lattice._notation import parse, placed, suffix_of
 from cxkit.lattice._open import DENSE, Extent, OpenGrid, Snapshot, bounded_grid
 from cxkit.lattice._plot import write_gif, write_png
 from cxkit.lattice._rules import MOST_AXES, Rule, only
@@ -82,10 +82,10 @@ class Automaton:
         if start is not None and len(start) != cells.ndim:
             raise ValueError(f"origin needs a number for each of the {cells.ndim} axes of cells")
         if topology is not None:
-            if boundary is not None and boundaries(boundary, 2) != topology.boundary:
+            if boundary is not None and as_boundaries(boundary, 2) != topology.boundary:
                 raise ValueError(f"boundary is {boundary!r}, but the rule names another; leave one out")
             boundary, (cells, start) = topology.boundary, placed(cells, start, topology)
-        self.boundary = boundaries("periodic" if boundary is None else boundary, cells.ndim)
+        self.boundary = as_boundaries("periodic" if boundary is None else boundary, cells.ndim)
         self._randomness = _randomness(noise, update, rng)
         if self._randomness is not None and "open" in self.boundary:
             raise ValueError('noise and asynchronous updating need a "periodic" or "fixed" boundary')
@@ -99,13 +99,9 @@ class Automaton:
 
         On an open axis they span the live cells, and until the next step also the last array given or recorded.
         """
-        cells: Array
-        if isinstance(self._grid, OpenGrid):
-            cells = self._frames(self._grid, [self._grid.snapshot()])[0]
-        else:
-            cells = self._grid.cells()
-        cells.flags.writeable = False  # a change to this copy would be lost
-        return cells
+        if isinstance(self._grid, OpenGrid):  # either is a copy, so a change to it would be lost
+            return read_only(self._frames(self._grid, [self._grid.snapshot()])[0])
+        return read_only(self._grid.cells())
 
     @cells.setter
     def cells(self, cells: Any) -> None:
@@ -220,9 +216,8 @@ class Automaton:
         state = {name: value for name, value in vars(self).items() if name != "_grid"}
         cells = self._grid.snapshot() if isinstance(self._grid, OpenGrid) else self._grid.cells()
         randomness = self._randomness and self._randomness._replace(random=self._randomness.random.copy())
-        rule = replace(
-            self.rule, local_rule=partial(only, self._local, self.rule.name)
-        )  # a user's function may not pickle
+        # A user's function may not pickle.
+        rule = replace(self.rule, local_rule=partial(only, self._local, self.rule.name))
         return state | {"rule": rule, "_randomness": randomness, "saved": (cells, self.generation)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

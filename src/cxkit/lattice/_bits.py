@@ -34,9 +34,8 @@ def circuit_of(local: LocalRule) -> Circuit | None:
             return None
         for left, own, right in np.ndindex(2, 2, 2):
             seen = np.array([left, own, right])[local.offsets[:, 0] + 1]
-            outcome[:, own, 2 * left + right] = local.tables[0][
-                own, local.weights @ (seen != own if local.sees == NEXT else seen)
-            ]
+            total = local.weights @ (seen != own if local.sees == NEXT else seen)
+            outcome[:, own, 2 * left + right] = local.tables[0][own, total]
         return Circuit(ELEMENTARY, 1, 0, False, False, outcome)
     cells, shapes = sorted(local.offsets.tolist()), ("moore", "hexagonal", "von_neumann")
     shape = next((name for name in shapes if cells == offsets_of(name, 1, 2, centre=False).tolist()), None)

@@ -52,9 +52,8 @@ class ByteGrid:
     ) -> None:
         self.generation, self._local, self._wraps, self._randomness = 0, local, wraps, randomness
         singly = randomness is not None and randomness.update is None
-        self._summing = (
-            Summing((), local.offsets, local.weights) if singly or local.sees == NEXT else _best_summing(local)
-        )
+        plain = Summing((), local.offsets, local.weights)
+        self._summing = plain if singly or local.sees == NEXT else _best_summing(local, plain)
         self._cases = list(map(_cases, local.tables))
         self.resize(shape)
 
@@ -67,18 +66,15 @@ class ByteGrid:
             raise ValueError(f"with room for the neighbourhood, the grid is past the limit of {MAX_SITES:,} sites")
         self._inside = tuple(slice(margin, margin + side) for side, margin in zip(shape, margins, strict=True))
         self._old, self._new = np.zeros((2, *padded), np.uint8)
-        taps, itemsize = (
-            offsets @ np.array(self._old.strides),
-            np.min_scalar_type(local.tables[0].shape[1] - 1).itemsize,
-        )
+        taps = offsets @ np.array(self._old.strides)
+        itemsize = np.min_scalar_type(local.tables[0].shape[1] - 1).itemsize
         tables = zip(local.tables, self._cases, strict=True)
         self._forms = [Form(local.sees, itemsize, taps, weights, table, *cases) for table, cases in tables]
         sums = np.zeros(self._old.size * itemsize, np.uint8) if directions else None
         self._box = Box(shape, margins, self._wraps, sums, STRIDES.get(directions, 0) * padded[-1])
+        cost = len(taps) * itemsize + SUMMING * bool(directions) + 4
         #: Cells updated in about a millisecond.
-        self.pace = (1 << (18 if self._randomness else 26)) // (
-            len(taps) * itemsize + SUMMING * bool(directions) + 4
-        ) + 1
+        self.pace = (1 << (18 if self._randomness else 26)) // cost + 1
 
     def load(self, cells: Array) -> None:
         self._old[self._inside] = cells
@@ -90,11 +86,7 @@ class ByteGrid:
         return int(np.count_nonzero(self._old[self._inside]))
 
     def run(self, steps: int, threads: int) -> None:
-        if (
-            self._randomness is None
-            and self._old.size > 1 << 17
-            and not any(table[0, 0] for table in self._local.tables)
-        ):
+        if self._randomness is None and self._old.size > 1 << 17 and not self._local.fills_empty_space:
             steps = self._run_live_part(steps)
         self.run_all(steps, threads)
 
@@ -163,8 +155,8 @@ def live_span(cells: Array, axes: Iterable[int]) -> tuple[slice, ...]:
     return tuple(box)
 
 
-def _best_summing(local: LocalRule) -> Summing:
-    best = Summing((), local.offsets, local.weights)
+def _best_summing(local: LocalRule, best: Summing) -> Summing:
+    """Running sums, if any are cheaper than the `best` so far."""
     if len(local.offsets) <= SUMMING or math.prod(2 * radius + 3 for radius in local.radii) > 1 << 23:
         return best
     corner = np.array(local.radii) + 2

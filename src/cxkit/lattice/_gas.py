@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.arrays import first_true, numeric_array, read_only
 from cxkit._core.data.grids import as_shape, as_states, record
 from cxkit._core.limits import MAX_STEPS
 from cxkit._core.options import choice, real, whole
@@ -110,9 +110,7 @@ class LatticeGas:
 
     @property
     def obstacles(self) -> Array:
-        solid = self._strips.obstacles()
-        solid.flags.writeable = False
-        return solid
+        return read_only(self._strips.obstacles())
 
     @property
     def force(self) -> tuple[float, float]:
@@ -127,15 +125,13 @@ class LatticeGas:
     @property
     def cells(self) -> Array:
         """A read-only copy of the state: bit i of a site is set if link i holds a particle. Assign to change it."""
-        cells = self._strips.cells()
-        cells.flags.writeable = False
-        return cells
+        return read_only(self._strips.cells())
 
     @cells.setter
     def cells(self, cells: Any) -> None:
         states = as_states(cells, "cells", 1 << self._model.links, self.shape)
         if (buried := self.obstacles & (states != 0)).any():
-            site = tuple(map(int, np.unravel_index(np.argmax(buried), self.shape)))
+            site = first_true(buried)
             raise ValueError(f"cells has a particle inside an obstacle, at {site}; set cells[gas.obstacles] = 0")
         self._strips.set_cells(states)
 
@@ -182,14 +178,12 @@ class LatticeGas:
         """
         sides = as_block(block, self.shape)
         mass = self._strips.particles(sides).sum(axis=2)
-        density: Array = mass / np.maximum(self._model.links * self._strips.fluid_sites(sides), 1)
-        return density
+        return np.asarray(mass / np.maximum(self._model.links * self._strips.fluid_sites(sides), 1))
 
     def velocity_field(self, block: int | tuple[int, int]) -> Array:
         """Momentum over mass in each block, as (block rows, block columns, 2); 0 where there is no particle."""
         counts = self._strips.particles(as_block(block, self.shape))
-        velocity: Array = self._model.momentum(counts) / np.maximum(counts.sum(axis=2, keepdims=True), 1)
-        return velocity
+        return np.asarray(self._model.momentum(counts) / np.maximum(counts.sum(axis=2, keepdims=True), 1))
 
     def block_centers(self, block: int | tuple[int, int]) -> Array:
         """The mean position of each block's sites, as (block rows, block columns, 2). Site (0, 0) is the origin."""

@@ -33,13 +33,11 @@ class Model(NamedTuple):
 
     def momentum(self, counts: Array) -> Array:
         """From the particles on each link, which is the last axis."""
-        momentum: Array = counts @ np.array(self.moves) * np.array(self.unit)
-        return momentum
+        return np.asarray(counts @ np.array(self.moves) * np.array(self.unit))
 
     def push_rates(self, force: Array) -> Array:
         """How often a site must reverse a particle on each line to feel `force`. A reversal adds 2 units."""
-        rates: Array = self.velocities[: self.lines] @ force / self.lines
-        return rates
+        return np.asarray(self.velocities[: self.lines] @ force / self.lines)
 
 
 HEXAGON = ((0, 2), (1, 1), (1, -1), (0, -2), (-1, -1), (-1, 1))

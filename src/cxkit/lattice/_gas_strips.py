@@ -8,9 +8,10 @@ import numpy as np
 
 from cx_ext.lattice import gas
 from cx_ext.lattice.gas import EXTRA_COINS, FIRST_ROW, SPARE
-from cxkit._core.limits import MAX_RECORDING
+from cxkit._core.limits import check_recording
 from cxkit._core.parallel.jobs import progress, run_jobs, thread_count
 from cxkit._core.types import Array, Workers
+from cxkit.lattice._bits import split_range
 
 #: Columns in a strip. A particle needs as many steps to cross one.
 WIDTH = 64
@@ -35,11 +36,7 @@ class Strips:
         self.n = -(-self.columns // WIDTH)
         # An odd number of cache lines apart, the planes do not compete for the same cache sets.
         stride = ((-(-self.rows // FIRST_ROW) + 2) | 1) * FIRST_ROW
-        if (size := 8 * (self.n + SPARE) * links * stride) > MAX_RECORDING:
-            raise ValueError(
-                f"a gas of shape {shape} would take {size / 2**30:,.1f} GiB, past the limit of {MAX_RECORDING >> 30} "
-                "GiB; use a smaller or squarer shape"
-            )
+        check_recording((self.n + SPARE) * links * stride, f"a gas of shape {shape}", "use a smaller or squarer shape")
         self.store = aligned((self.n + SPARE, links, stride))
         self.slots = np.arange(self.n + SPARE, dtype=np.int64)
         self.clock = np.zeros(1, np.int64)
@@ -97,13 +94,10 @@ class Strips:
         return self._count(self.store, self.slots, block)
 
     def fluid_sites(self, block: tuple[int, int]) -> Array:
-        sides = [
-            np.minimum(side, full - np.arange(0, full, side))
-            for side, full in zip(block, (self.rows, self.columns), strict=True)
-        ]
+        pairs = zip(block, (self.rows, self.columns), strict=True)
+        sides = [np.minimum(side, full - np.arange(0, full, side)) for side, full in pairs]
         solid = self._count(self.solid[:, None], np.arange(self.n, dtype=np.int64), block)
-        sites: Array = np.outer(*sides) - solid[..., 0]
-        return sites
+        return np.asarray(np.outer(*sides) - solid[..., 0])
 
     def _count(self, store: Array, slots: Array, block: tuple[int, int]) -> Array:
         counts = np.zeros((*self.blocks(block), store.shape[1]), np.int64)
@@ -112,8 +106,7 @@ class Strips:
 
     def blocks(self, block: tuple[int, int]) -> tuple[int, int]:
         shape = -(-self.rows // block[0]), -(-self.columns // block[1])
-        if 8 * self.store.shape[1] * math.prod(shape) > MAX_RECORDING:
-            raise ValueError(f"{math.prod(shape):,} blocks would take over {MAX_RECORDING >> 30} GiB; raise block")
+        check_recording(self.store.shape[1] * math.prod(shape), f"{math.prod(shape):,} blocks", "raise block")
         return shape
 
     def advance(self, steps: int, rates: Array, workers: Workers) -> None:
@@ -135,7 +128,7 @@ class Strips:
 
     def _advance_apart(self, steps: int, rates: Array, threads: int) -> None:
         """Nothing crosses a whole strip in WIDTH steps, so each part runs alone on a copy with such a border."""
-        parts = [range(self.n * i // threads, self.n * (i + 1) // threads) for i in range(threads)]
+        parts = [range(*ends) for ends in split_range(0, self.n, threads)]
         store = aligned(self.store.shape)  # a new one, so that Ctrl-C leaves the old one whole
         run_jobs(partial(self._advance_part, store, steps, rates), parts, threads, job_size=0, label="stepping")
         self.store, self.slots, self.clock = store, np.arange(len(store), dtype=np.int64), self.clock + steps

@@ -2,14 +2,13 @@
 
 import base64
 import re
-from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from cxkit._core.data.grids import as_shape
-from cxkit._core.options import choice, whole
+from cxkit._core.options import whole
 from cxkit._core.types import Array
 from cxkit.lattice._rules import MOST_STATES, ONES, LocalRule, Rule, counting, decaying, elementary, offsets_of, only
 
@@ -33,6 +32,7 @@ LIFE_LIKE = [
     rf"(?P<survives>{COUNTS})[/_]b?(?P<born>{COUNTS})",
     rf"b(?P<born>{COUNTS})(?:[/_](?P<survives>{COUNTS}))?",
 ]
+MAPPED = r"(?i:map)((?:[A-Za-z0-9+/]{86}|[A-Za-z0-9+/]{22}|[A-Za-z0-9+/]{6}))(?:==)?(?:/(\d{1,9}))?"
 RANGES = r"(?:\d{1,9}(?:(?:\.\.|-)\d{1,9})?(?!\d),?)*"
 LARGER = rf"r(\d{{1,9}}),c(\d{{1,9}}),(?:m([01]),)?s({RANGES}),?b({RANGES})(?:,?n(.*))?"
 
@@ -42,15 +42,6 @@ class Topology(NamedTuple):
 
     boundary: tuple[str, str]
     sides: tuple[int, int]
-
-
-def boundaries(boundary: str | Sequence[str], dimensions: int) -> tuple[str, ...]:
-    kinds = (boundary,) * dimensions if isinstance(boundary, str) or not np.iterable(boundary) else tuple(boundary)
-    if len(kinds) != dimensions:
-        raise ValueError(f"boundary names {len(kinds)} axes, but cells has {dimensions}")
-    for kind in kinds:
-        choice(kind, "boundary", ("periodic", "fixed", "open"))
-    return kinds
 
 
 def suffix_of(boundary: tuple[str, ...], shape: tuple[int, ...]) -> str:
@@ -76,13 +67,10 @@ def placed(cells: Array, start: tuple[int, ...] | None, topology: Topology) -> t
     if start is None:
         start = tuple(-(n // 2) if side else 0 for n, side in zip(cells.shape, topology.sides, strict=True))
     first = tuple(-(side // 2) if side else at for at, side in zip(start, topology.sides, strict=True))
-    grid = np.zeros(
-        as_shape([side or max(n, 1) for n, side in zip(cells.shape, topology.sides, strict=True)]), np.uint8
-    )
-    to = tuple(slice(max(a - b, 0), max(a - b + n, 0)) for a, b, n in zip(start, first, cells.shape, strict=True))
-    part = cells[
-        tuple(slice(max(b - a, 0), max(b - a, 0) + n) for a, b, n in zip(start, first, grid[to].shape, strict=True))
-    ]
+    shape = as_shape([side or max(n, 1) for n, side in zip(cells.shape, topology.sides, strict=True)])
+    grid, shifts = np.zeros(shape, np.uint8), [a - b for a, b in zip(start, first, strict=True)]
+    to = tuple(slice(max(shift, 0), max(shift + n, 0)) for shift, n in zip(shifts, cells.shape, strict=True))
+    part = cells[max(-shifts[0], 0) :, max(-shifts[1], 0) :][: grid[to].shape[0], : grid[to].shape[1]]
     if np.count_nonzero(part) < np.count_nonzero(cells):
         raise ValueError(f"there are live cells outside the rule's grid of {grid.shape[1]:,} x {grid.shape[0]:,}")
     grid[to] = part
@@ -103,9 +91,7 @@ def _rule(name: str) -> Rule:
     text, notation = NAMED.get(name.lower(), name.lower()), name
     if match := re.fullmatch(r"w(\d{1,3})", text):
         return Rule(name, partial(_wolfram, elementary(int(match[1]))), text.upper())
-    if match := re.fullmatch(
-        r"(?i:map)((?:[A-Za-z0-9+/]{86}|[A-Za-z0-9+/]{22}|[A-Za-z0-9+/]{6}))(?:==)?(?:/(\d{1,9}))?", name
-    ):
+    if match := re.fullmatch(MAPPED, name):
         local = _mapped(match[1], int(match[2] or 2))
     elif match := re.fullmatch(r"(\d{1,9}),(\d{1,9}),(\d{1,9}),(\d{1,9}),(\d{1,9})", text):
         local = _larger(match[1], "2", "1", f"{match[4]}-{match[5]}", f"{match[2]}-{match[3]}", "m")

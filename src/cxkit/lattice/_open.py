@@ -48,7 +48,7 @@ class OpenGrid:
         self.generation, self._open = 0, [axis for axis, kind in enumerate(boundary) if kind == "open"]
         if len(self._open) not in TILES:
             raise ValueError(f"at most {len(TILES)} axes can be open")
-        if any(table[0, 0] for table in local.tables):
+        if local.fills_empty_space:
             raise ValueError('the rule brings empty space to life, so it needs a "periodic" or "fixed" boundary')
         self._bits, alternates = 63 // len(self._open), len(local.tables) > 1
         self._circuit = circuit_of(local) if boundary == ("open", "open") else None
@@ -185,9 +185,8 @@ class OpenGrid:
         """Writes the cells into an empty box that begins at `start` and holds them all."""
         for place, tile in zip((snapshot[0] - start).tolist(), self._decode(snapshot[1]), strict=True):
             part = out[tuple(slice(max(at, 0), at + side) for at, side in zip(place, self._tile, strict=True))]
-            part[...] = tile[
-                tuple(slice(max(-at, 0), max(-at, 0) + n) for at, n in zip(place, part.shape, strict=True))
-            ]
+            inside = tuple(slice(max(-at, 0), max(-at, 0) + n) for at, n in zip(place, part.shape, strict=True))
+            part[...] = tile[inside]
 
     def live(self, snapshot: Snapshot) -> tuple[Array, Array]:
         """The places and states of the live cells, in no set order."""
@@ -232,19 +231,15 @@ class TileRunner:
         self.grid = bounded_grid(local, self.shape, [kind == "periodic" for kind in boundary])
         sides = list(np.ndindex(*[3] * len(self._open)))
         self._to = [
-            self._box(side, lambda n: (0, margin, margin + n), lambda n: (margin, margin + n, None)) for side in sides
+            self._box(side, lambda n: [(0, margin), (margin, margin + n), (margin + n, None)]) for side in sides
         ]
-        self._from = [self._box(side, lambda n: (n - margin, 0, 0), lambda n: (n, n, margin)) for side in sides]
+        self._from = [self._box(side, lambda n: [(n - margin, n), (0, n), (0, margin)]) for side in sides]
 
-    def _box(
-        self,
-        sides: tuple[int, ...],
-        starts: Callable[[int], tuple[int, ...]],
-        stops: Callable[[int], tuple[int | None, ...]],
-    ) -> tuple[slice, ...]:
+    def _box(self, sides: tuple[int, ...], spans: Callable[[int], list[tuple[int, int | None]]]) -> tuple[slice, ...]:
+        """For a tile's side, `spans` gives the ends of the parts before it, in it and after it."""
         box = [slice(None)] * len(self._tile)
         for axis, side in zip(self._open, sides, strict=True):
-            box[axis] = slice(starts(self._tile[axis])[side], stops(self._tile[axis])[side])
+            box[axis] = slice(*spans(self._tile[axis])[side])
         return tuple(box)
 
     def __call__(self, around: Array, parity: int, steps: int) -> tuple[Array, int]:

@@ -108,8 +108,7 @@ def plot_heights(heights: Array, ax: Axes | None) -> Axes:
     blend = "nearest" if max(heights.shape) <= 300 else "antialiased"  # only where sites outnumber pixels
     image = ax.imshow(heights, cmap=shades, vmin=-0.5, vmax=3.5, interpolation=blend, interpolation_stage="rgba")
     ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)), ticks=range(4), label="height")
-    ax.set(xlabel="column", ylabel="row")
-    return ax
+    return style.labelled(ax, "column", "row")
 
 
 def plot_distribution(measures: dict[str, Array], ax: Axes | None) -> Axes:

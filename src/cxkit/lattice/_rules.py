@@ -53,6 +53,10 @@ class LocalRule:
     def radii(self) -> list[int]:
         return [int(np.abs(column).max(initial=0)) for column in self.offsets.T]
 
+    @property
+    def fills_empty_space(self) -> bool:
+        return any(table[0, 0] for table in self.tables)
+
     def over_dead_background(self) -> "LocalRule":
         """Golly's reading of a two-state rule with B0: cells are inverted whenever the background would be alive."""
         table = self.tables[0]
@@ -151,13 +155,10 @@ def totalistic(code: Any, states: int = 2, *, neighborhood: Any = "moore", radiu
     that list from its end. A 2-D table is indexed by a cell's state and the sum of its neighbours' alone.
     """
     states = whole(states, "states", 2, MOST_STATES)
-    if isinstance(code, Integral):
-        return Rule(
-            f"totalistic {code}", partial(_totalistic_rule, whole(code, "code", 0), states, neighborhood, radius)
-        )
-    return Rule(
-        "totalistic", partial(_totalistic_rule, as_states(code, "code", states).copy(), states, neighborhood, radius)
-    )
+    numbered = isinstance(code, Integral)
+    checked = whole(code, "code", 0) if numbered else as_states(code, "code", states).copy()
+    name = f"totalistic {code}" if numbered else "totalistic"
+    return Rule(name, partial(_totalistic_rule, checked, states, neighborhood, radius))
 
 
 def table(rule: Any, states: int | None = None, *, neighborhood: Any = "moore", radius: int = 1) -> Rule:
@@ -183,11 +184,10 @@ def table(rule: Any, states: int | None = None, *, neighborhood: Any = "moore", 
 def positional(outcomes: Array, offsets: Array) -> LocalRule:
     """The local rule for an array with an axis for each offset: the neighbours' states are the digits of the sum."""
     states, others = len(outcomes), offsets.any(axis=1)
-    by_own = (
-        np.broadcast_to(outcomes, (states, *outcomes.shape))
-        if others.all()
-        else np.moveaxis(outcomes, others.argmin(), 0)
-    )
+    if others.all():
+        by_own = np.broadcast_to(outcomes, (states, *outcomes.shape))
+    else:
+        by_own = np.moveaxis(outcomes, others.argmin(), 0)
     weights = states ** np.arange(others.sum(), dtype=np.int64)[::-1]
     return LocalRule(VALUES, offsets[others], weights, (by_own.reshape(states, -1).copy(),))
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from cx_ext.lattice import sandpile
+from cxkit._core.data.arrays import read_only
 from cxkit._core.data.grids import as_shape, as_states, record
 from cxkit._core.limits import MAX_RECORDING, MAX_SITES
 from cxkit._core.options import choice, whole
@@ -83,18 +84,14 @@ class Sandpile:
     @property
     def heights(self) -> Array:
         """A read-only copy of the grains at each site, 0 to 3. Assign to change it; what is unstable topples."""
-        heights = self._grid[1:-1, 1:-1].copy()
-        heights.flags.writeable = False
-        return heights
+        return read_only(self._grid[1:-1, 1:-1].copy())
 
     @heights.setter
     def heights(self, heights: Any) -> None:
-        level = np.isscalar(heights) or heights is None
-        self._relax(
-            whole(heights, "heights", 0, MAX_HEIGHT)
-            if level
-            else as_states(heights, "heights", MAX_HEIGHT + 1, self.shape)
-        )
+        if np.isscalar(heights) or heights is None:
+            self._relax(whole(heights, "heights", 0, MAX_HEIGHT))
+        else:
+            self._relax(as_states(heights, "heights", MAX_HEIGHT + 1, self.shape))
 
     def _relax(self, heights: Array | int) -> None:
         stable = np.max(heights) < 4
@@ -145,8 +142,7 @@ class Sandpile:
         pairs = np.atleast_2d(pairs)
         if (outside := ((pairs < 0) | (pairs >= self.shape)).any(axis=1)).any():
             raise ValueError(f"sites has {tuple(pairs[outside][0].tolist())}, outside the grid of shape {self.shape}")
-        numbers: Array = pairs.astype(np.int64) @ (self.shape[1], 1)
-        return numbers
+        return np.asarray(pairs.astype(np.int64) @ (self.shape[1], 1))
 
     def run(self, n: int, *, every: int = 1) -> Array:
         """Drops `n` grains at random, and returns (frames, rows, columns): `heights` first and after each `every`."""

@@ -25,9 +25,7 @@ def plot_trace(energy: Array, magnetization: Array, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     for values, name, colour in ((magnetization, "magnetization", style.BLUE), (energy, "energy", style.RED)):
         ax.plot(*_thinned(values), color=colour, linewidth=0.8, alpha=1 if values.ndim == 1 else 0.5)[0].set_label(name)
-    ax.set(xlabel="measurement", ylabel="per site")
-    ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
-    return ax
+    return style.labelled(ax, "measurement", "per site", ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
 
 
 def plot_scan(
@@ -36,10 +34,7 @@ def plot_scan(
     ax, order = style.axes(ax), np.argsort(temperature)
     colour = style.PALETTE[len(ax.containers) % len(style.PALETTE)]
     ax.errorbar(temperature[order], values[order], margins[order], fmt="o-", ms=3, lw=1, c=colour, label=label)
-    ax.set(xlabel="temperature", ylabel="Binder cumulant" if quantity == "binder" else quantity.replace("_", " "))
-    if label is not None:
-        ax.legend(frameon=False)
-    return ax
+    return style.labelled(ax, "temperature", "Binder cumulant" if quantity == "binder" else quantity.replace("_", " "))
 
 
 def plot_chains(samples: Array, names: list[str], ax: Axes | None) -> Axes:

@@ -112,12 +112,8 @@ class KDTree:
         return _spread(clock, distances, np.nan), _spread(clock, rows, -1)
 
     def _queries(self, points: Any, workers: Workers) -> tuple[Index | None, Clock, int]:
-        if (
-            not isinstance(points, Trials)
-            and self.dimensions > 1
-            and np.ndim(points) == 1
-            and len(points) == self.dimensions
-        ):
+        flat = self.dimensions > 1 and not isinstance(points, Trials) and np.ndim(points) == 1
+        if flat and len(points) == self.dimensions:  # one point
             points = np.asanyarray(points)[None]
         columns, clock, size = _read(points, "points", "raise")
         if len(columns) != self.dimensions:
@@ -163,5 +159,4 @@ def _read(points: Series, name: str, nan_policy: NanPolicy) -> tuple[list[Array]
 
 
 def _spread(clock: Clock, values: Array, fill: float) -> Array:
-    spread: Array = clock.scatter(values, fill)
-    return spread
+    return np.asarray(clock.scatter(values, fill))

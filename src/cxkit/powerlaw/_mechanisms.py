@@ -3,7 +3,7 @@
 import numpy as np
 
 from cx_ext.powerlaw import sampling
-from cxkit._core.options import real, whole
+from cxkit._core.options import real, whole, within
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.types import Array, Seed
 from cxkit.powerlaw._distribution import MAX_VALUES
@@ -29,8 +29,7 @@ def reed_hughes(n: int, growth: float = 1.0, rate: float = 1.0, *, volatility: f
     exponent 1 + b, where b is the positive root of volatility² b² / 2 + growth b = rate.
     """
     n, rate = whole(n, "n", 0, MAX_VALUES), real(rate, "rate", above=0)
-    if real(volatility, "volatility") < 0:
-        raise ValueError(f"volatility must be 0 or more, not {volatility}")
+    volatility = within(volatility, "volatility", 0)
     growth = real(growth, "growth") if volatility else real(growth, "growth", above=0)
     generator = np.random.default_rng(rng)
     with np.errstate(over="ignore", invalid="ignore"):

@@ -41,13 +41,10 @@ def intervals(fit: FittedTail, n_resamples: int, level: float, rng: Seed, worker
         values, counts = fit.tail
         values, counts = np.append(fit.xmin, values), np.append(0, counts)
     empirical = _Empirical(Tally.of(values, counts, fit.discrete))
-    n_resamples, refit = (
-        whole(n_resamples, "n_resamples", least_replicates(level)),
-        partial(_estimates, not fit.scanned),
-    )
-    alphas, starts, sizes = simulate(
-        empirical, refit, int(counts.sum()), n_resamples=n_resamples, rng=rng, workers=workers
-    ).T
+    n_resamples = whole(n_resamples, "n_resamples", least_replicates(level))
+    refit = partial(_estimates, not fit.scanned)
+    n = int(counts.sum())
+    alphas, starts, sizes = simulate(empirical, refit, n, n_resamples=n_resamples, rng=rng, workers=workers).T
     results = []
     columns = (alphas, values[starts.astype(int)], sizes.astype(int))
     for value, column in zip((fit.alpha, fit.xmin, fit.n_tail), columns, strict=True):

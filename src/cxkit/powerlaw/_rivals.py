@@ -76,8 +76,7 @@ def _lognormal(data: _Data, shape: float) -> _Member:
 
 def _weibull(data: _Data, power: float) -> _Member:
     def log_rise(y: Array) -> Array:
-        logs: Array = power * y + np.log(-np.expm1(-power * y))
-        return logs
+        return np.asarray(power * y + np.log(-np.expm1(-power * y)))
 
     unit = data.log_mean(log_rise(data.y))
     return _Member(
@@ -91,8 +90,7 @@ def _cutoff(data: _Data, shape: float) -> _Member:
     def log_bend(y: Array) -> Array:
         """ln(e^y - 1 - y). The linear part belongs to the exponent, and would hide the rest where y is small."""
         series = np.log(y * y / 2 * (1 + y / 3 + y * y / 12))
-        logs: Array = np.where(y < 1e-3, series, y + np.log(-np.expm1(-y) - y * np.exp(-y)))
-        return logs
+        return np.asarray(np.where(y < 1e-3, series, y + np.log(-np.expm1(-y) - y * np.exp(-y))))
 
     unit = data.log_mean(log_bend(data.y))
     return _Member(
@@ -178,8 +176,7 @@ def _normalized(logs: Array, weights: Array | float = 1.0) -> tuple[float, Array
 
 
 def _capped_exp(logs: Array) -> Array:
-    capped: Array = np.exp(np.minimum(logs, 200))
-    return capped
+    return np.asarray(np.exp(np.minimum(logs, 200)))
 
 
 def _curve(fit: FittedTail, grid: Array, masses: Array) -> tuple[Array, Array]:

@@ -117,7 +117,7 @@ def test_ctrl_c_leaves_a_whole_step(make):
         ({"frequencies": 1, "width": 2}, "one or the other"),
         ({"phases": [1, 2]}, "one for each"),
         ({"dt": 0}, "dt must be"),
-        ({"refine": 0.5}, "at least 1"),
+        ({"refine": 0.5}, "refine must be from 1"),
         ({"space": Grid(2)}, "4 sites"),
         ({"space": Continuous(2)}, "graph or a Grid"),
     ],

@@ -144,7 +144,7 @@ def test_default_radius_and_figure(ax):
         ({"infected": 11}, "infected must be"),
         ({"infected": 0.5}, "infected must be an integer"),
         ({"infected": [1, 1]}, "twice"),
-        ({"infected": [10]}, "from 0 to 9"),
+        ({"infected": [10]}, "below 10"),
         ({"infected": [1], "recovered": [1]}, "not in infected"),
         ({"infected": 6, "recovered": 6}, "exceed"),
         ({"aversion": [0.5] * 3}, "one for each"),

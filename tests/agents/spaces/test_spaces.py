@@ -208,7 +208,7 @@ def test_too_many_pairs_are_refused(monkeypatch):
         (lambda: Continuous(np.inf), "size must be"),
         (lambda: Continuous(1).neighbors([(0, np.nan)]), "finite"),
         (lambda: Continuous(1).neighbors([(0, 0, 0)]), "shape"),
-        (lambda: Continuous(1).neighbors([(0, 0)], -1), "negative"),
+        (lambda: Continuous(1).neighbors([(0, 0)], -1), "radius must be at least 0"),
         (lambda: Continuous(1).neighbors(), "needs the agents' positions"),
         (lambda: Continuous(1).at((0, np.inf)), "finite"),
         (lambda: Network(np.ones((2, 2))).neighbors([2]), "from 0 to 1"),

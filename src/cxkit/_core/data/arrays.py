@@ -113,6 +113,17 @@ def numeric_array(values: Any, name: str) -> Array:
     return array
 
 
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def first_true(mask: Array) -> tuple[int, ...]:
+    """The index at which a check first fails, for its message."""
+    return tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))
+
+
 def one_recording(data: Any, name: str, nan_policy: NanPolicy, wide: bool, offset: int = 0) -> Samples:
     """`offset` is where `data` begin in the user's, if they are a chunk of those."""
     if is_frame(data):

@@ -1,14 +1,14 @@
 """What every model on a grid shares: the checks on its shape and its states, and the recording of a run."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.arrays import first_true, numeric_array
 from cxkit._core.limits import MAX_RECORDING, MAX_SITES
-from cxkit._core.options import whole, wholes
+from cxkit._core.options import choice, whole, wholes
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array
 
@@ -24,6 +24,16 @@ def as_shape(shape: Any, dimensions: int | None = None) -> tuple[int, ...]:
     return tuple(sides)
 
 
+def as_boundaries(boundary: str | Sequence[str], dimensions: int) -> tuple[str, ...]:
+    """The kind of boundary on each axis. One word stands for all."""
+    kinds = (boundary,) * dimensions if isinstance(boundary, str) or not np.iterable(boundary) else tuple(boundary)
+    if len(kinds) != dimensions:
+        raise ValueError(f"boundary must be one word, or one for each of the {dimensions} axes of space: {boundary!r}")
+    for kind in kinds:
+        choice(kind, "boundary", ("periodic", "fixed", "open"))
+    return kinds
+
+
 def as_states(values: Any, name: str, states: int, shape: tuple[int, ...] | None = None) -> Array:
     """Whole numbers from 0 to states - 1, which may come in any type, in the smallest type that holds them."""
     array = numeric_array(values, name)
@@ -32,7 +42,7 @@ def as_states(values: Any, name: str, states: int, shape: tuple[int, ...] | None
     if array.dtype.kind == "f" or (array.size and not 0 <= array.min() <= int(array.max()) < states):
         bad = ~((array >= 0) & (array <= np.float64(states - 1)) & (array == np.floor(array)))
         if bad.any():
-            site = tuple(map(int, np.unravel_index(bad.argmax(), bad.shape)))
+            site = first_true(bad)
             raise ValueError(
                 f"{name} must hold whole numbers from 0 to {states - 1:,}, but has {array[site]} at {site}"
             )

@@ -21,7 +21,7 @@ CLEAR_CORRELATION = 0.3
 SMOOTH = 0.4
 #: Labels that change at random move by 1.15 standard deviations on average. Readings that creep move by half that.
 CREEPING = 0.6
-#: The order is judged from this many values.
+#: The order is tested on this many values.
 SAMPLE = 1 << 18
 
 

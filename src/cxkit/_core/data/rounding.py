@@ -5,9 +5,10 @@ import numpy as np
 from cxkit._core.types import Array
 
 
+@np.errstate(over="ignore")  # a multiple of a huge gap may be infinite, and still compares rightly
 def merged(codes: Array, levels: Array) -> tuple[Array, Array]:
     """Joins the sorted levels that only floating-point error parts, as in the differences of rounded values."""
-    gaps = np.diff(levels)
+    gaps = _gaps(levels)
     sizes = np.unique(gaps)
     for largest_error in sizes[:-1][sizes[1:] / 100 > sizes[:-1]]:
         opens = np.append(True, gaps > largest_error)
@@ -24,10 +25,16 @@ def cells_of(values: Array) -> tuple[Array, Array, Array]:
     A heap is far more common than the values beside it, which rounding cannot explain.
     """
     codes, levels = merged(*np.unique(values, return_inverse=True)[::-1])
-    counts, gaps = np.bincount(codes), np.diff(levels)
+    counts, gaps = np.bincount(codes), _gaps(levels)
     heaps = counts > 20 + 8 * np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
     widths = np.where(counts > 1, np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)), 0)
     return levels[codes], widths[codes], (heaps | (len(levels) == 1))[codes]
+
+
+@np.errstate(over="ignore")
+def _gaps(levels: Array) -> Array:
+    """Levels of opposite sign can be further apart than the largest float, which then stands for their gap."""
+    return np.asarray(np.minimum(np.diff(levels), np.finfo(float).max))
 
 
 def _are_steps(gaps: Array, tolerance: float) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.markov.remainder import factorized
 from cxkit._core.types import Array
 
 
@@ -23,7 +24,6 @@ def path_growth_rate(source: Array, target: Array, n: int) -> float:
 def _largest_eigenvalue(matrix: Any) -> float:
     """Of an irreducible matrix. Iteration suits graphs that mix fast, and elimination those that do not."""
     from scipy.sparse import eye_array
-    from scipy.sparse.linalg import splu
 
     n = matrix.shape[0]
     if n <= 100:
@@ -41,9 +41,7 @@ def _largest_eigenvalue(matrix: Any) -> float:
     while high - low >= 1e-12 * high:
         middle = (low + high) / 2
         try:
-            system = (middle * eye_array(n) - matrix).tocsc()
-            factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-            above = bool((factors.U.diagonal() > 0).all())
+            above = bool((factorized(middle * eye_array(n) - matrix).U.diagonal() > 0).all())
         except RuntimeError:  # a pivot of 0
             above = False
         low, high = (low, middle) if above else (middle, high)

@@ -73,7 +73,7 @@ def width(system: Any) -> float:
 
 
 def factorized(system: Any) -> Any:
-    """The system is diagonally dominant, so it needs no pivoting."""
+    """Without pivoting, which a diagonally dominant system does not need."""
     from scipy.sparse.linalg import splu
 
     return interruptible(splu, system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})

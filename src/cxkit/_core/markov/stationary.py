@@ -25,8 +25,7 @@ def stationary_laws(source: Array, target: Array, probabilities: Array, n_states
         [solve(source, target, probabilities[i : i + step], n_states) for i in range(0, len(probabilities), step)]
     )
     distributions = np.maximum(distributions, 0)
-    result: Array = distributions / distributions.sum(axis=1, keepdims=True)
-    return result
+    return np.asarray(distributions / distributions.sum(axis=1, keepdims=True))
 
 
 def _dense(source: Array, target: Array, probabilities: Array, n: int) -> Array:

@@ -53,6 +53,4 @@ def plot_replicates(
         ax.axvline(observed, color=style.RED, label=label)
     if interval is not None:
         ax.axvspan(*interval, color=style.RED, alpha=0.12, linewidth=0, label="confidence interval")
-    ax.set(xlabel="statistic", ylabel="count")
-    ax.legend(frameon=False)
-    return ax
+    return style.labelled(ax, "statistic", "count")

@@ -26,6 +26,21 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
     return ax
 
 
+def counting_axes(ax: Axes | None) -> Axes:
+    """As `axes`, with whole numbers along x."""
+    ax = axes(ax)
+    ax.locator_params(axis="x", integer=True)
+    return ax
+
+
+def labelled(ax: Axes, xlabel: str, ylabel: str, **legend: Any) -> Axes:
+    """Finishes a figure: names its axes, and adds a legend if anything in it has a label."""
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False, **legend)
+    return ax
+
+
 def shorten(symbol: object, width: int = 16) -> str:
     """A user's symbol as one short line in which spaces and control characters can be seen."""
     text = str(symbol)

@@ -62,8 +62,7 @@ class Pairing:
         starts = self._starts[self._trial]
         shifts = rng.integers(self._margins, np.maximum(self._sizes - self._margins, 1))
         shifts = shifts[self._sizes.argmax() if self.null == TOGETHER else self._trial]
-        rows: Array = starts + (np.arange(self._n) - starts + shifts) % self._sizes[self._trial]
-        return rows
+        return np.asarray(starts + (np.arange(self._n) - starts + shifts) % self._sizes[self._trial])
 
     def _other_trials(self, partner: Array) -> Array:
         """Each sample's partner at the same position. Where that trial has none, the partner's partner stands in."""
@@ -77,8 +76,7 @@ class Pairing:
         return rows
 
     def _at(self, trial: Array, position: Array) -> Array:
-        rows: Array = self._sample[np.where(position < self._lengths[trial], self._firsts[trial] + position, -1)]
-        return rows
+        return np.asarray(self._sample[np.where(position < self._lengths[trial], self._firsts[trial] + position, -1)])
 
 
 def default_null(columns: list[Array], x: list[Array], clock: Clock, rng: np.random.Generator) -> str:

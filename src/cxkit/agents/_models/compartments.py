@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.options import probability, real, whole
+from cxkit._core.options import probability, real, whole, within
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed
 from cxkit.agents._models.builtin import BuiltIn
 
 MAX_TOTAL = 1 << 53
+#: Faster rates per step would make the equations too stiff to solve quickly.
+MAX_RATE = 1e3
 #: The equations are solved ahead in growing stretches, so that the result does not depend on where a run stops.
 SHORTEST, LONGEST = 16, 4096
 
@@ -119,16 +121,15 @@ class DeterministicSIR(Compartments):
         self.infection, self.recovery, self.death = infection, recovery, death
         self._rates, self._stretch = self._probabilities(), SHORTEST
         total, self._population = real(population, "population", 0, 1e100), population  # type: ignore[assignment]
-        start = _not_negative(infected, "infected"), _not_negative(recovered, "recovered")
+        start = within(infected, "infected", 0), within(recovered, "recovered", 0)
         # The present, and what has been solved of the future.
         self._path = np.array([(self._susceptible(total, *start), *start, 0)], np.float64)
 
     def _probabilities(self) -> tuple[float, ...]:
-        return tuple(_not_negative(getattr(self, name), name, 1e3) for name in ("infection", "recovery", "death"))
+        return tuple(within(getattr(self, name), name, 0, MAX_RATE) for name in ("infection", "recovery", "death"))
 
     def _row(self) -> Array:
-        row: Array = self._path[0]
-        return row
+        return np.asarray(self._path[0])
 
     def _cost(self) -> int:
         return 256
@@ -146,12 +147,6 @@ class DeterministicSIR(Compartments):
             rows[filled : filled + len(found)] = found
             filled, wait = filled + len(found), wait + every * len(found) - taken
             self._path, clock[0] = self._path[taken:], clock[0] + taken
-
-
-def _not_negative(value: Any, name: str, below: float = math.inf) -> float:
-    if real(value, name, below=below) < 0:
-        raise ValueError(f"{name} must not be negative, but is {value}")
-    return float(value)
 
 
 def _solve(start: Array, steps: int, a: float, b: float, c: float) -> Array:

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cx_ext.agents import kuramoto
-from cxkit._core.options import choice, real, whole
+from cxkit._core.data.arrays import read_only
+from cxkit._core.options import choice, real, whole, within
 from cxkit._core.parallel.locks import all_locked
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Axes, Seed
-from cxkit.agents._input import check_all, for_each, read_only
+from cxkit.agents._input import check_all, for_each
 from cxkit.agents._models.builtin import BuiltIn
 from cxkit.agents._plot import plot_phases
 from cxkit.agents._spaces.grid import Grid
@@ -73,9 +74,7 @@ class Kuramoto(BuiltIn):
         super().__init__(rng=rng)
         n = self._population = whole(population, "population", 1, MAX_OSCILLATORS)
         choice(normalize, "normalize", ("mean", "degree", None))
-        self._dt, self._refine = real(dt, "dt", 0, HUGE), real(refine, "refine", 0, HUGE)
-        if self._refine < 1:
-            raise ValueError(f"refine must be at least 1, not {refine}")
+        self._dt, self._refine = real(dt, "dt", 0, HUGE), within(refine, "refine", 1, HUGE)
         if frequencies is None:
             width = 1.0 if width is None else real(width, "width", 0, 1e50)
             frequencies = width * np.tan(np.pi * ((self.rng.permutation(n) + 0.5) / n - 0.5))
@@ -138,8 +137,7 @@ class Kuramoto(BuiltIn):
         return np.asarray(np.cumsum(self._points, axis=0)[-1:] / self._population)
 
     def _row(self) -> Array:
-        row: Array = self._as_rows(np.array([self.steps]), self._mean())[0]
-        return row
+        return np.asarray(self._as_rows(np.array([self.steps]), self._mean())[0])
 
     def _as_rows(self, steps: Array, means: Array) -> Array:
         x, y = means.T

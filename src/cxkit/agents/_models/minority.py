@@ -3,11 +3,11 @@
 import numpy as np
 
 from cx_ext.agents import minority_game
+from cxkit._core.data.arrays import read_only
 from cxkit._core.options import whole
 from cxkit._core.parallel.locks import all_locked
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Seed
-from cxkit.agents._input import read_only
 from cxkit.agents._models.builtin import BuiltIn
 
 #: Agents times strategies times histories, at one byte each.

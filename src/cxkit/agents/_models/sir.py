@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cx_ext.agents import sir
-from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.arrays import numeric_array, read_only
 from cxkit._core.options import probability, real, whole
 from cxkit._core.parallel.locks import all_locked
 from cxkit._core.types import Array, Axes, DataFrame, Seed
-from cxkit.agents._input import check_all, check_links, for_each, head_count, read_only
+from cxkit.agents._input import as_rows, check_all, check_links, for_each, head_count
 from cxkit.agents._models.compartments import Compartments
 from cxkit.agents._plot import plot_space
 from cxkit.agents._spaces.continuous import Continuous
@@ -211,12 +211,7 @@ def _who(agents: Any, name: str, n: int) -> int | Array:
     """A number of agents, or their sorted rows."""
     if not np.iterable(agents) or isinstance(agents, str):
         return whole(agents, name, 0, n)
-    rows = numeric_array(list(agents) if isinstance(agents, set) else agents, name)
-    if rows.dtype.kind == "b" and rows.shape == (n,):
-        return np.flatnonzero(rows)
-    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
-        raise ValueError(f"{name} must be a number of agents, a list of their numbers, or a mask of length {n:,}")
-    check_all((rows >= 0) & (rows < n), rows, name, f"agents' numbers from 0 to {n - 1:,}")
-    if len(distinct := np.unique(rows).astype(np.int64)) < len(rows):
+    rows = as_rows(numeric_array(list(agents) if isinstance(agents, set) else agents, name), name, n)
+    if len(distinct := np.unique(rows)) < len(rows):
         raise ValueError(f"{name} lists an agent twice; for a mask, use booleans")
     return distinct

@@ -8,7 +8,7 @@ import numpy as np
 
 from cx_ext.agents.radius_search import Pairs, Swarm
 from cxkit._core.neighbors import Index
-from cxkit._core.options import real, whole
+from cxkit._core.options import real, whole, within
 from cxkit._core.types import Array, Seed
 from cxkit.agents._input import MAX_LINKS, as_generator, check_all, check_links, head_count
 from cxkit.agents._plot import Outline
@@ -139,6 +139,5 @@ class Continuous(Geometry):
 
 
 def _length(value: Any, name: str) -> float:
-    if (type(value) in (int, float) and 0 <= value < math.inf) or real(value, name) >= 0:
-        return float(value)
-    raise ValueError(f"{name} must not be negative, but is {value}")
+    """Objects ask at every move, so plain numbers skip the full check."""
+    return float(value) if type(value) in (int, float) and 0 <= value < math.inf else within(value, name, 0)

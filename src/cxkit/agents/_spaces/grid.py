@@ -109,7 +109,7 @@ class Grid(Geometry, Sites):
         return grid_links(numbers, self._axes, self._offsets(radius))
 
     def _make_table(self, radius: int) -> tuple[Array, Array]:
-        check_links(self._size * len(self._offsets(radius)))
+        check_links(self._size * len(self._offsets(radius)))  # before the sites are listed
         return self._links(np.arange(self._size, dtype=np.int32), radius)
 
     def _links_of(self, numbers: Array, radius: int) -> Layout:

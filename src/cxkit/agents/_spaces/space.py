@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cx_ext.agents import neighborhoods
-from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.arrays import numeric_array, read_only
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Axes, Seed
 from cxkit.agents._group import Group
-from cxkit.agents._input import as_generator, check_links, read_only
+from cxkit.agents._input import as_generator, check_links
 from cxkit.agents._plot import Outline, plot_space
 
 

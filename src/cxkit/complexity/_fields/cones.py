@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from cx_ext.complexity.light_cones import weighted_sums
+from cxkit._core.data.arrays import first_true
+from cxkit._core.data.grids import as_boundaries
 from cxkit._core.data.symbols import as_symbols
 from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.options import choice, whole
@@ -73,7 +75,7 @@ def _one_field(field: Any, name: str, nan_policy: NanPolicy) -> Array:
     if array.dtype.kind == "f":
         bad = np.ma.filled(np.isinf(array) if nan_policy == "omit" else ~np.isfinite(array), False)
         if bad.any():
-            at = tuple(map(int, np.unravel_index(bad.argmax(), bad.shape)))
+            at = first_true(bad)
             remedy = 'pass nan_policy="omit" to treat it as a gap' if np.isnan(array[at]) else "replace it"
             raise ValueError(f"{name} has {array[at]} at position {at}; {remedy}")
     return np.asarray(array) if isinstance(array, np.matrix) else array
@@ -164,7 +166,7 @@ class Cones(Layout):
                 )
         super().__init__(field, past, future)
         reach = speed * max(past, future)
-        margins = [0 if wraps else reach for wraps in _periodic(boundary, len(space))]
+        margins = [0 if kind == "periodic" else reach for kind in as_boundaries(boundary, len(space))]
         self.shape = tuple(side - 2 * margin for side, margin in zip(space, margins, strict=True))
         if min(self.shape) < 1 or reach > min(space):
             raise ValueError(
@@ -220,15 +222,6 @@ def digit_weights(k: int, size: int, bits: int = 64) -> Array:
     if k**size <= 1 << bits:
         return np.array([k**digit for digit in range(size)], np.uint64)
     return np.random.PCG64(0).random_raw(size)
-
-
-def _periodic(boundary: str | Sequence[str], dimensions: int) -> list[bool]:
-    kinds = [boundary] * dimensions if isinstance(boundary, str) or not np.iterable(boundary) else list(boundary)
-    if len(kinds) != dimensions:
-        raise ValueError(f"boundary must be one word, or one for each of the {dimensions} axes of space: {boundary!r}")
-    for kind in kinds:
-        choice(kind, "boundary", ("periodic", "fixed", "open"))
-    return [kind == "periodic" for kind in kinds]
 
 
 def _offsets(depth: int, speed: int, strides: list[int]) -> Array:

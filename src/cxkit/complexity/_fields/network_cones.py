@@ -147,9 +147,8 @@ def adjust(cones: NetworkCones, futures: Futures, alpha: float, groups: Groups, 
     of_cell = np.where(apart[row], len(sizes) - 1 + np.cumsum(apart)[row], groups.of_cell).astype(np.int32)
     sizes = np.bincount(of_cell, minlength=len(sizes))
     sizes[GAP] = 0
-    return groups._replace(
-        of_cell=of_cell, sizes=sizes, left_out=groups.left_out + len(common) - len(tested)
-    ), inflation
+    left_out = groups.left_out + len(common) - len(tested)
+    return groups._replace(of_cell=of_cell, sizes=sizes, left_out=left_out), inflation
 
 
 def _fit(events: Array, sizes: Array) -> Array:

@@ -16,7 +16,6 @@ from cxkit._core.parallel.seeding import spawn
 from cxkit._core.results import style
 from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.intervals import as_confidence_level, error_of_mean, symmetric_interval
-from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, Axes, Interval, Seed, Series, Workers
 from cxkit.complexity._fields.local_states import LocalCausalStates, entropy_curve, local_causal_states
 from cxkit.complexity._plot import plot_curve
@@ -60,10 +59,10 @@ class Rise(Estimate):
         return self.pvalue <= self.level
 
     def summary(self) -> str:
-        return f"{self.rise:+.2f} ± {self.error:.2g} {unit_name(self.base)} (p = {self.pvalue:.2g})"
+        return f"{self.rise:+.2f} ± {self.error:.2g} {style.unit_name(self.base)} (p = {self.pvalue:.2g})"
 
     def _unit(self) -> str:
-        return unit_name(self.base)
+        return style.unit_name(self.base)
 
     def _details(self) -> list[str]:
         return [f"p = {self.pvalue:.2g}"]

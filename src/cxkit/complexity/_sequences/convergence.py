@@ -23,10 +23,8 @@ def surpluses(edges: Edges, excess: float, length: int | None = None) -> Array:
     """
     states = np.flatnonzero(edges.stationary)
     belief, weights = np.zeros(len(states), np.int64), edges.stationary[states]
-    entropies, marks = (
-        np.bincount(edges.source, bits(edges.probability)),
-        np.random.default_rng(0).random(len(edges.stationary)),
-    )
+    entropies = np.bincount(edges.source, bits(edges.probability))
+    marks = np.random.default_rng(0).random(len(edges.stationary))
     found: list[float] = []
     work = 0
     while len(states) and len(found) < (length or LONGEST):

@@ -9,9 +9,7 @@ from cxkit._core.entropies.bits import bits
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.results import style
 from cxkit._core.results.intervals import as_confidence_level
-from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
-from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.machines import Edges, as_source, interval_of, machine_of
 from cxkit.symbolic import Machine
@@ -34,13 +32,10 @@ class ThermodynamicDepth(Measure):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The depth of each state."""
-        ax = counting_axes(
-            ax, "causal state", f"depth over {style.counted(self.steps, 'step')} ({unit_name(self.base)})"
-        )
+        ax = style.counting_axes(ax)
         ax.plot(self.by_state, "o", color=style.BLUE)
         ax.axhline(self.value, color=style.GREY, linestyle="--", label="mean")
-        ax.legend(frameon=False)
-        return ax
+        return style.labelled(ax, "causal state", f"depth over {style.counted(self.steps, 'step')} ({self._unit()})")
 
 
 def thermodynamic_depth(

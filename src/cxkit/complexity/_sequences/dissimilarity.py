@@ -22,10 +22,9 @@ from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.machines import Edges, as_source, word_distribution
 from cxkit.complexity._sequences.patterns import (
     STRETCHES,
-    check_common,
+    common_patterns,
     jackknife,
     not_negative,
-    pattern_labels,
     tally,
     word_starts,
 )
@@ -99,10 +98,10 @@ def _counts(x: Series, steps: tuple[int, ...], window: int | None, nan_policy: N
     if len(starts) < STRETCHES:
         what = "x" if isinstance(x, Symbols) else "x, read as a picture,"
         raise ValueError(f"{what} has room for {len(starts)} patterns at scale {max(steps)}; lower scales or window")
+    remedy = "lower window, or merge the symbols into a few classes"
     tables, words = [], []
     for step in steps:
-        labels, seen = pattern_labels(codes, starts, offsets * step)
-        check_common(labels, "lower window, or merge the symbols into a few classes")
+        labels, seen = common_patterns(codes, starts, offsets * step, remedy)
         tables.append(tally(labels, len(seen)))
         words.append(codes[starts[seen, None] + offsets * step])
     columns, kinds = _common_labels(words)

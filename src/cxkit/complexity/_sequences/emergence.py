@@ -12,7 +12,6 @@ from cxkit._core.data.symbols import Symbols
 from cxkit._core.results import style
 from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.intervals import as_confidence_level
-from cxkit._core.results.style import shorten
 from cxkit._core.types import Axes, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.complexity._sequences.excess_entropy import rough_excess, thirds_of, widened
 from cxkit.complexity._sequences.machines import as_source, machine_of
@@ -114,7 +113,7 @@ def emergence(
 def _mapped(symbols: Symbols, rule: Mapping[Any, Any] | Callable[[Any], Any]) -> Symbols:
     alphabet = symbols.alphabet.tolist()
     if isinstance(rule, Mapping) and (lacking := [symbol for symbol in alphabet if symbol not in rule]):
-        raise ValueError(f"coarse has no entry for the symbol {shorten(repr(lacking[0]))}; give one for each")
+        raise ValueError(f"coarse has no entry for the symbol {style.shorten(repr(lacking[0]))}; give one for each")
     images = map(rule.__getitem__ if isinstance(rule, Mapping) else rule, alphabet)
     codes, coarse = label(np.fromiter(images, object, len(alphabet)), "coarse")
     return replace(symbols, codes=codes[symbols.codes], alphabet=coarse)

@@ -16,13 +16,18 @@ from cxkit._core.markov.mixed_states import MixedStates
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.results import style
 from cxkit._core.results.intervals import as_confidence_level, critical_value, error_of_mean
-from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
-from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.convergence import surpluses
 from cxkit.complexity._sequences.machines import Edges, as_source, posterior
-from cxkit.complexity._sequences.patterns import STRETCHES, check_common, jackknife, pattern_labels, tally, word_starts
+from cxkit.complexity._sequences.patterns import (
+    STRETCHES,
+    common_patterns,
+    jackknife,
+    pattern_labels,
+    tally,
+    word_starts,
+)
 from cxkit.symbolic import Machine, causal_states
 
 LN2 = math.log(2)
@@ -78,20 +83,20 @@ class ExcessEntropy(Measure):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The curve, with the value and its interval."""
-        ax = counting_axes(ax, "word length", f"excess entropy ({unit_name(self.base)})")
+        ax = style.counting_axes(ax)
         ax.plot(self.lengths, self.curve, color=style.BLUE, marker="." if len(self.curve) < 60 else "")
         if self.converged:
             ax.axhspan(*self.interval, color=style.PALE, zorder=0)
             ax.axhline(self.value, color=style.GREY, linestyle="--")
         else:
             ax.set_title(textwrap.fill(f"not converged: {self.reason}", 60), size="medium")
-        return ax
+        return style.labelled(ax, "word length", f"excess entropy ({self._unit()})")
 
     def plot_split(self, ax: Axes | None = None) -> Axes:
         """What each distance adds."""
-        ax = counting_axes(ax, "distance", f"part of the excess entropy ({unit_name(self.base)})")
+        ax = style.counting_axes(ax)
         ax.vlines(self.distances, 0, self.by_distance, color=style.BLUE, linewidth=2)
-        return ax
+        return style.labelled(ax, "distance", f"part of the excess entropy ({self._unit()})")
 
     def _details(self) -> list[str]:
         return [f"not converged: {self.reason}"] if self.reason else []
@@ -163,7 +168,7 @@ def _of_machine(machine: Machine, length: int | None, confidence_level: float, r
 def _at_length(symbols: Symbols, length: int, confidence_level: float) -> ExcessEntropy:
     if len(starts := word_starts(symbols, length)) < STRETCHES:
         raise ValueError(f"x has only {len(starts)} words of {length} symbols, and needs {STRETCHES}; lower length")
-    check_common(pattern_labels(symbols.codes, starts, np.arange(length))[0], "lower length, or leave it out")
+    common_patterns(symbols.codes, starts, np.arange(length), "lower length, or leave it out")
     rates = np.array([last_symbol_entropy(words) for words in count_words(symbols, length)])
     return _of_words(symbols, rates / LN2, confidence_level)
 

@@ -9,16 +9,14 @@ from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.results import style
 from cxkit._core.results.intervals import as_confidence_level
-from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.machines import Edges, as_source, interval_of, machine_of, word_distribution
 from cxkit.complexity._sequences.patterns import (
     STRETCHES,
-    check_common,
+    common_patterns,
     jackknife,
     not_negative,
-    pattern_labels,
     tally,
     word_starts,
 )
@@ -39,11 +37,10 @@ class FluctuationComplexity(Measure):
         """The distribution of the net gain."""
         ax = style.axes(ax)
         ax.hist(self.gains, 41, weights=self.probabilities, color=style.BLUE)
-        ax.set(xlabel=f"net gain of information ({unit_name(self.base)})", ylabel="fraction of the steps")
-        return ax
+        return style.labelled(ax, f"net gain of information ({style.unit_name(self.base)})", "fraction of the steps")
 
     def _unit(self) -> str:
-        return f"square {unit_name(self.base)}"
+        return f"square {style.unit_name(self.base)}"
 
 
 def fluctuation_complexity(
@@ -76,9 +73,9 @@ def fluctuation_complexity(
     else:
         if len(starts := word_starts(source, length + 1)) < STRETCHES:
             raise ValueError(f"x has only {len(starts)} steps between words of length {length}, and needs {STRETCHES}")
-        labels, first = pattern_labels(source.codes, starts, np.arange(length + 1))
-        check_common(labels, "lower length, or merge the symbols into a few classes")
-        ends, counts = _ends(source.codes[starts[first, None] + np.arange(length + 1)]), tally(labels, len(first))
+        offsets, remedy = np.arange(length + 1), "lower length, or merge the symbols into a few classes"
+        labels, first = common_patterns(source.codes, starts, offsets, remedy)
+        ends, counts = _ends(source.codes[starts[first, None] + offsets]), tally(labels, len(first))
         found = jackknife(lambda total: _mean_square((*ends, total / total.sum())), counts, confidence_level)
         value, (low, high) = not_negative(*found)
         steps = (*ends, counts.sum(axis=0) / len(labels))

@@ -10,9 +10,7 @@ from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.parallel.jobs import connected
 from cxkit._core.results import style
 from cxkit._core.results.intervals import as_confidence_level, critical_value
-from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
-from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.machines import as_source
 from cxkit.symbolic import Machine, causal_states, topological_entropy
@@ -40,14 +38,14 @@ class HierarchicalComplexity(Measure):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The counts against the length."""
-        ax = counting_axes(ax, "length", "irreducible forbidden words")
+        ax = style.counting_axes(ax)
         ax.plot(self.lengths, self.counts, "o", color=style.BLUE)
         if self.counts.max() > 20:
             ax.set_yscale("symlog", linthresh=1)
-        return ax
+        return style.labelled(ax, "length", "irreducible forbidden words")
 
     def _details(self) -> list[str]:
-        found = f"{counted(int(self.counts.sum()), 'forbidden word')} to length {len(self.counts)}"
+        found = f"{style.counted(int(self.counts.sum()), 'forbidden word')} to length {len(self.counts)}"
         return [f"topological entropy {self.topological_entropy:.4f}", found + " and no end to them" * self.endless]
 
 
@@ -111,9 +109,8 @@ def _slope(counts: Array, confidence_level: float) -> tuple[float, float] | None
     if len(rising) < LEAST_RISING or len(lengths) - len(rising) < LEAST_TAPERING < len(counts) - lengths[-1]:
         return None
     line = linregress(rising, np.log(counts[rising]))
-    return max(float(line.slope), 0.0), float(
-        np.nan_to_num(line.stderr) * critical_value(confidence_level, len(rising) - 2)
-    )
+    half = np.nan_to_num(line.stderr) * critical_value(confidence_level, len(rising) - 2)
+    return max(float(line.slope), 0.0), float(half)
 
 
 def _of_machine(machine: Machine, max_length: int) -> tuple[float, bool, Array]:

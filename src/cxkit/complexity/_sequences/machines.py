@@ -11,7 +11,7 @@ from cxkit._core.data.ranges import joined_ranges
 from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.results.posterior import FEWEST_DRAWS, posterior_interval
 from cxkit._core.types import Array, Interval, NanPolicy, Seed, Series, Workers
-from cxkit.complexity._sequences.patterns import check_common, pattern_labels, word_starts
+from cxkit.complexity._sequences.patterns import common_patterns, word_starts
 from cxkit.symbolic import ContextTree, Machine, causal_states
 
 #: Draws from the posterior of a machine's probabilities: the most, and the most times its edges, which bounds the work.
@@ -79,8 +79,7 @@ def machine_of(source: Symbols | Machine, rng: Seed, workers: Workers) -> Machin
     if isinstance(source, Machine):
         return source
     if source.k > SMALL_ALPHABET:
-        pairs = pattern_labels(source.codes, word_starts(source, 2), np.arange(2))[0]
-        check_common(pairs, "merge the symbols into a few classes")
+        common_patterns(source.codes, word_starts(source, 2), np.arange(2), "merge the symbols into a few classes")
     return causal_states(source, rng=rng, workers=workers)
 
 
@@ -105,10 +104,8 @@ def word_distribution(edges: Edges, length: int, step: int = 1) -> tuple[Array, 
 
     n, states = len(edges.stationary), np.flatnonzero(edges.stationary)
     weights, word, words = edges.stationary[states], np.zeros(len(states), np.int64), np.zeros((1, 0), np.uint16)
-    degrees, moves = (
-        np.bincount(edges.source),
-        csr_array((edges.probability, (edges.source, edges.target)), shape=(n, n)),
-    )
+    degrees = np.bincount(edges.source)
+    moves = csr_array((edges.probability, (edges.source, edges.target)), shape=(n, n))
     for place in range(length):
         if place and step > 1:
             paths = _skipped(csr_array((weights, (word, states)), shape=(len(words), n)), moves, step - 1).tocoo()

@@ -37,9 +37,12 @@ def tally(labels: Array, kinds: int) -> Array:
     return np.array([np.bincount(part, minlength=kinds) for part in np.array_split(labels, STRETCHES)])
 
 
-def check_common(labels: Array, remedy: str) -> None:
+def common_patterns(codes: Array, starts: Array, offsets: Array, remedy: str) -> tuple[Array, Array]:
+    """As `pattern_labels`, if the patterns recur enough to be counted."""
+    labels, first = pattern_labels(codes, starts, offsets)
     if (once := np.count_nonzero(np.bincount(labels) == 1)) > MOST_ONCE * len(labels):
         raise ValueError(f"the data are too short: {once:,} of {len(labels):,} patterns occur only once; {remedy}")
+    return labels, first
 
 
 def jackknife(statistic: Callable[[Array], Array | float], counts: Array, confidence_level: float) -> tuple[Any, Any]:

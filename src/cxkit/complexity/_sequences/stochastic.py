@@ -10,9 +10,7 @@ from cxkit._core.entropies.block_rate import count_words
 from cxkit._core.limits import MAX_DEPTH
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.results import style
-from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, Axes, NanPolicy, Series
-from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.symbolic import SequenceModel
 
@@ -37,10 +35,10 @@ class StochasticComplexity(Measure):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The code length against the order."""
-        ax = counting_axes(ax, "order of the Markov chain", f"code length ({unit_name(self.base)})")
+        ax = style.counting_axes(ax)
         ax.plot(self.curve, color=style.BLUE, marker=".")
         ax.plot(self.order, self.curve[self.order], "o", color=style.RED)
-        return ax
+        return style.labelled(ax, "order of the Markov chain", f"code length ({self._unit()})")
 
     def _details(self) -> list[str]:
         return [f"of which {self.model:,.1f} are for a Markov chain of order {self.order}"]

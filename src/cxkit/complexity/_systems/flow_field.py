@@ -10,6 +10,8 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from scipy.optimize import Bounds, minimize
+from scipy.sparse.csgraph import connected_components
 
 from cxkit._core.data.graphs import as_simple_graph
 from cxkit._core.options import nats_per_unit, whole
@@ -61,8 +63,6 @@ def maximize_flow(
     >>> maximize_flow(np.ones((4, 4)))
     <FlowField on 4 nodes: least flow 1, excess entropy 3, TSE 1.5 bits>
     """
-    from scipy.sparse.csgraph import connected_components
-
     states, restarts = whole(states, "states", 2), whole(restarts, "restarts", 1, 10_000)
     nats_per_unit(base)
     (links, nodes), _ = as_simple_graph(graph, "graph")
@@ -141,8 +141,6 @@ def _cells(patterns: Array, groups: list[tuple[int, ...]], states: int) -> Array
 
 
 def _search(family: _Family, job: tuple[int, np.random.SeedSequence]) -> tuple[float, Array]:
-    from scipy.optimize import Bounds, minimize
-
     noise = np.random.default_rng(job[1]).normal(size=len(family.parity))
     weights = (0.2 * noise + 2 * family.parity, noise, noise + 2 * family.parity, 2 * noise)[job[0] % 4]
     for sharpness in SHARPNESSES:

@@ -29,7 +29,7 @@ class JointNormal:
 
     def __init__(self, correlation: Array, scores: Array | None = None, n_samples: float = 0) -> None:
         if np.linalg.eigvalsh(correlation)[0] < FLAT:
-            raise ValueError("a variable is an exact function of others, so they varying infinite information; drop it")
+            raise ValueError("a variable is an exact function of others, so they share infinite information; drop it")
         n = self.n_elements = len(correlation)
         self.correlation, self.n_samples, self.cost = correlation, n_samples, n * n * (1 + n // 200)
         #: What sampling adds to the information between a variable and 0, 1, 2... others.

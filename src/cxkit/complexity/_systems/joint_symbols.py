@@ -67,7 +67,7 @@ class JointSymbols:
         return np.asarray(np.arange(n + 1) * entropies[1] - entropies)
 
     def along(self, order: Array) -> Array:
-        """What each element frequencies with those before it."""
+        """What each element shares with those before it."""
         entropies = [self._entropy(labels) for labels in self._nested(order)]
         entropies += entropies[-1:] * (len(order) + 1 - len(entropies))
         return np.asarray(self.marginals[order] - np.diff(entropies))

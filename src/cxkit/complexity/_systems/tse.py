@@ -20,9 +20,7 @@ from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.results import style
 from cxkit._core.results.intervals import as_confidence_level, critical_value, error_of_mean
-from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Workers
-from cxkit.complexity._plot import counting_axes
 from cxkit.complexity._result import Measure
 from cxkit.complexity._systems.joint import IF_LISTED, PARTIAL, Joint, as_joint
 from cxkit.complexity._systems.joint_measurements import JointNormal
@@ -65,11 +63,11 @@ class TSE(Measure):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The curve, whose area is the complexity."""
-        ax = counting_axes(ax, "elements in the subset, k", f"H(k) - k H(N) / N ({unit_name(self.base)})")
+        ax = style.counting_axes(ax)
         color = style.PALETTE[len(ax.lines) % len(style.PALETTE)]
         ax.fill_between(self.sizes, self.curve, color=color, alpha=0.12, linewidth=0)
         ax.plot(self.sizes, self.curve, color=color, marker="." if len(self.sizes) < 40 else None)
-        return ax
+        return style.labelled(ax, "elements in the subset, k", f"H(k) - k H(N) / N ({self._unit()})")
 
     def _details(self) -> list[str]:
         return ["renormalised"] * self.normalized + [f"{self.n_elements:,} elements", self.method]

@@ -46,10 +46,8 @@ def correlation_entropy(
     1.0
     """
     unit = time_span(dt, "dt") * nats_per_unit(base)
-    signal, result = (
-        as_columns(x, "x", nan_policy),
-        CorrelationEntropy(confidence_level=as_confidence_level(confidence_level)),
-    )
+    signal = as_columns(x, "x", nan_policy)
+    result = CorrelationEntropy(confidence_level=as_confidence_level(confidence_level))
     found: dict[int, Sums] = {}
     try:
         space = reconstruct(signal, None, delay, theiler)

@@ -66,9 +66,7 @@ def correlation_dimension(
     >>> round(correlation_dimension(henon(5000, rng=0)[:, 0]).value, 1)
     1.2
     """
-    return _estimate(
-        x, partial(bounded_sums, metric=EUCLIDEAN), dimension, delay, theiler, confidence_level, nan_policy, workers
-    )
+    return _estimate(x, 2, dimension, delay, theiler, confidence_level, nan_policy, workers)
 
 
 def generalized_dimension(
@@ -88,13 +86,12 @@ def generalized_dimension(
     weigh the rarely visited parts, and so need longer series.
     """
     q = real(q, "q", -MAX_ORDER - 1, MAX_ORDER + 1)
-    sums = partial(bounded_sums, metric=EUCLIDEAN) if q == 2 else partial(moment_sums, q=q)
-    return _estimate(x, sums, dimension, delay, theiler, confidence_level, nan_policy, workers)
+    return _estimate(x, q, dimension, delay, theiler, confidence_level, nan_policy, workers)
 
 
 def _estimate(
     x: Series,
-    sums: Callable[..., Sums],
+    q: float,
     dimension: int | None,
     delay: int | None,
     theiler: int | None,
@@ -108,6 +105,7 @@ def _estimate(
     try:
         space = reconstruct(signal, dimension, delay, theiler)
         result = replace(result, delay=space.delay)
+        sums = partial(bounded_sums, metric=EUCLIDEAN) if q == 2 else partial(moment_sums, q=q)
         plateau = find_plateau(space, partial(sums, space, workers=workers), found, workers)
     except Unsupported as reason:
         return replace(_with_curves(result, space, found, max(found)) if found else result, reason=str(reason))

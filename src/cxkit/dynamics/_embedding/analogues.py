@@ -77,6 +77,4 @@ def forecast_error(
     ahead = wholes(horizons, "horizons", 1)
     model = Library(as_columns(x, "x", nan_policy), method, dimension, delay, k, workers)
     required_rows(model.signal, model.dimension, model.delay, 1, model.k(model.dimension) + 1)
-    return np.array(
-        [model.error(model.dimension, horizon, MEASURED_VECTORS) for horizon in progress(ahead, "horizons")]
-    )
+    return np.array([model.error(model.dimension, steps, MEASURED_VECTORS) for steps in progress(ahead, "horizons")])

@@ -39,10 +39,8 @@ def reduce_noise(
     `delay` is a third of the time scale, and `dimension` is 5, or 13 for a finely sampled flow. The result has the
     shape of `x`, with its trials and gaps.
     """
-    manifold, iterations = (
-        whole(manifold, "manifold", 0, MAX_DIMENSION - 2),
-        whole(iterations, "iterations", 1, MAX_ITERATIONS),
-    )
+    manifold = whole(manifold, "manifold", 0, MAX_DIMENSION - 2)
+    iterations = whole(iterations, "iterations", 1, MAX_ITERATIONS)
     k = whole(k, "k", manifold + 2)
     signal, mean, spread = as_one_column(x, "x", nan_policy).standardized_columns()
     usual = max(min(time_scale(signal) // DELAYS_IN_SCALE, signal.count // DELAYS_IN_SERIES), 1)
@@ -62,9 +60,8 @@ def reduce_noise(
         points = signal.vectors(rows, dimension, delay)
         partners = neighbors_within(points, k, (0, None), workers)[1]
         moves = _moves(points * weights, partners, manifold) / weights
-        signal = signal.having(
-            signal.values + (np.bincount(places, votes * moves.ravel(), len(signal)) / totals)[:, None]
-        )
+        corrections = np.bincount(places, votes * moves.ravel(), len(signal)) / totals
+        signal = signal.having(signal.values + corrections[:, None])
     return signal.restore(signal.values[:, 0] * spread + mean)
 
 

@@ -116,11 +116,8 @@ def choose_delay(
         # A minimum counts if nothing is lower up to 1.5 times its lag, and the curve climbs clear of its noise
         # within 3 times its lag.
         soon, later = bits[i + 1 : i + 2 + (i + 1) // 2], bits[i + 1 : 3 * i + 3]
-        if (
-            lag <= LATEST_MINIMUM * fall
-            and bits[i] <= min(bits[: i + 1].min(), soon.min())
-            and later.max() > bits[i] + noise[i]
-        ):
+        is_lowest = bits[i] <= min(bits[: i + 1].min(), soon.min())
+        if lag <= LATEST_MINIMUM * fall and is_lowest and later.max() > bits[i] + noise[i]:
             return Delay(int(lag), "the mutual information has its first minimum", "mutual information (bits)", curve)
     return Delay(*fallback, "mutual information (bits)", curve)
 
@@ -129,10 +126,8 @@ def _information(signal: Measured, lags: Array) -> tuple[Array, Array]:
     """From bins of equal width, with the rise that noise could give. Lags without pairs repeat the one before."""
     from cxkit.info import mutual_information
 
-    bins, signal = (
-        int(np.clip(math.sqrt(signal.count / PAIRS_PER_CELL), 2, MOST_BINS)),
-        signal.standardized_columns()[0],
-    )
+    bins = int(np.clip(math.sqrt(signal.count / PAIRS_PER_CELL), 2, MOST_BINS))
+    signal = signal.standardized_columns()[0]
     low, high = np.quantile(signal.known[spread_out(np.arange(signal.count), PAIRS)], BINNED)
     blur = np.random.default_rng(0).normal(0, BLUR, len(signal))
     places = np.nan_to_num(signal.values[:, 0] - low) / (high - low or 1) * bins

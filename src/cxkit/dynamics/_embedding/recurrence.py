@@ -10,7 +10,7 @@ from cxkit._core.data.series import Measured, as_columns
 from cxkit._core.embedding.search import all_pairs, pair_counts
 from cxkit._core.embedding.vectors import MAX_LAG, near_one, required_rows, spread_out
 from cxkit._core.neighbors import METRICS
-from cxkit._core.options import choice, nats_per_unit, real, whole
+from cxkit._core.options import choice, nats_per_unit, real, whole, within
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Axes, NanPolicy, Series
 from cxkit.dynamics import _plot
@@ -90,14 +90,11 @@ def recurrence(
         raise ValueError(f"no two delay vectors of x are over {theiler} samples apart; use a smaller theiler")
     points = signal.vectors(rows, dimension, delay)
     if radius is None:
-        reach = _radius_for(
-            real(DEFAULT_RATE if rate is None else rate, "rate", 0, 1), signal, rows, points, theiler, metric
-        )
-    elif real(radius, "radius") < 0:
-        raise ValueError(f"radius must not be negative, but is {radius}")
+        rate = real(DEFAULT_RATE if rate is None else rate, "rate", 0, 1)
+        reach = _radius_for(rate, signal, rows, points, theiler, metric)
     else:
         with np.errstate(over="ignore"):
-            reach = min(float(np.ldexp(float(radius), -exponent)), 1e150)
+            reach = min(float(np.ldexp(within(radius, "radius", 0), -exponent)), 1e150)
 
     order, side = points[:, 0].argsort(kind="stable"), min(PIXELS, span)
     picture = np.zeros((side, side), np.int64)

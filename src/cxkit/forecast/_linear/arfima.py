@@ -39,11 +39,11 @@ class ARFIMA(Polynomials, Forecaster):
         return np.asarray(lfilter([1, *right], [1, *-left], np.pad(weights, (0, n - len(weights)))))
 
     def _means(self, z: Measured) -> Array:
-        return one_step(z, past_weights(self.ar, self.d, int(z.lengths.max())), self.ma)[:, None]
+        return one_step(z, past_weights(self.ar, self.d, z.longest), self.ma)[:, None]
 
     def _unready(self, z: Measured) -> Array:
         """The rows with too few samples before them to make up for the unknown past."""
-        present = ~np.isnan(z.values[:, 0])
+        present = z.present
         before = np.cumsum(present) - present
         return np.asarray(before - before[np.arange(len(before)) - z.positions] < len(self.ar) + 1 + (self.d > 1))
 
@@ -56,7 +56,7 @@ class ARFIMA(Polynomials, Forecaster):
     def _ahead(self, z: Measured, steps: int) -> Array:
         means = self._means(z)
         if steps > 1:
-            lags = min(int(z.lengths.max()), FRACTIONAL_LAGS)
+            lags = min(z.longest, FRACTIONAL_LAGS)
             weights = first = -self._response(self.d, -self.ma, -self.ar, lags + steps)[1:]
             for _ in range(steps - 1):
                 weights = weights[1:] + weights[0] * first[: len(weights) - 1]

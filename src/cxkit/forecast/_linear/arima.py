@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.data.arrays import read_only
 from cxkit._core.data.series import Measured
 from cxkit._core.extras import needs
 from cxkit._core.kalman import System
@@ -81,8 +82,7 @@ def coefficients(values: Any, name: str) -> Array:
     array = np.array([real(value, f"each of {name}", -LARGEST, LARGEST) for value in islice(values, MAX_LAGS + 1)])
     if len(array) > MAX_LAGS:
         raise ValueError(f"{name} is past the limit of {MAX_LAGS} coefficients")
-    array.flags.writeable = False
-    return array
+    return read_only(array)
 
 
 def ma(x: Series, order: int | None = None, *, nan_policy: NanPolicy = "raise") -> ARIMA:
@@ -114,8 +114,7 @@ def arima(
     values = steps.values[~np.isnan(steps.values)]
     mean, spread = (float(values.mean()), float(values.std())) if len(values) else (0.0, 0.0)
     if len(values) >= 4 and spread**2 < LEAST_VARIANCE:  # an exact polynomial
-        exact = Candidate(0, np.zeros(p or 0), np.zeros(q or 0), 0, 0)
-        return _model(exact.ar, exact.ma, d, mean, LEAST_VARIANCE, z, units)
+        return _model(np.zeros(p or 0), np.zeros(q or 0), d, mean, LEAST_VARIANCE, z, units)
     steps = steps.having((steps.values - mean) / (spread or 1))
     candidates, models = search(steps, p, q), []
     for one in candidates[:FINALISTS]:
@@ -135,7 +134,7 @@ def arima(
 def _model(ar: Array, ma: Array, d: int, mean: float, variance: float, z: Measured, units: Units) -> ARIMA:
     model = ARIMA(ar, ma, d=d)
     model._units, model._mean, model._variance = units, mean, max(variance, LEAST_VARIANCE)
-    model._opening = z.values[~np.isnan(z.values[:, 0])][: len(ar) + d]
+    model._opening = z.values[z.present][: len(ar) + d]
     model.n_parameters -= bool(d and not mean)
     return model
 

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cxkit._core.data.series import Measured
 from cxkit._core.factors import BLOCK, triangular_factor
-from cxkit._core.kalman import System
+from cxkit._core.kalman import STABLE, System
 from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Series
 from cxkit.forecast._linear.arima import ARIMA
@@ -64,7 +64,7 @@ def autoregression(z: Measured, order: int | None, max_order: int | None) -> Reg
 
 def _best_order(z: Measured, depth: Array, max_order: int | None) -> int:
     """Too high a bound would leave few samples, most of all among gaps and short trials."""
-    k, n = z.values.shape[1], max(int(np.count_nonzero(depth >= 0)), 1)
+    k, n = z.width, max(int(np.count_nonzero(depth >= 0)), 1)
     most = int(10 * math.log10(n) / math.sqrt(k)) if max_order is None else whole(max_order, "max_order", 0)
     most = min(most, MAX_LAGS // k, n)
     usable = np.bincount(np.minimum(depth, most) + 1, minlength=most + 2)[:0:-1].cumsum()[::-1]
@@ -115,7 +115,7 @@ class Autoregressive(Linear):
         return self._fit.system()
 
     def _densities(self, z: Measured) -> Array:
-        if not self._direct or np.isnan(z.values).any():
+        if not self._direct or z.has_gaps:
             return super()._densities(z)
         variances, directions = np.linalg.eigh(self._fit.covariance)
         densities, (early, openings) = log_normal((z.values - self._sums(z, 1)) @ directions, variances), self._early(z)
@@ -123,7 +123,7 @@ class Autoregressive(Linear):
         return densities
 
     def _ahead(self, z: Measured, steps: int) -> Array:
-        if not self._direct or np.isnan(z.values).any():
+        if not self._direct or z.has_gaps:
             return super()._ahead(z, steps)
         means, (early, openings) = self._sums(z, steps), self._early(z)
         means[early] = super()._ahead(openings, steps)
@@ -217,7 +217,7 @@ class VAR(Autoregressive):
 
     @property
     def stationary(self) -> bool:
-        return bool(np.abs(np.linalg.eigvals(self._system.transition[0])).max() < 1 - 1e-9)
+        return bool(np.abs(np.linalg.eigvals(self._system.transition[0])).max() < STABLE)
 
     def __repr__(self) -> str:
         return f"VAR(order={self.order}, columns={len(self._fit.intercept)}, stationary={self.stationary})"

@@ -114,7 +114,7 @@ def _fit(z: Measured, p: int, q: int, units: Units) -> GARCH:
     with warnings.catch_warnings(action="ignore"):
         fit = arch_model(values, p=p, q=q, rescale=False).fit(disp="off", show_warning=False, backcast=1.0)
         parameters = np.asarray(fit.params)
-        if len(z.lengths) > 1 or len(values) < len(z.values) or fit.convergence_flag:
+        if len(z.lengths) > 1 or len(values) < len(z) or fit.convergence_flag:
             # arch has neither trials nor gaps, so its fit to the joined samples is only a start.
             flat = np.array([0, 0.5, *[0.5 / (p + q)] * (p + q)])
 

@@ -17,7 +17,14 @@ from cxkit.forecast._model import LEAST_VARIANCE
 MAX_TERMS, SEARCHED = 50, 5
 #: The lags that a fractional model forecasts from.
 FRACTIONAL_LAGS = 4096
+#: The range of d: from nearly over-differenced noise to nearly two unit roots.
 FRACTIONS = (-0.95, 1.95)
+#: The search ends so many terms past the best model, or once each parameter has fewer samples than this.
+PATIENCE, SAMPLES_PER_PARAMETER = 2, 5
+#: A fit needs so many samples beyond its terms. The unscored opening is at most one part in so many of a trial.
+SPARE_SAMPLES, OPENINGS_IN_TRIAL = 4, 10
+#: A fit of d starts from a little long memory.
+FIRST_FRACTION = 0.1
 
 
 class Candidate(NamedTuple):
@@ -51,7 +58,7 @@ def past_weights(ar: Array, d: float, lags: int) -> Array:
 
 
 def one_step(z: Measured, ar: Array, ma: Array) -> Array:
-    means = np.zeros(len(z.values))
+    means = np.zeros(len(z))
     arma_means(np.ascontiguousarray(z.values[:, 0]), z.lengths, ar, ma, means)
     return means
 
@@ -67,25 +74,25 @@ def orders(order: object, size: int) -> list[int | None]:
 
 def search(z: Measured, p: int | None, q: int | None, d: float | None = 0.0) -> list[Candidate]:
     """Fits by increasing p + q, until two more terms bring nothing. The best by BIC come first. None is chosen."""
-    present = ~np.isnan(z.values[:, 0])
+    present = z.present
     n, least = int(present.sum()), (p or 0) + (q or 0)
-    if n < least + 4:
-        raise ValueError(f"this model needs at least {least + 4} usable samples, but x has {n}")
+    if n < least + SPARE_SAMPLES:
+        raise ValueError(f"this model needs at least {least + SPARE_SAMPLES} usable samples, but x has {n}")
     # An unknown past makes the first errors large, which would count against a slow model.
-    scored = present & (np.cumsum(present) > 1) & (z.positions >= min(SEARCHED, z.lengths.max() // 10))
-    scored = scored if scored.sum() >= max(n / 2, least + 3) else present
+    scored = present & (np.cumsum(present) > 1) & (z.positions >= min(SEARCHED, z.longest // OPENINGS_IN_TRIAL))
+    scored = scored if scored.sum() >= max(n / 2, least + SPARE_SAMPLES - 1) else present
     lefts, rights = ([given] if given is not None else range(SEARCHED + 1) for given in (p, q))
     found: dict[tuple[int, int], Candidate] = {}
     for total in count(least):
         pairs = [(i, total - i) for i in lefts if total - i in rights]
         best = min(found, key=lambda pair: found[pair].score, default=None)
-        if best is not None and (not pairs or total > sum(best) + 2 or 5 * (total + 2) > n):
+        if best is not None and (not pairs or total > sum(best) + PATIENCE or SAMPLES_PER_PARAMETER * (total + 2) > n):
             break
         for i, j in pairs:
             nested = [found[pair] for pair in ((i - 1, j), (i, j - 1)) if pair in found]
             starts = [min(nested, key=lambda one: one.variance)] if nested else []
             if not nested or (i and j) or d is None:
-                starts.append(Candidate(0, _partials(z, i), np.zeros(0), 0.1, 1))
+                starts.append(Candidate(0, _partials(z, i), np.zeros(0), FIRST_FRACTION, 1))
             found[i, j] = min((_fit(z, scored, i, j, d, start) for start in starts), key=lambda one: one.score)
     return sorted(found.values(), key=lambda one: one.score)
 
@@ -105,7 +112,7 @@ def _partials(z: Measured, order: int) -> Array:
 def _fit(z: Measured, scored: Array, p: int, q: int, d: float | None, start: Candidate) -> Candidate:
     from scipy.optimize import leastsq
 
-    x, longest, (low, high) = z.values[:, 0], int(z.lengths.max()), FRACTIONS
+    x, longest, (low, high) = z.values[:, 0], z.longest, FRACTIONS
     plain, kept = len(z.lengths) == 1 and not np.isnan(x).any(), {0.0: z}
 
     def candidate(free: Array) -> Candidate:

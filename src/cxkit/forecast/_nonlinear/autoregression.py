@@ -35,7 +35,7 @@ class Memory(ABC):
 
     def examples(self, z: Measured, least: int = 10) -> tuple[Array, Array]:
         """The states, and the samples that followed them."""
-        rows = np.flatnonzero((unbroken(z) >= self.depth) & ~np.isnan(z.values[:, 0]))
+        rows = np.flatnonzero((unbroken(z) >= self.depth) & z.present)
         if len(rows) < (least := max(least, self.depth + 5)):
             raise ValueError(
                 f"this model needs {least} samples that each follow {self.depth} others without a gap, "
@@ -46,7 +46,7 @@ class Memory(ABC):
 
 def held(z: Measured) -> Array:
     """The sample before each, or the last one seen. A trial opens at its first value, which no forecast is made for."""
-    x, rows = z.values[:, 0], np.arange(len(z.values))
+    x, rows = z.values[:, 0], np.arange(len(z))
     filled = np.nan_to_num(x[np.maximum.accumulate(np.where(np.isnan(x), rows - z.positions, rows))])
     return np.where(z.positions == 0, filled, z.delayed(filled, 1))
 
@@ -66,8 +66,8 @@ class Taps(Memory):
         return self.order
 
     def states(self, z: Measured) -> Array:
-        check_room(3 * len(z.values) * self.order)
-        states = np.empty((len(z.values), self.order))
+        check_room(3 * len(z) * self.order)
+        states = np.empty((len(z), self.order))
         gamma_taps(held(z), z.lengths, self.mu, states)
         return states
 
@@ -131,7 +131,7 @@ class NonlinearAR(Forecaster):
         return np.where(np.isnan(means[:, 0]), np.nan, log_normal(z.values - means, self._readout.variance))
 
     def _continued(self, z: Measured, noise: Array) -> Array:
-        future = self._future(self._states(z)[-1:], np.array([len(z.values) - 1]), noise)
+        future = self._future(self._states(z)[-1:], np.array([len(z) - 1]), noise)
         return np.fromiter((values[0] for values in future), float, len(noise))[:, None]
 
     def _path(self, z: Measured, steps: int) -> Array:

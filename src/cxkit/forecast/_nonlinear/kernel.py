@@ -56,7 +56,7 @@ def kernel_autoregression(
 
 def kernel_order(z: Measured, bandwidth: float | None = None) -> tuple[int, float]:
     """The best order and its mean square error. All orders are tried on the same samples."""
-    depth = unbroken(z)[~np.isnan(z.values[:, 0])]
+    depth = unbroken(z)[z.present]
     most = max(k for k in range(1, SEARCHED + 1) if k == 1 or (depth >= k).sum() >= max(len(depth) / 3, 10 * k))
     states, targets = Taps(most).examples(z)
     best, least = 1, math.inf
@@ -70,9 +70,8 @@ def kernel_order(z: Measured, bandwidth: float | None = None) -> tuple[int, floa
 
 def _weights(squares: Array, bandwidth: float) -> Array:
     """Relative to the nearest, so that far from all the data it answers alone."""
-    return np.asarray(
-        np.exp(np.maximum((squares[:, :1] - squares) / (2 * min(max(bandwidth, 1e-100), 1e100) ** 2), -50))
-    )
+    bandwidth = min(max(bandwidth, 1e-100), 1e100)  # so that its square stays in range
+    return np.asarray(np.exp(np.maximum((squares[:, :1] - squares) / (2 * bandwidth**2), -50)))
 
 
 def _fit(states: Array, targets: Array, bandwidth: float | None) -> tuple[Readout, float]:

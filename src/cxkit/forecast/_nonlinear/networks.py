@@ -24,6 +24,9 @@ from cxkit.forecast._nonlinear.readouts import Regressor, fit_readout, least_squ
 MUS = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15, 0.1, 0.05, 0.02)
 #: Each error depends on earlier ones. A sweep over all samples at once follows that chain one link further back.
 SWEEPS = 40
+#: Feeding errors back is suspect if it leaves so many times the variance of a plain line, and is dropped if it then
+#: leaves so many times that of the same regressor without them.
+UNSTABLE, CLEARLY_WORSE = 1.5, 1.2
 
 
 class GammaNetwork(NonlinearAR):
@@ -107,7 +110,7 @@ class ValuesAndErrors(Memory):
 
     def settle(self, z: Measured, features: Array, regressor: Regressor) -> None:
         """Writes into `features` the errors that `regressor` makes on them."""
-        valid = (unbroken(z) >= self.p) & ~np.isnan(z.values[:, 0])
+        valid = (unbroken(z) >= self.p) & z.present
         for _ in range(SWEEPS if self.q else 0):
             errors = (z.values[:, 0] - read_out(regressor, features)).clip(-100, 100)
             self.record(z, features, np.where(valid, errors, 0))
@@ -126,8 +129,8 @@ class NNARMAX(NonlinearAR):
         if self._input_units is None:
             raise ValueError("this model was fitted without inputs")
         u, (center, scale, _) = as_observations(inputs, "inputs", "raise"), self._input_units
-        if u.values.shape[1] != len(center):
-            raise ValueError(f"inputs has {u.values.shape[1]} columns, but the model has {len(center)}")
+        if u.width != len(center):
+            raise ValueError(f"inputs has {u.width} columns, but the model has {len(center)}")
         # One more row, because the last input still acts on the sample after it.
         lengths = np.append(u.lengths[:-1], u.lengths[-1] + 1)
         padded = Measured(np.pad((u.values - center) / scale, ((0, 1), (0, 0))), lengths)
@@ -149,7 +152,7 @@ class NNARMAX(NonlinearAR):
     def _states(self, z: Measured) -> Array:
         if self._inputs and not np.array_equal(z.lengths[:-1], self._inputs[1][:-1]):
             raise ValueError("the data and the inputs must have the same trials; forecast from one trial at a time")
-        features = self._with_inputs(self._memory.states(z), np.arange(len(z.values)))
+        features = self._with_inputs(self._memory.states(z), np.arange(len(z)))
         self._memory.settle(z, features, self.regressor)
         return features[:, : self._memory.p + self._memory.q]
 
@@ -196,10 +199,10 @@ def nnarmax(
         fits.append(readout._replace(variance=max(readout.variance, error)))
     plain, targets = np.hstack([features[:, : memory.p], extra])[valid], targets[valid]
     best = min(fits, key=lambda fit: fit.variance, default=None)
-    if best is None or best.variance > 1.5 * mean_square(least_squares(plain, targets), plain, targets):
+    if best is None or best.variance > UNSTABLE * mean_square(least_squares(plain, targets), plain, targets):
         # Errors that nearly equal the values get huge weights, and feed on themselves.
         without = fit_readout(regressor, plain, targets, generator)
-        if best is None or without.variance * 1.2 < best.variance:
+        if best is None or without.variance * CLEARLY_WORSE < best.variance:
             memory, best = ValuesAndErrors(memory.p, 0), without
     model = NNARMAX(f"NNARMAX({memory.p}, {memory.q})", memory, best, z, units)
     model._input_units, model._input_order = input_units, input_order

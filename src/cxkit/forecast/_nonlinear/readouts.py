@@ -68,9 +68,8 @@ def mean_square(regressor: Regressor, features: Array, targets: Array) -> float:
 
 def fit_readout(regressor: Any, features: Array, targets: Array, generator: np.random.Generator) -> Readout:
     """A copy of the user's `regressor`; by default a line, with a perceptron on its errors if that clearly helps."""
-    if regressor is not None and (
-        isinstance(regressor, type) or not (hasattr(regressor, "fit") and hasattr(regressor, "predict"))
-    ):
+    usable = hasattr(regressor, "fit") and hasattr(regressor, "predict") and not isinstance(regressor, type)
+    if regressor is not None and not usable:
         raise TypeError(f"regressor must be an object with fit and predict, such as Ridge(), not {regressor!r}")
     cut, seed = len(targets) * 4 // 5, int(generator.integers(1 << 31))
 

@@ -35,7 +35,7 @@ class Pool(Memory):
 
     def states(self, z: Measured) -> Array:
         _check_size(z, len(self.gains))
-        states = np.empty((len(z.values), LINE.order + len(self.gains)))
+        states = np.empty((len(z), LINE.order + len(self.gains)))
         states[:, : LINE.order], units = LINE.states(z), states[:, LINE.order :]
         # Each row of units holds its push from the input, until its turn comes.
         np.multiply(states[:, :1].copy(), self.gains, out=units)
@@ -61,7 +61,7 @@ class Pool(Memory):
 
 
 def _check_size(z: Measured, size: int) -> None:
-    if len(z.values) * size > MAX_STATES:
+    if len(z) * size > MAX_STATES:
         raise ValueError(f"samples times units is past the limit of {MAX_STATES:,}; use fewer of either")
 
 

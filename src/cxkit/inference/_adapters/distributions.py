@@ -53,7 +53,7 @@ class Distribution:
         return _log_density(self.family, as_measured(data, "data", nan_policy).values, self.parameters)
 
     def log_likelihood(self, data: Series, *, nan_policy: NanPolicy = "raise") -> float:
-        return float(_log_density(self.family, observed(data, nan_policy), self.parameters).sum())
+        return float(_log_density(self.family, as_measured(data, "data", nan_policy).known, self.parameters).sum())
 
     def cdf(self, x: Any) -> Any:
         return self.family.cdf(x, **self.parameters)
@@ -82,7 +82,7 @@ class Family:
         return str(self.family.name)
 
     def __call__(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Distribution:
-        x = observed(data, nan_policy)
+        x = as_measured(data, "data", nan_policy).known
         fixed = {name: value for name, value in (self._natural(x) | self.fixed).items() if value is not None}
         free = [name for name in _names(self.family) if name not in fixed]
         search = self._discrete if _is_discrete(self.family) else self._continuous
@@ -132,12 +132,6 @@ class Family:
         options: Any = {"xatol": 1e-7, "initial_simplex": start - 0.1 * np.eye(len(free) + 1, len(free))}
         best = minimize(cost, start, method="Nelder-Mead", options=options).x
         return dict(zip(free, np.exp(best).tolist(), strict=True))
-
-
-def observed(data: Series, nan_policy: NanPolicy = "raise") -> Array:
-    """The values of one measured series, without its gaps."""
-    values = as_measured(data, "data", nan_policy).values
-    return np.asarray(values[~np.isnan(values)])
 
 
 def _is_discrete(family: Any) -> bool:

@@ -17,12 +17,8 @@ from cxkit.inference._dataset import Dataset, is_pair
 Fit: TypeAlias = Callable[[Any], Any]
 
 
-class Sampler(Protocol):
-    def sample(self, n: int, *, rng: Seed = None) -> Any: ...
-
-
 @runtime_checkable
-class Model(Sampler, Protocol):
+class Model(Protocol):
     """What a fitting function returns.
 
     A model of a series may add ``predict(data)`` and ``log_likelihoods(data)``, each with one row for each sample,
@@ -41,6 +37,8 @@ class Model(Sampler, Protocol):
 
     def log_likelihood(self, data: Series) -> float:
         """Natural logarithm of the probability, or density, of `data`."""
+
+    def sample(self, n: int, *, rng: Seed = None) -> Any: ...
 
 
 def adapted(thing: Any) -> Any:

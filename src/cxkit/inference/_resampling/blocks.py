@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cxkit._core.data.ranges import joined_ranges
 from cxkit._core.data.trials import Trials
 from cxkit._core.options import whole
 from cxkit._core.results.returned import number_or_none
@@ -78,7 +79,7 @@ def draw_blocks(rows: Dataset, block: int, geometric: bool, rng: "np.random.Gene
     # Only the blocks that run past the end of their trial need the division.
     over = np.flatnonzero(origins + sizes > rows.starts[trial])
     counts = sizes[over]
-    at = np.repeat(places[over] + counts - counts.cumsum(), counts) + np.arange(counts.sum())
+    at = joined_ranges(places[over], counts)
     first, stop = (np.repeat(rows.starts[trial[over] - back], counts) for back in (1, 0))
     drawn[at] = first + (drawn[at] - first) % (stop - first)
     return drawn

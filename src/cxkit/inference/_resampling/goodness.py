@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.labels import label
+from cxkit._core.data.series import as_measured
 from cxkit._core.data.trials import recordings_of
 from cxkit._core.options import choice
 from cxkit._core.results.returned import number, numbers
 from cxkit._core.results.significance import ALTERNATIVES, Significance, significance_of
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
-from cxkit.inference._adapters.distributions import observed
 from cxkit.inference._adapters.fitting import adapted, is_model
 from cxkit.inference._dataset import Dataset, is_pair
 from cxkit.inference._resampling.parametric import Experiment
@@ -73,7 +73,7 @@ def discrepancy(data: Series, model: Any) -> float:
 
 
 def _kolmogorov_smirnov(data: Series, model: Any) -> float:
-    values, counts = np.unique(observed(data), return_counts=True)
+    values, counts = np.unique(as_measured(data, "data", "raise").known, return_counts=True)
     steps = np.append(0, np.cumsum(counts)) / counts.sum()
     # Just below a value, a discrete distribution has not yet jumped.
     at, below = np.split(np.asarray(model.cdf(np.append(values, values - 1e-12 * np.abs(values) - 1e-300))), 2)

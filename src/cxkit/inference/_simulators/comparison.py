@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any, SupportsFloat
 
 import numpy as np
+from scipy.special import stdtr
+from scipy.stats import ks_2samp
 
 from cxkit._core.options import whole
 from cxkit._core.results.intervals import as_confidence_level, percentile_interval, symmetric_interval
@@ -59,8 +61,6 @@ def robustness(
     >>> robustness({"normal": stats.norm(), "heavy tails": stats.t(3)}, np.max, 100).changed
     ['heavy tails']
     """
-    from scipy.special import stdtr
-
     variants, level = named(variants, "variants"), as_confidence_level(confidence_level)
     if len(variants) < 2:
         raise ValueError("variants must hold the baseline and at least one other")
@@ -140,8 +140,6 @@ def discriminate(
     >>> discriminate(stats.norm(1), stats.expon(), [np.mean, np.std, stats.skew], 200).best
     'skew'
     """
-    from scipy.stats import ks_2samp
-
     statistics = named(statistics, "statistics")
     a, b = run_each({"first": first, "second": second}, statistics, n, n_resamples, rng, workers).swapaxes(1, 2)
     test, effect = ks_2samp(a, b, axis=1, method="asymp"), effect_size(a, b)

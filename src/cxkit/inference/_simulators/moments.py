@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.optimize import lsq_linear, minimize
 
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import connected, run_jobs
@@ -32,7 +33,13 @@ RUNS_PER_MOMENT = 10
 #: Runs at each point of the two coarse searches.
 SURVEY_RUNS, SEARCH_RUNS = 4, 20
 MAX_MOMENTS, MAX_PARAMETERS = 500, 20
-NEWTON_STEPS = 8
+#: The simplex starts with edges of this fraction of the bounds. It need only come near, since Newton's steps follow.
+SIMPLEX_EDGE, SIMPLEX_TOLERANCE = 0.1, 5e-3
+#: Newton's steps are held to a fraction of the bounds that shrinks each time, so that jumps cannot make them cycle.
+NEWTON_STEPS, FIRST_REACH, SHRINKING = 8, 0.2, 0.7
+#: A slope's step starts at the first fraction of the bounds, and may grow to the second. It is right once the moments
+#: move by between so many standard errors: more than the jumps of a run, and too little to show curvature.
+FIRST_STEP, WIDEST_STEP, SLOPE_ERRORS = 0.02, 0.5, (1, 4)
 #: Newton's steps end once they are below this many standard errors, and so lost in the sampling error.
 SMALL_STEP = 0.5
 #: The search for an end of an interval takes up to so many steps, to bracket it within this ratio. It errs outwards.
@@ -146,8 +153,7 @@ class Problem:
         self.job = partial(_run, given, call, moments, len(self.observed))
 
     def runs(self, point: Array, seeds: list[Any]) -> Array:
-        runs: Array = self.runs_at(point[None], seeds)[0]
-        return runs
+        return np.asarray(self.runs_at(point[None], seeds)[0])
 
     def runs_at(self, points: Array, seeds: list[Any]) -> Array:
         jobs = [(values, seed) for values in self.low + self.width * points for seed in seeds]
@@ -165,22 +171,19 @@ class Problem:
 
     def search(self, start: Array, whitening: Array, seeds: list[Any]) -> Array:
         """Nelder and Mead's method, since runs change in jumps. The faces are mirrors, so it cannot stick to one."""
-        from scipy.optimize import minimize
 
         def cost(point: Array) -> float:
             return float((((self.runs(_mirrored(point), seeds).mean(axis=0) - self.observed) @ whitening) ** 2).sum())
 
-        simplex = start + 0.1 * np.eye(self.size + 1, self.size, -1) * np.where(start < 0.5, 1, -1)
-        options: Any = {"initial_simplex": simplex, "xatol": 5e-3, "fatol": 1, "maxfev": 30 * self.size**2}
+        simplex = start + SIMPLEX_EDGE * np.eye(self.size + 1, self.size, -1) * np.where(start < 0.5, 1, -1)
+        options: Any = {"initial_simplex": simplex, "xatol": SIMPLEX_TOLERANCE, "fatol": 1, "maxfev": 30 * self.size**2}
         return _mirrored(minimize(cost, start, method="Nelder-Mead", options=options).x)
 
     def refine(self, point: Array, spread: Array, seeds: list[Any]) -> tuple[Array, Array, Array]:
         """Gauss-Newton steps, each with the weights of its own point. Returns the last point, weights and slopes."""
-        from scipy.optimize import lsq_linear
-
         for turn in range(NEWTON_STEPS):
             runs = self.runs(point, seeds)
-            whitening, reach = whitening_of(runs, spread), 0.2 * 0.7**turn
+            whitening, reach = whitening_of(runs, spread), FIRST_REACH * SHRINKING**turn
             slopes = self.slopes(point, whitening, seeds[: len(seeds) // 2])
             limits = np.maximum(-point, -reach), np.minimum(1 - point, reach)
             step = lsq_linear(slopes.T, (self.observed - runs.mean(axis=0)) @ whitening, limits, "bvls").x
@@ -213,16 +216,16 @@ class Problem:
 
     def slopes(self, point: Array, whitening: Array, seeds: list[Any]) -> Array:
         """Of the whitened moments, over steps of about a standard error, which stand out from the jumps."""
-        rows = []
+        rows, (least, most) = [], SLOPE_ERRORS
         for axis in np.eye(self.size):
-            step = 0.02
+            step = FIRST_STEP
             for _ in range(4):
                 low, high = np.clip([point - step * axis, point + step * axis], 0, 1)
                 change = (self.runs(high, seeds) - self.runs(low, seeds)).mean(axis=0) @ whitening
                 size = float(np.linalg.norm(change))
-                if 1 < size < 4 or (size <= 1 and step == 0.5):
+                if least < size < most or (size <= least and step == WIDEST_STEP):
                     break
-                step = min(2 * step / max(size, 0.2), 0.5)
+                step = min(2 * step / max(size, 0.2), WIDEST_STEP)
             rows.append(change / (high - low).sum())
         return np.array(rows)
 
@@ -234,9 +237,8 @@ def _mirrored(point: Array) -> Array:
 def whitening_of(runs: Array, spread: Array) -> Array:
     """Gives the moments unit covariance, as far as they vary."""
     scale = np.maximum(runs.std(axis=0), RIDGE * spread)
-    scale = np.where(
-        scale > 1e-12 * np.abs(runs).max(axis=0), scale, np.abs(runs).max(axis=0) + (runs == 0).all(axis=0)
-    )
+    size = np.abs(runs).max(axis=0)
+    scale = np.where(scale > 1e-12 * size, scale, size + (size == 0))
     covariance = np.atleast_2d(np.cov(runs / scale, rowvar=False))
     np.fill_diagonal(covariance, 1 + RIDGE)
     values, vectors = np.linalg.eigh(covariance)

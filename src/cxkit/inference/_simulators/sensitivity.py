@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, SupportsFloat
 
 import numpy as np
+from scipy.stats import qmc, sobol_indices
 
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import whole
@@ -91,8 +92,6 @@ def sensitivity(
 
 
 def sobol_points(dimension: int, n: int, rng: "np.random.Generator") -> Array:
-    from scipy.stats import qmc
-
     # SciPy before 1.15 knows only this name.
     seed: Any = {"seed": int(rng.integers(1 << 32))}
     return np.asarray(qmc.Sobol(dimension, **seed).random(n)) + 2.0**-31  # never 0, whose quantile may be infinite
@@ -104,8 +103,6 @@ def _output(given: Parameters, call: Call, point: Array) -> float:
 
 
 def _indices(outputs: Array) -> Array:
-    from scipy.stats import sobol_indices
-
     # SciPy cannot take a single parameter with a single output, so it gets the output twice.
     twice = np.stack([outputs, outputs], axis=1)
     func: Any = {"f_A": twice[0], "f_B": twice[1], "f_AB": twice[2:]}

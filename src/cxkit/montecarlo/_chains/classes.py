@@ -43,9 +43,8 @@ def parents(moves: Any, roots: Array) -> Array:
     from scipy.sparse.csgraph import breadth_first_order
 
     n, indices = moves.shape[0], np.append(moves.indices, roots).astype(np.int32)
-    joined = csr_array(
-        (np.ones(len(indices)), indices, np.append(moves.indptr, len(indices)).astype(np.int32)), (n + 1,) * 2
-    )
+    starts = np.append(moves.indptr, len(indices)).astype(np.int32)
+    joined = csr_array((np.ones(len(indices)), indices, starts), (n + 1,) * 2)
     return np.asarray(breadth_first_order(joined, n)[1][:n])
 
 

@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.data.graphs import as_graph
@@ -127,8 +128,6 @@ class MarkovProcess:
 
     def _membership(self) -> Any:
         """(states, closed classes)"""
-        from scipy.sparse import csr_array
-
         classes = self._classes
         rows, column = np.flatnonzero(classes.recurrent()), np.cumsum(classes.closed) - 1
         return csr_array((np.ones(len(rows)), (rows, column[classes.label[rows]])), (self.n_states, column[-1] + 1))
@@ -225,11 +224,8 @@ class MarkovProcess:
             for state, probability in named.items():
                 given[self._mask([state], "start")] = real(probability, "each probability in start")
         distribution = numeric_array(given, "start").astype(np.float64)
-        if (
-            distribution.shape != (self.n_states,)
-            or not (distribution >= 0).all()
-            or not abs(distribution.sum() - 1) <= ROUNDING
-        ):
+        sums_to_one = (distribution >= 0).all() and abs(distribution.sum() - 1) <= ROUNDING
+        if distribution.shape != (self.n_states,) or not sums_to_one:
             raise ValueError(f"start must be a state, or {self.n_states:,} probabilities that sum to 1")
         return np.asarray(distribution / distribution.sum())
 

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.sparse import diags_array
 
 from cxkit._core.data.arrays import numeric_array
 from cxkit._core.limits import check_recording
@@ -45,8 +47,6 @@ class MasterEquation(MarkovProcess):
     @property
     def generator(self) -> Any:
         """Q, which is sparse if the rates were."""
-        from scipy.sparse import diags_array
-
         return self._as_given((self._rates - diags_array(self._exits)).tocsr())
 
     @cached_property
@@ -72,8 +72,6 @@ class MasterEquation(MarkovProcess):
 
     def mixing_time(self, distance: float = 0.25, *, start: Any = None) -> float:
         """As for `TransitionMatrix`, to about six digits."""
-        from scipy.optimize import brentq
-
         starts, n = self._starts(start, distance), self.n_states
         if self._classes.closed.sum() > 1:
             return math.inf
@@ -102,8 +100,6 @@ class MasterEquation(MarkovProcess):
 
     def _step(self, jumps: float) -> Any:
         """I + Q t, for the time t in which the fastest state makes that many jumps."""
-        from scipy.sparse import diags_array
-
         return (self._rates * (jumps / self._pace) + diags_array(1 - self._exits / self._pace * jumps)).tocsr()
 
     @cached_property

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import linalg
 
 from cxkit._core.markov.escape import escape_from
 from cxkit._core.markov.remainder import WIDEST, factorized, interruptible, too_slow, width
@@ -38,8 +40,6 @@ def _decay(modes: Array, discrete: bool) -> float:
 
 
 def _class_gap(rates: Any, members: Array, exits: Array, stationary: Array | None, discrete: bool) -> float:
-    from scipy import sparse
-
     n, block = len(members), rates[members][:, members]
     symmetric = balanced_logs(block, find_classes(block)) is not None
     if symmetric:  # the same modes, but far better conditioned
@@ -59,15 +59,12 @@ def _class_gap(rates: Any, members: Array, exits: Array, stationary: Array | Non
     gap, small = _decay(modes, discrete), SMALL * exits.max()
     if gap > small:
         return gap
-    return min(
-        _decay(_by_escape(rates, members, stationary), discrete), _decay(modes[np.abs(modes) > 2 * small], discrete)
-    )
+    others = modes[np.abs(modes) > 2 * small]
+    return min(_decay(_by_escape(rates, members, stationary), discrete), _decay(others, discrete))
 
 
 def _dominant(apply: Callable[[Array], Array], n: int, symmetric: bool, k: int) -> tuple[Array, Array] | None:
     """Eigenvalues of the greatest modulus, and their vectors. In a crowd of them, any near the edge will do."""
-    from scipy.sparse import linalg
-
     operator = linalg.LinearOperator((n, n), apply, dtype=np.float64)  # type: ignore[call-overload,unused-ignore]
     solver: Any = linalg.eigsh if symmetric else linalg.eigs
     for tol, restarts in ((1e-11, 8), (1e-4, 40)):
@@ -90,8 +87,6 @@ def _without_rest(stationary: Array | None, symmetric: bool) -> Callable[[Array]
 
 def _by_steps(system: Any, stationary: Array | None, symmetric: bool, discrete: bool) -> Array | None:
     """Iterates many steps at a time, which spreads out modes that decay at nearly the same rate."""
-    from scipy import sparse
-
     n, project, fastest = system.shape[0], _without_rest(stationary, symmetric), system.diagonal().max()
     rate = min((2 if symmetric else 8) * fastest, 1 if discrete else np.inf)
     step = sparse.eye_array(n, format="csr") - system / rate
@@ -115,8 +110,6 @@ def _by_steps(system: Any, stationary: Array | None, symmetric: bool, discrete: 
 
 def _by_shifts(system: Any, stationary: Array | None, symmetric: bool, discrete: bool) -> Array:
     """The modes nearest to 0; and to 2, if an eigenvalue of P could be as near to -1 as another is to 1."""
-    from scipy import sparse
-
     n, project, fastest = system.shape[0], _without_rest(stationary, symmetric), system.diagonal().max()
 
     def near(shift: float) -> Array:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import diags_array
 
 from cx_ext.common import markov_paths
 from cxkit._core.limits import check_recording
@@ -33,8 +34,6 @@ class TransitionMatrix(MarkovProcess):
     """
 
     def __init__(self, matrix: Any, *, normalize: bool = False) -> None:
-        from scipy.sparse import diags_array
-
         moves = self._read(matrix, "matrix")
         self._refuse_negative(moves, "matrix", "; for rates in continuous time, use MasterEquation")
         if normalize:

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.arrays import first_true, numeric_array
 from cxkit._core.data.ranks import mid_ranks
 from cxkit._core.options import choice
 from cxkit._core.spectral.autocovariance import lagged_sums
 from cxkit._core.types import Array
 
 LEAST_DRAWS = 4
+TAILS = (0.05, 0.95)
 
 
 def rhat(samples: Any) -> Any:
@@ -39,9 +40,7 @@ def ess(samples: Any, *, method: str = "bulk") -> Any:
     """Effective sample size: of the ranks ("bulk"), of the 5% and 95% quantiles ("tail"), or of the "mean"."""
     methods: dict[str, Callable[[Array], float]] = {
         "bulk": lambda x: effective_size(_scores(_split(x))),
-        "tail": lambda x: np.fmin.reduce(
-            [effective_size(_split(1.0 * (x <= q))) for q in np.quantile(x, [0.05, 0.95])]
-        ),
+        "tail": lambda x: np.fmin.reduce([effective_size(_split(1.0 * (x <= q))) for q in np.quantile(x, TAILS)]),
         "mean": lambda x: effective_size(_split(x)),
     }
     choice(method, "method", methods)
@@ -78,9 +77,8 @@ def _each(measure: Callable[[Array], float], samples: Any) -> Any:
         raise ValueError(f"samples must be (chains, draws, ...) with at least {LEAST_DRAWS} draws, not {array.shape}")
     if array.ndim == 2 and len(array) > max(10 * array.shape[1], 16):
         raise ValueError(f"samples has shape {array.shape}, but its rows are chains; for one chain, pass samples[None]")
-    if not (good := np.isfinite(array)).all():
-        where = tuple(map(int, np.unravel_index(good.argmin(), good.shape)))
-        raise ValueError(f"samples has {array[where]} at {where}")
+    if (bad := ~np.isfinite(array)).any():
+        raise ValueError(f"samples has {array[bad][0]} at {first_true(bad)}")
     columns = (np.ascontiguousarray(array[:, :, *index], np.float64) for index in np.ndindex(array.shape[2:]))
     results = np.array([measure(column) for column in columns]).reshape(array.shape[2:])
     return results if results.ndim else float(results)

@@ -115,9 +115,8 @@ def importance_sampling(
     values, logs = np.concatenate(parts).T, np.concatenate(log_weights)
     weights = np.exp(logs - logs.max())
     total, spread = weights.sum(), _error_of_mean(weights, n)
-    log_normalizer = Estimate(
-        float(logs.max() + math.log(total / n)), float(spread * n / total), confidence_level=confidence_level
-    )
+    log_mean, log_error = float(logs.max() + math.log(total / n)), float(spread * n / total)
+    log_normalizer = Estimate(log_mean, log_error, confidence_level=confidence_level)
     if normalized:
         # Only draws at which the function is not 0 count, so the tail and the size are measured on those.
         counts = (values != 0).reshape(-1, len(logs)).any(axis=0)
@@ -129,14 +128,8 @@ def importance_sampling(
         mean = values @ weights / total
         value, error = mean.T, np.sqrt((values - mean[..., None]) ** 2 @ weights**2).T / total
     size = weights.sum() ** 2 / (weights @ weights) if len(weights) else 0
-    return WeightedEstimate(
-        _plain(value),
-        _plain(error),
-        float(size),
-        _tail_shape(weights),
-        log_normalizer,
-        confidence_level=confidence_level,
-    )
+    evidence = float(size), _tail_shape(weights), log_normalizer
+    return WeightedEstimate(_plain(value), _plain(error), *evidence, confidence_level=confidence_level)
 
 
 def _error_of_mean(terms: Array, n: int) -> Array:

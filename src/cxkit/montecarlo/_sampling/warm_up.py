@@ -94,9 +94,8 @@ class WarmUp:
             window = int(2 * window if self.steps + 5 * window <= room else room - self.steps)
             self._learn(window, 0.1, leaps)
             self._tune_leaps(TRIAL_LEAPS)
-            hard = leaps and (
-                tuning[:, Column.LEAP_FRACTION].min() < MOST_LEAPS or tuning[:, Column.FREEDOM].min() <= 2
-            )
+            few_leaps = tuning[:, Column.LEAP_FRACTION].min() < MOST_LEAPS
+            hard = leaps and (few_leaps or tuning[:, Column.FREEDOM].min() <= 2)
             if self.budget is None and window >= max(4 * self.window, LONG_WINDOW * hard):
                 return
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from cx_ext.montecarlo.spin_graphs import MOST_STATES
-from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.arrays import first_true, numeric_array
 from cxkit._core.data.grids import as_states
 from cxkit._core.options import whole
 from cxkit._core.types import Array, Seed
@@ -69,17 +69,13 @@ class Ising(SpinModel):
         if array.shape != self.shape:
             raise ValueError(f"{name} must have the shape {self.shape}, not {array.shape}")
         if (bad := np.abs(array) != 1).any():
-            site = tuple(map(int, np.unravel_index(bad.argmax(), bad.shape)))
-            raise ValueError(f"{name} must hold -1 and +1, but has {array[site]} at {site}")
+            raise ValueError(f"{name} must hold -1 and +1, but has {array[bad][0]} at {first_true(bad)}")
         return np.asarray(array > 0)
 
     def _shown(self, labels: Array) -> Array:
         labels += labels
         labels -= 1
         return labels
-
-    def _order(self, magnetization: Any) -> Any:
-        return magnetization
 
 
 class Potts(SpinModel):
@@ -134,9 +130,6 @@ class Potts(SpinModel):
 
     def _labels(self, spins: Any, name: str) -> Array:
         return as_states(spins, name, self._states, self.shape)
-
-    def _shown(self, labels: Array) -> Array:
-        return labels
 
     def _order(self, magnetization: Any) -> Any:
         return abs(magnetization)

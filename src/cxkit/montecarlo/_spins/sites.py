@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cxkit._core.data.arrays import numeric_array
+from cxkit._core.data.arrays import first_true, numeric_array
 from cxkit._core.data.graphs import as_graph
 from cxkit._core.data.grids import as_shape
+from cxkit._core.data.ranges import joined_ranges
 from cxkit._core.types import Array
 from cxkit.montecarlo._chains.classes import find_classes, tree_sums
 
@@ -55,7 +56,7 @@ class Bonds(NamedTuple):
         rank[order] = np.arange(len(order))
         degrees = np.diff(self.starts)[order]
         starts = np.concatenate([[0], np.cumsum(degrees)])
-        old = np.repeat(self.starts[order] - starts[:-1], degrees) + np.arange(starts[-1])
+        old = joined_ranges(self.starts[order], degrees)
         return Bonds(starts, rank[self.neighbors[old]], self.weights[old] if len(self.weights) > 1 else self.weights)
 
 
@@ -128,7 +129,7 @@ def _check_bonds(count: int) -> None:
 def as_energies(values: Any, name: str) -> Array:
     array = numeric_array(values, name).astype(np.float64)
     if not (good := np.abs(array) < MAX_ENERGY).all():
-        where = f" at {tuple(map(int, np.unravel_index(good.argmin(), good.shape)))}" if array.ndim else ""
+        where = f" at {first_true(~good)}" if array.ndim else ""
         raise ValueError(f"{name} must be finite and below {MAX_ENERGY:g}, but has {array.flat[good.argmin()]}{where}")
     return array
 

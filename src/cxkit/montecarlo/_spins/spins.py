@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cx_ext.montecarlo import spin_engine
+from cxkit._core.data.arrays import read_only
 from cxkit._core.data.grids import record
 from cxkit._core.limits import MAX_STEPS
 from cxkit._core.options import choice, real, whole
@@ -49,13 +50,13 @@ class SpinModel(ABC):
     @abstractmethod
     def _labels(self, spins: Any, name: str) -> Array: ...
 
-    @abstractmethod
     def _shown(self, labels: Array) -> Array:
         """May overwrite `labels`."""
+        return labels
 
-    @abstractmethod
     def _order(self, magnetization: Any) -> Any:
         """The model's magnetization, from the kernel's."""
+        return magnetization
 
     def _define(self, coupling: float, field: Any) -> None:
         coupling = real(coupling, "coupling", -MAX_ENERGY, MAX_ENERGY)
@@ -166,9 +167,7 @@ class SpinModel(ABC):
     @property
     def spins(self) -> Array:
         """A read-only copy, as int8."""
-        spins = self._spins_in(self._engine.state)
-        spins.flags.writeable = False
-        return spins
+        return read_only(self._spins_in(self._engine.state))
 
     @spins.setter
     def spins(self, spins: Any) -> None:

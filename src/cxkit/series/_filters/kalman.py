@@ -113,9 +113,8 @@ class Kalman(Filtered):
         (n, m), rows = self._means.shape, np.flatnonzero(self._run.unknown)[::-1]
         means, covariances, vague = np.empty((n, m)), np.empty((n, m, m)), np.empty((len(rows), m, m))
         backward(self._system, self._times.lengths, self._run, means, covariances, vague)
-        return States(
-            self._y, means, _with_infinities(covariances, rows, vague), confidence_level=self.confidence_level
-        )
+        covariances = _with_infinities(covariances, rows, vague)
+        return States(self._y, means, covariances, confidence_level=self.confidence_level)
 
     @property
     def forecasts(self) -> Any:

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cxkit._core.data.labels import label_rows
 from cxkit._core.data.series import Measured, as_measured, squared
-from cxkit._core.options import real, whole
+from cxkit._core.options import whole, within
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.spectral.autocovariance import correlations
 from cxkit._core.types import Array, NanPolicy, Series
@@ -56,11 +56,9 @@ def wiener(
     n, longest = z.count, min((z.longest - 1) // 2, MAX_REACH)
     if longest < 1:
         raise ValueError("y needs at least 3 samples in one trial")
-    reach = (
-        min(math.isqrt(n) // 2 + 1, MOST_DEFAULT_REACH, longest) if reach is None else whole(reach, "reach", 1, longest)
-    )
-    if noise_variance is not None and real(noise_variance, "noise_variance") < 0:
-        raise ValueError(f"noise_variance must be at least 0, not {noise_variance}")
+    usual = min(math.isqrt(n) // 2 + 1, MOST_DEFAULT_REACH, longest)
+    reach = usual if reach is None else whole(reach, "reach", 1, longest)
+    noise_variance = None if noise_variance is None else within(noise_variance, "noise_variance", 0)
     unit = squared(scale)
     given = None if noise_variance is None or not scale else min(noise_variance / unit, ALL_NOISE)
     signal, noise = _covariance(z, reach, given, 1) if scale else (np.zeros((2 * reach + 1,) * 2), 0.0)
@@ -73,7 +71,7 @@ def wiener(
         for means, variances in (_apply(z, signal, noise, before) for before in (2 * reach, reach))
     )
     smoothed = States(data, *both, confidence_level=confidence_level)
-    noise_variance = noise * unit if noise_variance is None or not scale else float(noise_variance)
+    noise_variance = noise * unit if noise_variance is None or not scale else noise_variance
     return Wiener(data, *causal, smoothed, noise_variance, confidence_level=confidence_level)
 
 

@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.data.clock import Clock
 from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.data.trials import recordings_of
+from cxkit._core.entropies.plugin import joint_entropies
 from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import choice, nats_per_unit, whole
 from cxkit._core.parallel.jobs import run_jobs
@@ -18,13 +19,11 @@ from cxkit._core.parallel.seeding import spawn
 from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.intervals import as_confidence_level, jackknife_bias_and_error, symmetric_interval, tails
 from cxkit._core.results.significance import Significance
+from cxkit._core.surrogates.pairings import ENOUGH_TRIALS, Pairing, default_null
 from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._machines.machine import Machine
 from cxkit.symbolic._reconstruction.causal_states import causal_states
 from cxkit.symbolic._transducers.pairs import common_lengths
-
-if TYPE_CHECKING:
-    from cxkit._core.surrogates.pairings import Pairing
 
 #: The jackknife leaves out each of so few blocks that they outlast the states' memory. Each needs two times.
 BLOCKS, LEAST_PAIRS = 10, 20
@@ -115,13 +114,12 @@ def coherence(
     value, information = _measure(*known)
     null = null or _default_null(*known, clock, generator)
     if null == "trials":
-        from cxkit._core.surrogates.pairings import Pairing
-
         seeds, pairing = spawn(generator, n_resamples), Pairing(clock, null, 1, 0, generator)
         test = Significance(value, _run(partial(_permuted, *known, pairing), seeds, len(s), workers))
     else:
         test = _shift_test(s, t, clock, n_resamples, generator, workers)
-    # Many states share much by chance. That is taken from both terms of the ratio, so that a copy still has 1.
+    # Counting overstates the information between many states. That bias is taken from both terms of the ratio, so
+    # that a copy still has 1.
     shuffled = _measure(generator.permutation(known[0]), known[1])[0]
     adjusted = max(value - shuffled, 0) / (1 - shuffled) if shuffled < 1 else 0.0
     low, high = _interval(*known, value, adjusted, confidence_level)
@@ -137,8 +135,6 @@ def _states(machine: Machine, symbols: Symbols) -> Array:
 
 def _measure(s: Array, t: Array) -> tuple[float, float]:
     """The coherence, and the mutual information in nats."""
-    from cxkit._core.entropies.plugin import joint_entropies
-
     if not len(s):
         return 0.0, 0.0
     joint, first, second, *_ = joint_entropies([s], [t], [], 0)
@@ -149,8 +145,6 @@ def _measure(s: Array, t: Array) -> tuple[float, float]:
 
 
 def _default_null(s: Array, t: Array, clock: Clock, rng: np.random.Generator) -> str:
-    from cxkit._core.surrogates.pairings import ENOUGH_TRIALS, default_null
-
     if len(clock.lengths) == 1:
         return "shift"
     if np.count_nonzero(clock.lengths) >= ENOUGH_TRIALS and max(clock.lengths) < _SHORT:
@@ -163,7 +157,7 @@ def _run(function: Any, items: Any, n: int, workers: Workers) -> Array:
     return np.concatenate(run_jobs(function, jobs, workers, job_size=n, label="resampling"))
 
 
-def _permuted(s: Array, t: Array, pairing: "Pairing", seeds: "list[np.random.SeedSequence]") -> list[float]:
+def _permuted(s: Array, t: Array, pairing: Pairing, seeds: "list[np.random.SeedSequence]") -> list[float]:
     return [_measure(s[pairing(0, np.random.default_rng(seed))], t)[0] for seed in seeds]
 
 

@@ -18,6 +18,7 @@ from cxkit._core.options import nats_per_unit, real, whole
 from cxkit._core.parallel.locks import locked
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series
+from cxkit.symbolic._dynamics.plot import plot_alarms
 from cxkit.symbolic._machines.machine import Machine
 from cxkit.symbolic._model import SequenceModel, typical_length
 
@@ -62,8 +63,6 @@ class Alarms:
         return f"<Alarms: {self.flagged.sum():,} of {counted(len(self.starts), 'window')} flagged>"
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        from cxkit.symbolic._dynamics.plot import plot_alarms
-
         return plot_alarms(self.starts + self.window / 2, self.surprisal, self.flagged, self.limits, ax)
 
 
@@ -244,7 +243,7 @@ def _fitting_sizes(normal: Symbols, rate: float) -> tuple[int, int]:
 def _tolerance_limits(scores: Array, rate: float, window: int) -> tuple[float, float, float]:
     """The limits, and the fraction of windows that are expected outside them.
 
-    Of m independent scores, the share beyond the j most extreme is Beta(j, m + 1 - j). Dependent ones count for less.
+    Of m independent scores, the fraction beyond the j most extreme is Beta(j, m + 1 - j). Dependent ones count less.
     """
     from scipy.special import betainc, gammaincinv
 

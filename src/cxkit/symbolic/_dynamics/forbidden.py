@@ -1,8 +1,9 @@
 """Irreducible forbidden words: those that never occur, though every shorter word within them does."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +14,8 @@ from cxkit._core.options import real, whole
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import counted, shorten
 from cxkit._core.types import Array, Axes, DataFrame, NanPolicy, Series
+from cxkit.symbolic._dynamics.plot import plot_forbidden
 from cxkit.symbolic._trees.contexts import Level, levels_of
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
 
 MAX_WORDS = 1 << 22
 _PRINTED = 10
@@ -43,7 +41,7 @@ class ForbiddenWords:
     def __len__(self) -> int:
         return len(self.words)
 
-    def __iter__(self) -> "Iterator[tuple[Any, ...]]":
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
         return iter(self.words)
 
     def __repr__(self) -> str:
@@ -59,14 +57,11 @@ class ForbiddenWords:
     def to_frame(self) -> DataFrame:
         import pandas as pd
 
-        return pd.DataFrame(
-            {"word": self.words, "expected": self.expected, "pvalue": self.pvalues, "bound": self.bounds}
-        )
+        columns = {"word": self.words, "expected": self.expected, "pvalue": self.pvalues, "bound": self.bounds}
+        return pd.DataFrame(columns)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the expected counts of the shortest words."""
-        from cxkit.symbolic._dynamics.plot import plot_forbidden
-
         return plot_forbidden(map(_spelled, self.words), self.expected, ax)
 
 
@@ -155,7 +150,7 @@ class _Tables:
         self.n_empty = int(self._widths.sum()) - len(node)
         self._has_empty = self._widths > np.diff(level.row)
 
-    def unlikely(self, level: float) -> "Iterator[tuple[Array, ...]]":
+    def unlikely(self, level: float) -> Iterator[tuple[Array, ...]]:
         """The empty cells that have a p-value below `level`: row, last symbol, expected count, p-value, row total."""
         rows = np.flatnonzero(self._has_empty)
         table = self._table[rows]

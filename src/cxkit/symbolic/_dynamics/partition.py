@@ -9,7 +9,9 @@ from cxkit._core.data.series import Measured, as_columns
 from cxkit._core.options import whole
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
+from cxkit.neighbors import KDTree
 from cxkit.symbolic._dynamics.partition_search import COARSE, FINE, Rule, search
+from cxkit.symbolic._dynamics.plot import plot_partition
 from cxkit.symbolic._dynamics.symbolize import masked_codes
 
 MAX_SYMBOLS, MAX_DIMENSION = 16, 32
@@ -83,8 +85,6 @@ class Partition:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the orbit, coloured by symbol: the first two columns, or a series against its next value."""
-        from cxkit.symbolic._dynamics.plot import plot_partition
-
         return plot_partition(self._shown, len(self._scales) == 1, self.column, self.thresholds, ax)
 
 
@@ -141,9 +141,8 @@ def generating_partition(
     false = float(np.mean(distances > np.quantile(baseline, NEAR)))
     pairs = pairs[:COARSE]
     plane = points[:2, pairs] if width > 1 else np.stack((points[0, pairs], points[0, pairs + 1]))
-    shown = np.vstack(
-        (plane * scales[:2, 1:] + scales[:2, :1], np.searchsorted(rule.cuts, rule.heights(points[:, pairs])))
-    )
+    colors = np.searchsorted(rule.cuts, rule.heights(points[:, pairs]))
+    shown = np.vstack((plane * scales[:2, 1:] + scales[:2, :1], colors))
     return Partition(k, rows, delay, false, float(distances.mean()), rule, scales, shown)
 
 
@@ -163,8 +162,6 @@ def _vectors(table: Measured, dimension: int, delay: int) -> Array:
 
 def _enough_delays(vectors: Array) -> int:
     """The fewest with which the nearest neighbour predicts the next value nearly as well as with any number."""
-    from cxkit.neighbors import KDTree
-
     rows = np.flatnonzero(~np.isnan(vectors[0, :-1] + vectors[0, 1:]))[:COARSE]
     if len(rows) < LEAST_POINTS:
         return 1

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from cxkit._core.results.estimate import Estimate
-from cxkit._core.results.style import BLUE, GREY, INK, PALE, PALETTE, RED, axes, shorten
+from cxkit._core.results.style import BLUE, GREY, INK, PALE, PALETTE, RED, axes, counting_axes, labelled, shorten
 from cxkit._core.types import Array, Axes, Interval
 
 _MOST_WORDS = 20
@@ -38,14 +38,11 @@ def plot_forbidden(spellings: Iterable[str], expected: Array, ax: Axes | None) -
 
 
 def plot_growth(estimate: Estimate, word_counts: Array, base: float, ax: Axes | None) -> Axes:
-    ax, growth = axes(ax), np.diff(np.log(word_counts), prepend=0) / math.log(base)
+    ax, growth = counting_axes(ax), np.diff(np.log(word_counts), prepend=0) / math.log(base)
     ax.axhspan(*np.array(estimate.interval), color=PALE, label="bounds")
     ax.axhline(float(estimate), color=RED, label="estimate")
     ax.plot(np.arange(len(growth)) + 1, growth, "o-", color=BLUE, markersize=3, label="words seen")
-    ax.set(xlabel="word length", ylabel=f"growth of log{base:.3g}(number of words)")
-    ax.locator_params(axis="x", integer=True)
-    ax.legend(frameon=False)
-    return ax
+    return labelled(ax, "word length", f"growth of log{base:.3g}(number of words)")
 
 
 def plot_alarms(middles: Array, surprisal: Array, flagged: Array, limits: Interval, ax: Axes | None) -> Axes:
@@ -56,5 +53,4 @@ def plot_alarms(middles: Array, surprisal: Array, flagged: Array, limits: Interv
     # Impossible windows are marked along the top.
     top = np.ones(np.count_nonzero(~finite))
     ax.plot(middles[~finite], top, "^", color=RED, transform=ax.get_xaxis_transform(), clip_on=not len(top))
-    ax.set(xlabel="position", ylabel="mean surprisal")
-    return ax
+    return labelled(ax, "position", "mean surprisal")

@@ -14,6 +14,7 @@ from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.style import unit_name
 from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._dynamics.forbidden import ForbiddenWords, search
+from cxkit.symbolic._dynamics.plot import plot_growth
 from cxkit.symbolic._machines.machine import Machine
 from cxkit.symbolic._machines.structure import restricted
 from cxkit.symbolic._model import SequenceModel
@@ -38,8 +39,6 @@ class TopologicalEntropy(Estimate):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the growth in the number of words at each length, against the estimate."""
-        from cxkit.symbolic._dynamics.plot import plot_growth
-
         return plot_growth(self, self.word_counts, self.base, ax)
 
     def _unit(self) -> str:
