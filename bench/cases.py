@@ -44,3 +44,5 @@ class Footprint(NamedTuple):
     name: str
     script: str
     limit: float
+    #: If given, the limit is a multiple of this script's peak, and both are counted from their second line.
+    peer: str | None = None

@@ -5,6 +5,7 @@ kind is kept in the folder that is printed. After a crash of the interpreter, th
 """
 
 import argparse
+import calendar
 import gzip
 import io
 import random
@@ -97,6 +98,23 @@ def recording_seeds() -> list[bytes]:
         lines("year\tmonth\tx\n", lambda i: f"{1990 + i // 12}\t{i % 12 + 1}\t({i})"),
         lines("trial,t,x\n", lambda i: f'{i // 10},{i % 10},"{run("ab,", 2)}"'),
         lines("month x\n", lambda i: f"{('Jan', 'May', 'Sep')[i % 3]}-{50 + i // 3} {i % 5}"),
+        f"@a\n{run('ACGT', 9)}\n{run('ACGT', 3)}\n+a\n{run('#@+I', 12)}\n@b\n\n+\n\n",
+        lines(
+            "Year," + ",".join(calendar.month_abbr[1:]) + "\n", lambda i: f"{1990 + i}" + f",{i / 7:.2f}" * 11 + ",***"
+        ),
+        lines(" 1990 2018\n", lambda i: f"{1990 + i}" + f" {20 + i / 7:6.2f}" * 11 + " -99.99")
+        + "-99.99\nSee the notes",
+        lines("id,male,t1,t2,t3,t4,t5\n", lambda i: f"{i},no,{','.join(run('abc', 5))}"),
+        lines("unit,trial,time\n", lambda i: f"{i % 2},{i // 15},{i % 15 + rng.random():.3f}"),
+        lines(
+            "Time\tSubject\tBehavior\tStatus\n",
+            lambda i: f"{i**1.5:.1f}\tb{i // 15}\tw{i // 2}\t{('START', 'STOP')[i % 2]}",
+        ),
+        lines(
+            "case,group,task,at\n", lambda i: f"c{i // 4},g{i // 16},{run('abc', 1)},2021-03-{i:02d} 0{i % 7}:30 EDT"
+        ),
+        lines("year,week,variable,x\n", lambda i: f"2020,{i // 2 + 1},v{i % 2},${i * 99},5%".replace(",5%", ".5")),
+        lines("date,x\n", lambda i: f"2020-W{i:02d}-1,{i * 1.7:.1f}%"),
     ]
     seeds = [text.encode() for text in texts]
     for array in (rng.normal(size=(9, 2)), np.arange(30), np.zeros(5, "i2,U2,M8[D]")):
@@ -111,8 +129,19 @@ def recording_seeds() -> list[bytes]:
 
 def recording(path: Path, rng: random.Random) -> None:
     options = {"column": ("x", 0, 1), "kind": ("symbols", "measurements", "events"), "split": ("characters", "tokens")}
-    chosen = {name: rng.choice(values) for name, values in options.items() if rng.random() < 0.25}
-    cx.read(path, **chosen)
+    chosen = {name: rng.choice(values) for name, values in options.items() if rng.random() < 0.2}
+    others = dict.fromkeys(("time", "trial", "unit", "group", "status"), (0, 1, -1, (0, 1), ())) | {
+        "column": ("2:4", (1, 2)),
+        "rows": ("samples", "trials", "channels", "periods"),
+        "missing": ((), 1, "a"),
+        "header": (True, False),
+        "skip": (0, 1, 30),
+        "separator": (",", " "),
+        "decimal": (",", "."),
+    }
+    chosen |= {name: rng.choice(values) for name, values in others.items() if rng.random() < 0.04}
+    found = cx.read(path, **chosen)
+    found.times, found.layout.flags, found.by_channel()
 
 
 def cssr(path: Path, rng: random.Random) -> None:

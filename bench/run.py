@@ -33,6 +33,7 @@ SUBJECTS = (
     "agents.models",
     "persistence.dfa",
     "dynamics.entropies",
+    "io.reading",
     "report.analysis",
     "powerlaw.tails",
     "series.filters",
@@ -94,20 +95,25 @@ def run_growth(case: Growth) -> tuple[list[str], bool]:
     return row(case.name, large, f"a tenth as many {seconds(small)}", large / small, case.limit, verdict)
 
 
-def run_footprint(footprint: Footprint) -> tuple[list[str], bool]:
+def peak_memory(script: str) -> int:
     report = "\nimport resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
     # A child starts with its parent's peak, so a small process stands between.
     between = [sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:], check=True)"]
-    command = [*between, sys.executable, "-c", footprint.script + report]
-    output = subprocess.run(command, check=True, capture_output=True).stdout
-    peak = int(output) * (1 if sys.platform == "darwin" else 1024)
-    met = peak < footprint.limit
+    output = subprocess.run([*between, sys.executable, "-c", script + report], check=True, capture_output=True).stdout
+    return int(output) * (1 if sys.platform == "darwin" else 1024)
+
+
+def run_footprint(footprint: Footprint) -> tuple[list[str], bool]:
+    peak, limit, peer = peak_memory(footprint.script), footprint.limit, ["", ""]
+    if footprint.peer is not None:
+        ours, theirs = (peak_memory(s) - peak_memory(s.partition("\n")[0]) for s in (footprint.script, footprint.peer))
+        peak, limit, peer = ours, limit * theirs, [f"{theirs / 1e6:.0f} MB", f"{theirs / ours:.1f}x"]
+    met = peak < limit
     return [
         footprint.name,
         f"{peak / 1e6:.0f} MB",
-        "",
-        "",
-        f"{footprint.limit / 1e6:.0f} MB",
+        *peer,
+        f"{limit / 1e6:.0f} MB",
         "met" if met else "MISSED",
     ], met
 

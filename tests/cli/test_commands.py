@@ -1,5 +1,6 @@
 import json
 import math
+import shlex
 import subprocess
 import sys
 
@@ -79,3 +80,29 @@ def test_life(tmp_path):
         failed = cxkit("life", start, "--steps", 1, *options)
         assert (failed.returncode, failed.stdout, failed.stderr.count("\n")) == (2, "", 1)
         assert cause in failed.stderr
+
+
+def test_inspect_prints_flags_that_give_the_same_reading(tmp_path):
+    rows = "".join(f"{name};{day};{-999 if day == 3 else f'{day * 7 % 31},5'}\n" for day in range(40) for name in "ab")
+    (path := tmp_path / "long.csv").write_text("who;day;Level (m)\n" + rows)
+    shown = cxkit("inspect", path).stdout
+    assert "measurements, 80 samples in 2 trials" in shown
+    assert "0.5  7.5  14.5  (gap)" in shown
+    assert (
+        cxkit("inspect", path, *shlex.split(shown.splitlines()[-1])).stdout.splitlines()[-5:] == shown.splitlines()[-5:]
+    )
+    assert "-999" in cxkit("inspect", path, "--missing", "none").stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+@pytest.mark.parametrize("closed", ["<&-", ">&-"])
+def test_a_closed_stream_is_named(closed):
+    done = subprocess.run(
+        f"{shlex.quote(sys.executable)} -m cxkit analyze - {closed}",
+        shell=True,
+        capture_output=True,
+        text=True,
+        check=False,
+        input="",
+    )
+    assert (done.returncode, done.stderr.count("\n"), "is closed" in done.stderr) == (2, 1, True)

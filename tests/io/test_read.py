@@ -332,7 +332,7 @@ def far_row():
         (npy(np.full(3, 1 << 60).view("M8[D]")), "100,000 years"),
         (far_row(), "too far apart"),
         ("x" + "".join(f",y{j}" for j in range(20_000)) + "\n" + "1,2\n" * 20_000, "far shorter"),
-        ('a,b\n"' + "x," * 100_000 + '",1' + ",2" * 100, "102 cells"),
+        ('a,b\n"' + "x," * 100_000 + '",1' + ",2" * 100, "quot"),
     ],
     ids=["text", "nested", "complex", "dates", "sheet", "header", "cell"],
 )
@@ -357,3 +357,9 @@ def test_long_and_short_columns_with_gaps_are_read_alike(read, spell, n):
     data = read("t;x\n" + "".join(f"{i};{cell}\n" for i, cell in enumerate(cells)), column="x").data
     assert data.tolist() == [None if cell == "NA" else float(cell.replace(",", ".")) for cell in cells]
     assert data.dtype.kind == ("i" if cells[0].endswith(".0") else "f")
+
+
+def test_a_sentence_is_data_and_a_mistyped_name_is_not():
+    assert cx.analyze("the cat sat on the mat and then it sat").n == 38
+    with pytest.raises(FileNotFoundError):
+        cx.analyze("my data/the cat.csv")

@@ -156,6 +156,14 @@ def test_rows_that_are_periods_of_one_series(read, table):
     assert np.ma.compressed(data).tolist() == data[: table.count().sum()].tolist() == X[: table.count().sum()].tolist()
 
 
+def test_steps_in_another_order_than_their_names_say(read):
+    months = pd.DataFrame(X.reshape(-1, 12), pd.Index(range(1980, 2020), name="Year"), NAMES)
+    careers = pd.DataFrame(STATES, columns=[f"t{i}" for i in range(24)]).rename_axis("id")
+    for order in (sorted, reversed):
+        assert read(months[list(order(NAMES))].to_csv()).data.tolist() == X.tolist()
+        assert lists(read(careers[list(order(list(careers)))].to_csv())) == STATES.tolist()
+
+
 def test_years_by_month_without_a_header_and_of_several_stations(read):
     rows = [f"{1980 + i} " + " ".join(f"{x:7.2f}" for x in row) for i, row in enumerate(X.reshape(-1, 12))]
     text = "\n".join([" 1980 2019", *rows[:-1], rows[-1][:-32], " -99.99", "Made from invented numbers, 2020"])

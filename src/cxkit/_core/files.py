@@ -63,7 +63,8 @@ def encoding_of(raw: bytes, name: str) -> str:
         return "utf-8"
     from bs4 import UnicodeDammit
 
-    encoding = str(UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"]).original_encoding)
+    # Any bytes are valid Latin-1, which keeps it from guessing further.
+    encoding = str(UnicodeDammit(raw, user_encodings=["utf-8", "cp1252", "latin-1"]).original_encoding)
     if not encoding.startswith(("utf", "cp1252")):
         raise ValueError(f"{name} is binary, or text that is neither UTF-8 nor Windows-1252")
     return encoding

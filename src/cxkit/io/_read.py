@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Unpack
 
+import numpy as np
+
 from cxkit._core.files import name_of
 from cxkit._core.types import FilePath, Series
 from cxkit.io._assembly.assemble import assemble, of_series
@@ -87,5 +89,6 @@ def _from_memory(data: Series, layout: Layout) -> Recording:
 
 
 def _from_table(table: Table, layout: Layout, notes: list[str]) -> Recording:
-    layout, whole = propose(table, layout, notes)
-    return assemble(table, layout, notes, whole=whole)
+    with np.errstate(all="ignore"):  # a column is tried in roles that it does not fit, and then overflows or gives NaN
+        layout, whole = propose(table, layout, notes)
+        return assemble(table, layout, notes, whole=whole)

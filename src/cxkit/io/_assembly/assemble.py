@@ -78,6 +78,8 @@ def _table(
 def _events(channels: Channels, roles: Roles, rows: Rows, notes: list[str]) -> Recording:
     times, known = _event_times(channels, roles, rows, notes)
     kept, lengths = np.flatnonzero(known), channels.table.lengths
+    if not len(kept):
+        raise ValueError("it holds no event with a time")
     times = times.take(kept)
     unit, titles = units_of(roles.unit, rows.in_table(kept)) if roles.unit else (np.zeros(len(kept), np.int64), [])
     if rows.trial is not None:

@@ -57,7 +57,8 @@ def binned(times: Times, trial: Array, unit: Array, width: float | None, notes: 
         )
     total = int(lengths.sum())
     slots = (bins - first[trial] + (np.cumsum(lengths) - lengths)[trial]).astype(np.int64)
-    counts = np.bincount(unit * total + slots, minlength=n_units * total).reshape(n_units, total)
+    counts = np.zeros((n_units, total), np.int64 if n_units == 1 else np.int32)
+    np.add.at(counts.ravel(), unit * total + slots, counts.dtype.type(1))
     step = Step(width, "second" if times.unit in ("dates", "durations") else times.unit)
     of_units = f" of {n_units:,} units" if n_units > 1 else ""
     notes.append(f"Counted {len(bins):,} events{of_units} in bins of {in_words(step)}{why}.")

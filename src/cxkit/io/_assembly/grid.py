@@ -42,7 +42,7 @@ def grid_of(times: Times, inner: Array | None = None) -> Grid | None:
         return None
     if shortest > 0 and longest < (1 + _JITTER) * shortest:
         return Grid(_step(float(own.mean()), times))
-    if np.count_nonzero(own) <= 0.9 * len(own):
+    if np.count_nonzero(own > 0) <= 0.9 * len(own):
         return None
     # The lower quartile is one step even if most of the times are absent.
     positive = own[own > 0]

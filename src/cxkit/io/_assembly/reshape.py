@@ -42,6 +42,22 @@ def stacked(columns: list[Column], name: str) -> Column:
     return Column(name, np.column_stack(parts).ravel(), list(index), decimal=columns[0].decimal)
 
 
+def in_order(steps: list[Column]) -> list[Column]:
+    """Steps in the order of their names, which may have been reversed or sorted as text. A year may start in May."""
+    headings = Column.of_text("", [column.name for column in steps])
+    if is_month_names(headings):
+        keys = np.asarray(part_numbers(headings, "month"))
+        if (np.diff(keys) % 12 == 1).all():
+            return steps
+    elif headings.is_dated:
+        keys = headings.dates(None).seconds
+    elif len({re.sub(r"\d+", "0", column.name, count=1) for column in steps}) == 1 and re.search(r"\d", steps[0].name):
+        keys = np.array([float(re.findall(r"\d+", column.name)[0]) for column in steps])
+    else:
+        return steps
+    return [steps[j] for j in np.argsort(keys, kind="stable")]
+
+
 def as_trials(steps: list[Column]) -> Unfolded:
     """Each row is a trial, which ends at its last cell that is not empty."""
     column = stacked(steps, f"{steps[0].name}:{steps[-1].name}")
@@ -133,12 +149,17 @@ def transposed(table: Table) -> Table:
     return Table(columns, "array", headed=bool(names))
 
 
+def marked_as(status: Column, words: set[str]) -> Array:
+    if status.texts is None:
+        return np.zeros(len(status), bool)
+    return np.array([text.casefold().removesuffix(".") in words for text in status.texts])[status.cells]
+
+
 def bout_starts(status: Column, bout: Array) -> Array:
     """The rows at which something happens. A stop counts only if no start of the same `bout` comes just before it."""
-    words = np.array([text.casefold() for text in status.texts or ()])
-    if not np.isin(words, list(STARTS)).any():
+    if not marked_as(status, STARTS).any():
         raise ValueError(f"{status.name!r} has no word that starts a bout, such as START")
-    stops, between = (np.isin(words, list(kind))[status.cells] for kind in (STOPS, BETWEEN))
+    stops, between = marked_as(status, STOPS), marked_as(status, BETWEEN)
     rows = np.flatnonzero(~between)
     rows = rows[np.argsort(bout[rows], kind="stable")]
     closes = np.append(False, stops[rows[1:]] & ~stops[rows[:-1]] & (np.diff(bout[rows]) == 0))

@@ -45,6 +45,8 @@ def rows_of(table: Table, roles: Roles, layout: Layout, notes: list[str]) -> Row
     values = roles.column or table.columns
     if table.source == "sequence":
         return Rows(values, step=table.step)
+    if layout.rows in ("trials", "periods") and table.headed:
+        values = reshape.in_order(values)
     if layout.rows == "trials":
         return _along_rows(values, layout, notes)
     trial = _trials(table, roles, layout)

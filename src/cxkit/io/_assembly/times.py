@@ -32,6 +32,8 @@ _SERIALS, _SERIAL_1970 = (10_000, 80_000), 25_569
 _UNIX = 6.3e8, 3e9
 #: The step from December to January in digits, and from a year's last day to the next one's first.
 _NEW_YEAR = 89, 635, 636
+#: No clock counts so far, even in nanoseconds.
+_LONGEST = 1e19
 #: Times at once, few enough to stay in the cache.
 _BLOCK = 1 << 14
 
@@ -174,7 +176,11 @@ def _from_parts(parts: dict[str, Array | None], n: int) -> Array:
 def _past_midnight(seconds: Array) -> Array:
     """Times of day with no date: the clock falls from late to early when the next day begins."""
     steps = np.diff(seconds, prepend=seconds[0])
-    if np.nanmax(seconds) > DAY or min(np.mean(steps < 0), np.mean(steps > 0)) > 0.25:
+    if (
+        not np.fmax.reduce(seconds) <= DAY
+        or not np.isfinite(steps[1:]).any()
+        or min(np.mean(steps < 0), np.mean(steps > 0)) > 0.25
+    ):
         return seconds
     direction = 1 if np.sum(steps > 0) >= np.sum(steps < 0) else -1
     usual = np.nanmedian(np.abs(steps))
@@ -185,8 +191,13 @@ def _past_midnight(seconds: Array) -> Array:
 def _numbers(column: Column, numbers: Array) -> Times:
     values, words = np.asarray(numbers, float), set(names.words_of(column.name))
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    if words & {"date", "datum", "datetime"} and _SERIALS[0] < low <= high < _SERIALS[1]:
-        return Times(np.round((values - _SERIAL_1970) * DAY, 2), local=True)
+    if max(-low, high) > _LONGEST:
+        raise ValueError(f"{column.name!r} holds {low if -low > high else high:g}, which is no time")
+    # Under another name, a step such as 0.00694444, which is ten minutes, gives a spreadsheet's dates away.
+    step = abs(values[1] - values[0]) if len(values) > 1 else 0
+    is_in_days = 0 < step < 1 and abs(step * DAY - np.rint(step * DAY)) < 0.01 < abs(step * 1e4 - np.rint(step * 1e4))
+    if (words & {"date", "datum", "datetime"} or is_in_days) and _SERIALS[0] < low <= high < _SERIALS[1]:
+        return Times(np.round((values - _SERIAL_1970) * DAY, 1 if step * DAY > 10 else 3), local=True)
     if words & {"timestamp", "time", "date", "datetime", "unix", "epoch", "ts"}:
         for scale in (1, 1e3, 1e6, 1e9):
             if _UNIX[0] < low / scale <= high / scale < _UNIX[1]:

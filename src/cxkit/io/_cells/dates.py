@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,6 +82,12 @@ def parse_times_of_day(texts: Sequence[str]) -> Array:
 
 def parse_dates(texts: Sequence[str], dayfirst: bool | None) -> Dates:
     """`texts` are distinct, in the order in which they first occur."""
+    if len(texts) > _SAMPLE and _CLOCK.fullmatch(texts[0].rpartition(" ")[2]) and texts[0].count(" ") == 1:
+        # Few days and few times of day make up many dates, so each of those is read once.
+        (days, by_day), (clocks, by_clock) = (_distinct(text.partition(" ")[j] for text in texts) for j in (0, 2))
+        found, times = parse_dates(days, dayfirst), parse_times_of_day([clock or "0:00" for clock in clocks])
+        if not np.isnan(times).any():
+            return found._replace(seconds=found.seconds[by_day] + times[by_clock])
     texts = [text[:LONGEST].replace("\n", " ") for text in texts]
     first = next((text for text in texts if is_date(text) or is_date_in_digits(text)), "")
     summer, local = np.zeros(1), not re.search(r"\d:?\d\d(\.\d+)? ?(Z|[-+]\d\d:?\d\d)$", first) or ":" not in first
@@ -109,6 +115,12 @@ def seconds_of(stamps: Array) -> Array:
     if ticks.min() == np.iinfo(np.int64).min:
         seconds[np.isnat(stamps)] = np.nan
     return seconds
+
+
+def _distinct(texts: Iterable[str]) -> tuple[list[str], Array]:
+    index: dict[str, int] = {}
+    codes = np.fromiter((index.setdefault(text, len(index)) for text in texts), np.int64)
+    return list(index), codes
 
 
 def _parsed(texts: Sequence[str], spelling: str | None = None) -> Array:

@@ -22,7 +22,7 @@ def tidy(cell: str) -> str:
     cell = cell.strip().strip("\0")
     if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "'\"":
         cell = cell[1:-1]
-    return unicodedata.normalize("NFKC", cell).replace("−", "-") if len(cell) > 1 else cell
+    return unicodedata.normalize("NFKC", cell).replace("−", "-") if len(cell) > 1 or cell.isdecimal() else cell
 
 
 def are_bases(labels: list[str], counts: Array, *, declared: bool = False) -> bool:

@@ -87,10 +87,19 @@ def mentions_time(name: str) -> bool:
     return is_unit or suggests(name, "time") or bool({"time", "timestamp", "date", "datetime"} & set(words))
 
 
+@lru_cache(1 << 16)
 def _matches(name: str, pattern: str) -> bool:
-    """With or without a unit, and words such as "id"."""
-    words = words_of(re.sub(r"[(\[].*[)\]]", "", name))
-    if len(words) > 1 and any(re.fullmatch(unit, words[-1]) for unit in _UNITS.values()) and words[-2] != "of":
-        words = words[:-1] if re.fullmatch(_ROLES["time"] + "|" + _ROLES["end"], "".join(words[:-1])) else words
-    bare = "".join(word for word in words if word not in _FILLERS) or "".join(words[:1])
-    return any(re.fullmatch(f"({pattern})(id)?", spelling) for spelling in ("".join(words), bare))
+    return any(re.fullmatch(f"({pattern})(id)?", spelling) for spelling in _spellings(name))
+
+
+@lru_cache(4096)
+def _spellings(name: str) -> set[str]:
+    """A name without its unit, with and without words such as "id"."""
+    words = words_of(re.sub(r"[(\[].*[)\]]", "", name[:100]))
+    if (
+        len(words) > 1
+        and time_unit(words[-1])
+        and re.fullmatch(f"{_ROLES['time']}|{_ROLES['end']}", "".join(words[:-1]))
+    ):
+        words = words[:-1]
+    return {"".join(words), "".join(word for word in words if word not in _FILLERS) or "".join(words[:1])}

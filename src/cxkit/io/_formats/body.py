@@ -104,6 +104,10 @@ def count_footer(rows: Iterable[Row], body: Body) -> int:
     return count
 
 
+def _filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
 def _looks_numeric(cell: str) -> bool:
     """Such as 12 kg, but not "2020 report"."""
     return bool(_NUMERIC.match(cell) and not re.search(r"\d.*[^\W\d]{4}", cell[:100])) or is_date(cell)
@@ -119,15 +123,16 @@ def _after_words(rows: list[Row], body: Body) -> int:
     start, run, named = 0, 0, False
     for i, row in enumerate(rows):
         numbers, words = body.tally(row)
-        if not body.is_full(row) and not (named and numbers):
+        is_detail = not named and _filled(row) <= min(2, body.filled / 2) and bool(words or not numbers)  # such as a name and its value
+        if is_detail or not (body.is_full(row) or (named and numbers)):
             start, run = i + 1, 0
         elif words and not numbers and not (run and body.filled == 1):
             # A word beside a known label is a slip in a row of data.
             if named and any(body.is_known(cell) for j, cell in enumerate(row) if j not in body.numeric):
                 break
-            start, run, named = i + 1, 0, named or filled_width(row) >= body.filled
+            start, run, named = i + 1, 0, named or _filled(row) >= body.filled * 0.7
         elif numbers and not named and _are_numbered_names(row, numbers, words, body):
-            start, run, named = i + 1, 0, filled_width(row) >= body.filled
+            start, run, named = i + 1, 0, _filled(row) >= body.filled * 0.7
         elif (run := run + 1) >= (_DATA_RUN if body.filled > 2 or named else 3 * _DATA_RUN):
             break
     return start

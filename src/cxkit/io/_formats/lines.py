@@ -4,21 +4,24 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import filterfalse
+from itertools import filterfalse, takewhile
 from statistics import median
 
 import numpy as np
 
 from cxkit._core.results.style import counted
 from cxkit.io._cells.dates import is_date
+from cxkit.io._cells.missing import is_blank
 from cxkit.io._cells.numbers import parse_numbers
 from cxkit.io._formats.stream import Text
 from cxkit.io._layout import Layout, ambiguous
 
 #: Of a longer line, only the start is looked at.
-LONGEST = 20_000
+LONGEST = 200_000
 #: The number of lines from which the separator and the columns are judged.
 _SAMPLE = 120
+#: And the number of cells in each, where not all are needed.
+_CELLS = 200
 #: A Markdown code fence, and Excel's hint of the separator.
 _FRAMING = r"(?:```\w*|\"?sep=.\"?) *$"
 _ENDS_AS_DATE = re.compile(
@@ -119,7 +122,7 @@ def find_separator(lines: Lines, layout: Layout, *, tabular: bool) -> str | None
     names_two = "," in top[0] and not re.match(r"\W*\d", top[0]) and not is_date(top[0])
     if best == "," and not names_two and _is_one_value(sample[len(sample) // 4 :], ","):
         return None
-    if best in (",", None) and _is_usual(",", sample, "", least=0.3) and _are_decimal_commas(sample, top[0], layout):
+    if best in (",", None) and _is_usual(",", sample, "", least=0.3) and _are_decimal_commas(sample, top, layout):
         return (
             " "
             if any(" " in line for line in sample[len(sample) // 2 :]) and not _is_one_value(sample[-20:], " ")
@@ -140,7 +143,7 @@ def _is_usual(mark: str, sample: list[str], first: str, least: float = 0.6) -> b
 
 def _separates(separator: str, sample: list[str], tabular: bool) -> bool:
     rows = [line.split() if separator == " " else line.split(separator) for line in sample]
-    cells, widths = [cell.strip() for row in rows for cell in row], Counter(map(len, rows))
+    cells, widths = [cell.strip() for row in rows for cell in row[: 10 * _CELLS]], Counter(map(len, rows))
     repeats = len(set(cells)) <= len(cells) / 2
     regular = len(sample) > 2 and widths.most_common(1)[0][1] >= 0.8 * len(sample)
     if separator == "|":  # or else it is a symbol
@@ -148,7 +151,7 @@ def _separates(separator: str, sample: list[str], tabular: bool) -> bool:
     if separator == " ":  # or else these are labels of several words
         if _is_one_value(sample[len(sample) // 4 :], " "):
             return False
-        numbers = not np.isnan(parse_numbers(rows[len(rows) // 2], None).values).any()
+        numbers = not np.isnan(parse_numbers(rows[len(rows) // 2][:_CELLS], None).values).any()
         long = median(widths.elements()) >= 4 or len(sample) <= 2
         labels = (tabular and not sample[-1].startswith('"')) or len(set(sample)) <= len(sample) / 2
         return long or numbers or (regular and not labels) or (regular and is_date(sample[-1]))
@@ -169,37 +172,35 @@ def _is_one_value(lines: list[str], mark: str) -> bool:
     return bool(unit) or len({line.count(mark) for line in lines}) > 1 or any(f"{mark}00" in line for line in lines)
 
 
-def _are_decimal_commas(sample: list[str], first: str, layout: Layout) -> bool:
-    """Whether lines such as 16,0 or 1,5 2,5 hold decimals or grouped thousands, and not cells parted by commas."""
+def _are_decimal_commas(sample: list[str], top: list[str], layout: Layout) -> bool:
+    """Whether lines such as 16,0 or 1,5 2,5 hold decimals, and not cells parted by commas."""
     body = sample[len(sample) // 4 :]
-    words = [word for line in body for word in line.replace(" %", "%").replace(" €", "€").split() if "," in word]
-    if (
-        not words
-        or np.isnan(parse_numbers(words, ",").values).mean() > 0.1
-        or any("." in w[w.find(",") :] for w in words)
-    ):
+    cells = [cell for line in body for cell in re.sub(r" (?=[%€])", "", line).split()[:_CELLS]]
+    words, others = [cell for cell in cells if "," in cell], [cell for cell in cells if "," not in cell]
+    numbers = parse_numbers(words, ",")
+    if not words or np.isnan(numbers.values).mean() > 0.1 or any(re.search(",.*[,.]", word) for word in words):
         return False
-    if layout.decimal == ",":
-        return True
+    if sum(not (re.match(r"\W*\d", cell) or is_blank(cell)) for cell in others) > len(cells) / 10:
+        return False
+    headings = list(takewhile(lambda line: not re.match(r"\W*\d", line), top))
+    if layout.decimal == "," or numbers.unit:
+        return not (numbers.unit and headings and "," in headings[-1])
+    if headings and re.search(r"\S ?,\S|^\S+, \S+$", headings[-1]):
+        return False
+    return len(words) > 1 if len(cells) > 1.5 * len(body) else _is_one_column(words, len(body), headed=bool(headings))
+
+
+def _is_one_column(words: list[str], n_lines: int, *, headed: bool) -> bool:
+    """Whether lines of two whole numbers with a comma between, under a header of one name or none, are decimals."""
     wholes, _, places = zip(*(word.partition(",") for word in words), strict=True)
-    if len(body) < 2 or (len(words) > len(body) * 1.5) or any(" " in line.strip() for line in body):
-        return len(words) > 1
-    headed = not re.match(r"\W*\d", first)
-    if headed and "," in first:
-        return False
     counts_rows = all(map(str.isdecimal, wholes)) and len(wholes) > 3 and (np.diff(list(map(float, wholes))) > 0).all()
-    dated = all(re.fullmatch(r"(1[5-9]|20)\d\d", whole) for whole in wholes) and {p.lstrip("0") for p in places} <= set(
-        map(str, range(54))
-    )
-    padded = any(re.match(r"0\d", text) for text in places) or "-0" in wholes
-    if (
-        (padded and not dated)
-        or (headed and (not counts_rows or len(set(places)) > 8))
-        or len(words) < 0.97 * len(body)
-    ):
+    is_dated = all(re.fullmatch(r"(1[5-9]|20)\d\d,[0-5]?\d", word) for word in words)
+    is_padded = any(re.match(r"0\d", text) for text in places) or "-0" in wholes
+    uses_all_digits = len(set(places)) > 8
+    if (is_padded and not is_dated) or (headed and (uses_all_digits or not counts_rows)) or len(words) < 0.97 * n_lines:
         return True
     # One decimal place uses all ten digits alike, and so may a second column.
-    if not counts_rows and len(set(places)) > 8 and (set(map(len, places)) == {1} or median(map(len, places)) > 5):
+    if uses_all_digits and not counts_rows and (set(map(len, places)) == {1} or median(map(len, places)) > 5):
         readings = {"one column": Layout(decimal=","), "two": Layout(separator=",")}
         raise ambiguous(f"the comma in {words[0]!r} may mark decimals or part two columns", readings)
     return False

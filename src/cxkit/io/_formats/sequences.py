@@ -13,6 +13,8 @@ from cxkit._core.data.labels import label
 from cxkit._core.types import Array
 from cxkit.io._cells.column import Column
 from cxkit.io._cells.dates import is_date, is_time_of_day
+from cxkit.io._cells.labels import tidy
+from cxkit.io._cells.missing import is_marker
 from cxkit.io._cells.numbers import NUMBER, parse_numbers
 from cxkit.io._table import Table
 
@@ -53,6 +55,7 @@ def coded(text: str) -> tuple[Array, list[str]]:
 
 def are_runs(words: list[str], *, spaced: bool = False) -> bool:
     """Whether lines, or the `spaced` groups within them, are strings of symbols and not words or numbers."""
+    words = [word for word in map(tidy, words[:: len(words) // 2000 + 1]) if not is_marker(word)] or words
     if len(words) <= 2:
         return not spaced and not (NUMBER.fullmatch(words[0]) and "." in words[0])
     length = median(map(len, words))

@@ -13,6 +13,7 @@ from cxkit._core.files import encoding_of
 
 #: In bytes or characters. The layout is judged from the first block.
 BLOCK = 1 << 17
+_FEWEST_LINES = 16
 
 
 class Text:
@@ -44,8 +45,11 @@ class Text:
 
     @cached_property
     def head(self) -> str:
-        """The first block."""
-        return next(self.blocks(), "")
+        """The first block; or more, if its lines are so long that it has few."""
+        head, blocks = "", self.blocks()
+        while head.count("\n") < _FEWEST_LINES and len(head) < _FEWEST_LINES * BLOCK and (block := next(blocks, "")):
+            head += block
+        return head
 
     @cached_property
     def is_short(self) -> bool:

@@ -43,15 +43,15 @@ def read_table(lines: Lines, layout: Layout, notes: list[str], *, tabular: bool)
     decimal = layout.decimal or decimal_mark(cells[:: len(cells) // _CELLS + 1])
     columns = _Parser(lines, header, body, layout, samples, decimal).columns(notes)
     names = [*map(tidy, header.names), *[""] * len(columns)]
-    kept = [(name, column) for name, column in zip(names, columns, strict=False) if name or not column.is_empty]
+    kept = [j for j, column in enumerate(columns) if names[j] or not column.is_empty]
     if not kept:
         raise ValueError("it holds no data")
-    for j, (name, column) in enumerate(kept):
-        column.name = name if columns.index(column) < len(header.names) else str(j + 1)
+    for number, j in enumerate(kept, 1):
+        columns[j].name = names[j] if j < len(header.names) else str(number)
     if header.names and len(kept) == 1:
-        notes.append(f"Took {kept[0][0][:30]!r} as a header.")
+        notes.append(f"Took {names[kept[0]][:30]!r} as a header.")
     found = replace(layout, separator=lines.separator, decimal=decimal, skip=header.line, header=bool(header.names))
-    return Table([column for _, column in kept], headed=bool(header.names)), found
+    return Table([columns[j] for j in kept], headed=bool(header.names)), found
 
 
 @dataclass

@@ -89,8 +89,8 @@ def _read_sequences(lines: Lines, layout: Layout, notes: list[str], *, tabular: 
     separator = lines.separator
     if layout.split == "characters" and separator is None:
         return sequences.characters(uncaptioned(lines.every(notes)), notes), layout
-    words = (word for line in lines.sample for word in (line.split() if separator else [line.strip()]))
-    if layout.split is None and separator in (None, " ") and sequences.are_runs(list(words), spaced=bool(separator)):
+    words = [word for line in lines.sample for word in (line.split() if separator == " " else [line.strip()])]
+    if layout.split is None and separator in (None, " ") and sequences.are_runs(words, spaced=bool(separator)):
         runs = uncaptioned(lines.every(notes))
         bare = [run.translate(_NO_SPACE) for run in runs]
         return sequences.characters(bare, notes), replace(

@@ -4,14 +4,14 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby, pairwise, takewhile
+from itertools import filterfalse, groupby, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from cxkit._core.data.kinds import MANY_LEVELS
 from cxkit._core.types import Array
-from cxkit.io._assembly.reshape import stacked
+from cxkit.io._assembly.reshape import in_order, stacked
 from cxkit.io._assembly.times import is_month_names, is_year, times_of
 from cxkit.io._cells import names
 from cxkit.io._cells.column import Column
@@ -50,6 +50,8 @@ def find_across(
     """What a row is, the columns of its steps, and those of its time. Those `chosen` by a range are its steps."""
     candidates = chosen or free
     steps = _by_name(candidates) if table.headed else None
+    if not candidates:
+        raise ValueError("no column is left for the values")
     if chosen or layout.rows:
         columns = (
             chosen
@@ -64,7 +66,7 @@ def find_across(
         or (_by_content(free, headed=table.headed) if table.source == "text" else None)
     ):
         return "samples", [], []
-    rest = [column for column in free if column not in steps.columns]
+    rest = list(filterfalse(set(steps.columns).__contains__, free))
     time = table.find(layout.time) if layout.time is not None else _row_time(steps, rest, layout)
     if layout.rows:
         return layout.rows, steps.columns, time
@@ -120,8 +122,8 @@ def _stretches(columns: list[Column]) -> Iterator[Steps]:
         elif shape:
             numbers = [int(re.findall(r"\d+", column.name)[0][:12]) for column in alike]
             stem = re.sub(r"[\W\d_]", "", shape)
-            timed = _STEMS.fullmatch(stem) or (not stem and numbers[0] > 1) or 1500 < numbers[0] < 2200
-            if all(a < b for a, b in pairwise(numbers)):
+            timed = _STEMS.fullmatch(stem) or (not stem and min(numbers) > 1) or 1500 < min(numbers) < 2200
+            if len(set(numbers)) == len(numbers):
                 yield Steps(alike, "times" if timed and (len(alike) > 3 or len(stem) != 1) else "numbers")
 
 
@@ -183,7 +185,7 @@ def _are_periods(steps: Steps, time: list[Column], layout: Layout) -> bool:
     count = len(steps.columns)
     if is_month_names(time[0]) or (len(time) == 1 and names.time_part(time[0].name) == "month"):
         return len(time[0]) == 12 and steps.columns[0].name.isdecimal() and len(steps.columns[0].name) == 4
-    first = re.sub(r"\D", "", steps.columns[0].name)
+    first = re.sub(r"\D", "", in_order(steps.columns)[0].name)
     counts_up = steps.named == "months" or (
         first != "" and int(first[:9]) <= 100 and (steps.named == "times" or steps.columns[0].name.isdecimal())
     )

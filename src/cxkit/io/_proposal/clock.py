@@ -56,6 +56,8 @@ def is_counter(column: Column) -> bool:
     """Whether numbers rise in even steps, perhaps repeated for each subject, or begun again for each trial."""
     if column.numbers is None or len(steps := _steps(column)) < 2 or not (rises := steps[steps > 0]).size:
         return False
+    if _order(steps) < _ORDERLY and names.time_part(column.name) is None and not names.suggests(column.name, "counter"):
+        return False
     size, moves = np.quantile(rises, 0.25, method="lower"), steps[steps != 0]
     even = np.mean(np.abs(moves / size - 1) < 0.15)
     if names.trial_rank(column.name) is not None or names.suggests(column.name, "unit"):
@@ -146,7 +148,7 @@ def _parts(columns: list[Column]) -> list[Column]:
     named = {part: c for c in columns[::-1] if (part := names.time_part(c.name)) and part_numbers(c, part) is not None}
     for year in [named["year"]] if "year" in named else filter(is_year, columns[:6]):
         steps = np.diff(np.asarray(part_numbers(year, "year"))[:HEAD])
-        if "year" in named or (np.mean(steps == 0) > 0.5 and _order(steps) > _ORDERLY) or not steps.any():
+        if "year" in named or (np.sum(steps == 0) > len(steps) / 2 and _order(steps) > _ORDERLY) or not steps.any():
             others = [column for column in columns if column is not year]
             by_content = [year, *_smaller_parts(others, "year", steps)]
             if len(found := max(by_content, _adjacent_parts(columns[columns.index(year) :]), key=len)) > 1:
@@ -206,4 +208,4 @@ def _as_part(column: Column, part: str, larger: str, by_name: bool) -> Array | N
 def _runs_within(column: Column, calendar: list[Column]) -> bool:
     stands = np.all([np.diff(part.codes[:HEAD]) == 0 for part in calendar], axis=0)
     moves = np.diff(np.asarray(column.numbers)[:HEAD]) != 0
-    return bool(stands.mean() > 0.5 and moves[stands].mean() > 0.9)
+    return bool(stands.sum() > len(stands) / 2 and moves[stands].mean() > 0.9)

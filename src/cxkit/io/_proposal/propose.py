@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cxkit.io._assembly.reshape import BETWEEN, STARTS, STOPS
+from cxkit._core.data.kinds import MANY_LEVELS
+from cxkit.io._assembly.reshape import BETWEEN, STARTS, STOPS, marked_as
 from cxkit.io._assembly.roles import Roles
 from cxkit.io._assembly.times import is_dated, times_of
 from cxkit.io._cells import names
@@ -47,7 +48,7 @@ def propose(table: Table, layout: Layout, notes: list[str]) -> tuple[Layout, boo
 def _time_runs_across(draft: Draft) -> bool:
     table, layout, roles = draft.table, draft.layout, draft.roles
     chosen = roles.column if layout.rows or table.range_of(layout.column) else None
-    is_open = roles.column is None and not roles.unit and not layout.wants_events
+    is_open = roles.column is None and bool(draft.free) and not roles.unit and not layout.wants_events
     if table.step or layout.rows in ("samples", "channels") or layout.split == "characters" or not (chosen or is_open):
         return False
     rows, steps, time = find_across(table, layout, draft.free, chosen)
@@ -60,7 +61,9 @@ def _time_runs_across(draft: Draft) -> bool:
     else:
         roles.time = time
         after = table.columns[table.columns.index(steps[0]) :]
-        draft.leave_out([column for column in draft.free if column in after and not column.is_words], "summaries")
+        draft.leave_out(
+            [c for c in draft.free if c in after and not c.is_words and names.trial_rank(c.name) is None], "summaries"
+        )
         draft.times = times_of(time, layout.dayfirst) if time and not time[0].is_words else None
         _find_trials(draft)
         _find_group(draft)
@@ -105,11 +108,13 @@ def _find_status(draft: Draft) -> None:
     """A column of starts and stops, beside another that says of what. On and off at even times are values."""
     if draft.roles.status is not None:
         return
-    for column in draft.free:
-        words = {text.casefold() for text in (column.texts or [])[:50] if text}
-        if words & STARTS and words & STOPS and words <= STARTS | STOPS | BETWEEN:
+    for column in (column for column in draft.free if column.texts is not None and len(column.texts) < MANY_LEVELS):
+        starts, stops, between = (marked_as(column, words) for words in (STARTS, STOPS, BETWEEN))
+        if starts.any() and stops.any() and (starts | stops | between | column.blank).mean() > 0.8:
             others = draft.roles.column or [other for other in draft.free if other is not column and other.is_words]
-            is_switch = words == {"on", "off"} and (draft.clock is None or trials.is_sampled(draft.clock, None))
+            is_switch = marked_as(column, {"on"}).any() and (
+                draft.clock is None or trials.is_sampled(draft.clock, None)
+            )
             if not is_switch and any(names.trial_rank(other.name) is None for other in others):
                 draft.roles.status = [column]
                 return

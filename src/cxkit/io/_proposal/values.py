@@ -1,5 +1,7 @@
 """Which of the remaining columns are the values."""
 
+from itertools import filterfalse
+
 import numpy as np
 
 from cxkit._core.data.kinds import FEW_LEVELS, MANY_LEVELS
@@ -24,13 +26,13 @@ def find_values(draft: Draft) -> int:
         roles.column, roles.time = roles.time, []
         return 1
     left = draft.unexplained or free[-1:]
-    draft.leave_out([column for column in free if column not in left and not is_row_number(column)], "the time again")
+    draft.leave_out([column for column in _without(free, left) if not is_row_number(column)], "the time again")
     if len(left) > 1 and draft.clock is not None and not trials.is_sampled(draft.clock, draft.trial):
         left = _of_log(draft, left, draft.clock)
     telling = [column for column in left if not _identifies(column)] or left
     numbers = [column for column in telling if not column.is_words]
     roles.column = numbers or telling
-    draft.leave_out([column for column in left if column not in roles.column], "labels")
+    draft.leave_out(_without(left, roles.column), "labels")
     return len(left)
 
 
@@ -43,7 +45,7 @@ def _of_log(draft: Draft, columns: list[Column], times: Times) -> list[Column]:
     chosen = activities[:1] or (words if len(words) == 1 and not numbers else [])
     # Whose bouts these are may be in a column that is not named for it.
     if chosen and (has_trials or len(words) <= 1):
-        draft.leave_out([column for column in columns if column not in chosen], "details of each row")
+        draft.leave_out(_without(columns, chosen), "details of each row")
         return chosen
     if words and has_trials and len(words + numbers) > 1:
         readings = {f"the {column.name} of each row": {"column": [column]} for column in words + numbers}
@@ -58,6 +60,10 @@ def _of_log(draft: Draft, columns: list[Column], times: Times) -> list[Column]:
         cause = "its rows, at uneven times, may mix several series"
         raise draft.refusal(cause, readings | {"one series": {"column": [pairs[0][1]], "trial": []}})
     return columns
+
+
+def _without(columns: list[Column], others: list[Column]) -> list[Column]:
+    return list(filterfalse(set(others).__contains__, columns))
 
 
 def _identifies(column: Column) -> bool:
