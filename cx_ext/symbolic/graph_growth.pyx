@@ -2,9 +2,10 @@
 import numpy as np
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint8_t, uint16_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t
 from libc.string cimport memset
 
+from cx_ext.common.memory cimport poll
 from cx_ext.common.numerics cimport log_count, normal_score
 from cx_ext.common.typedefs cimport count_t
 from cx_ext.symbolic.state_paths cimport NO_STATE, gather
@@ -42,14 +43,15 @@ cdef double difference(
     while size > 1:
         g, nx, ny, freedom = 0, 0, 0, -1
         for i in range(size):
-            g += x[i] * log_count(x[i]) + y[i] * log_count(y[i]) - (x[i] + y[i]) * log_count(x[i] + y[i])
+            if x[i]:
+                g -= mixing(x[i], y[i])
             nx += x[i]
             ny += y[i]
             freedom += x[i] + y[i] > 0
         if ny == 0:
             return INFINITY
         if freedom > 0:
-            g += (nx + ny) * log_count(nx + ny) - nx * log_count(nx) - ny * log_count(ny)
+            g += mixing(nx, ny)
             worst = max(worst, normal_score(2 * max(g, 0), freedom))
         size //= k
         x, y = pooled(x, size, k, short_x), pooled(y, size, k, short_y)
@@ -96,7 +98,7 @@ cdef double response_difference(
 
 
 def grow(
-    const uint8_t[::1] codes, const uint16_t[::1] futures, Py_ssize_t k, Py_ssize_t size,
+    const uint16_t[::1] codes, const uint32_t[::1] futures, Py_ssize_t k, Py_ssize_t size,
     const int64_t[::1] anchors, double critical, Py_ssize_t most, Py_ssize_t n_inputs,
 ):
     """A graph of up to `most` states whose state 0 holds the positions `anchors`. Edges never met lead to state 0.
@@ -106,9 +108,9 @@ def grow(
     An edge gets a state of its own if it differs from all others by a normal score above `critical`.
     With several inputs, symbols are pairs as in `graph_search`.
     """
-    cdef Py_ssize_t n = codes.shape[0], n_states = 1, steps = 0, edge, target, found, i, j, s
-    result = np.full(most * k, NO_STATE, np.uint8)
-    cdef uint8_t[::1] next_state = result, path = np.full(n + 1, NO_STATE, np.uint8)
+    cdef Py_ssize_t n = codes.shape[0], n_states = 1, steps = 0, work = 0, edge, target, found, i, j, s
+    result = np.full(most * k, NO_STATE, np.uint16)
+    cdef uint16_t[::1] next_state = result, path = np.full(n + 1, NO_STATE, np.uint16)
     cdef count_t[:, ::1] seen = np.zeros((most, size), np.int64), scratch = np.zeros((3, size), np.int64)
     cdef count_t[::1] traffic = np.zeros(most * k, np.int64)
     cdef Py_ssize_t[::1] positions = np.empty(n + 1, np.intp)
@@ -129,6 +131,7 @@ def grow(
             if edge < 0:
                 break
             found = gather(&path[0], &codes[0], n, edge // k, edge % k, &positions[0])
+            poll(&work, n // 8 + n_states * size)
             memset(after, 0, size * sizeof(count_t))
             for j in range(found):
                 if futures[positions[j] + 1] < size:

@@ -8,6 +8,14 @@ class Walk:
     path: NDArray[Any]
     length: float
     def __init__(
-        self, graph: NDArray[Any], codes: NDArray[Any], bounds: NDArray[Any], seed: NDArray[Any], n_inputs: int = 1
+        self,
+        graph: NDArray[Any],
+        codes: NDArray[Any],
+        bounds: NDArray[Any],
+        seed: NDArray[Any],
+        n_inputs: int,
+        room: int,
+        pinned: NDArray[Any] | None,
     ) -> None: ...
-    def polish(self, splitting: bool = False) -> None: ...
+    def shrink(self, most: int) -> None: ...
+    def polish(self, splitting: bool = False, rounds: int = ...) -> None: ...

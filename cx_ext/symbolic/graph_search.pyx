@@ -6,14 +6,14 @@ dropped as soon as it is clearly losing.
 import numpy as np
 
 from libc.math cimport INFINITY, M_LN2, exp, log
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
 from cx_ext.common.memory cimport poll
 from cx_ext.common.numerics cimport log_count, log_gamma_half
 from cx_ext.common.typedefs cimport count_t
 from cx_ext.common.xoshiro cimport Xoshiro, pick, seeded, uniform
-from cx_ext.symbolic.state_paths cimport MOST_STATES, gather
+from cx_ext.symbolic.state_paths cimport NO_STATE, gather
 
 cdef enum:
     HEAD = 300  # symbols that decide a segment's first start state
@@ -21,46 +21,86 @@ cdef enum:
     FIRST_LOOK = 64  # steps before a move may be dropped
     MARGIN = 25  # nats by which it must then be losing
     SPLIT_GAIN = 2  # nats; the best of many splits gains a little by chance
+    FEW_STATES = 80  # a graph with more prices only a shortlist of each move's targets,
+    SHORTLIST = 5
+    GLANCES = 100  # which it picks by the symbols after so many of the move's positions,
+    GLANCE_BITS = 10  # as many after each as could hold this much
+    MOST_TRIED = 8  # states whose merges are priced, in a step of shrinking
     MOST_SPLIT_WORK = 2048  # edges times symbols
 
 cdef double EPSILON = 1e-6
 
 
+cdef struct Row:
+    count_t total, emitted  # its data, and its edges that have any
+    count_t more_total, more_emitted, listed  # nonzero only within `change`
+    double cost
+
+ROW = np.dtype("i8,i8,i8,i8,i8,f8")
+
+
+cdef struct Pending:  # a copy of a walk's pointers, which the compiler can keep in registers
+    count_t* delta
+    uint8_t* listed
+    int32_t* changed
+    Py_ssize_t size
+
+
+cdef inline void tally(Pending* pending, Py_ssize_t edge, count_t step) noexcept nogil:
+    pending.delta[edge] += step
+    if not pending.listed[edge]:
+        pending.listed[edge], pending.changed[pending.size] = True, edge
+        pending.size += 1
+
+
 cdef class Walk:
-    """`graph` has at most 64 states and no missing edge. An edge exists, and is paid for, only if the path uses it.
+    """`graph` has no missing edge, and may grow to `room` states. An edge is paid for only if the path uses it.
 
     With several inputs, symbol x * n_outputs + y is the output y after the input x, and only the outputs are coded.
+    Segments that are `pinned` start in state 0. The others may start in any state.
     """
 
+    # Edge s * k + a leaves state s on symbol a. A row is the n_outputs edges of one state and input, which share a
+    # distribution. A move's changes wait in `delta`, whose entries that may not be zero are listed in `changed`.
     cdef readonly object path
     cdef object tables
     cdef readonly double length
-    cdef const uint8_t[::1] codes
+    cdef const uint16_t[::1] codes
     cdef const int64_t[::1] bounds
-    cdef uint8_t[::1] next_state, state_at, saved
+    cdef const uint8_t[::1] pinned
+    cdef uint16_t[::1] next_state, state_at, saved
     cdef Py_ssize_t[::1] positions
-    cdef count_t[::1] count, delta
-    cdef double[::1] support_cost
-    cdef double row_cost[MOST_STATES]
-    cdef Py_ssize_t row_edges[MOST_STATES]
-    cdef count_t visits[MOST_STATES]
-    cdef uint64_t touched  # the rows of `delta` that are not zero
-    cdef Py_ssize_t k, n_outputs, n_states, used, edges, new_edges, work
+    cdef count_t[::1] count, delta, visits
+    cdef int32_t[::1] changed, changed_rows, row_of, targets, reached
+    cdef uint8_t[::1] listed, adds_edge
+    cdef float[::1] surprisal  # of each edge, as of the start of a round
+    cdef Row[::1] rows
+    cdef count_t[::1] more_visits
+    cdef double[::1] support_cost, start_cost, odds
+    cdef Py_ssize_t k, n_inputs, n_outputs, n_states, room, n_changed, used, edges, new_edges, work
+    cdef Py_ssize_t merging, merged_into  # while a merge is priced, edges into the first state lead to the second
     cdef Xoshiro generator
 
     def __cinit__(
-        self, graph, const uint8_t[::1] codes, const int64_t[::1] bounds, const uint64_t[::1] seed,
-        Py_ssize_t n_inputs=1,
+        self, graph, const uint16_t[::1] codes, const int64_t[::1] bounds, const uint64_t[::1] seed,
+        Py_ssize_t n_inputs, Py_ssize_t room, const uint8_t[::1] pinned,
     ):
         cdef Py_ssize_t m, k = graph.shape[1]
-        if len(graph) > MOST_STATES:
-            raise ValueError(f"a walk takes at most {MOST_STATES} states")
-        self.tables = np.zeros((MOST_STATES, k), np.uint8), np.zeros((MOST_STATES, k), np.int64)
+        self.room = room = max(room, len(graph))
+        self.tables = np.zeros((room, k), np.uint16), np.zeros((room, k), np.int64)
         self.tables[0][:len(graph)] = graph
-        self.state_at = self.path = np.empty(codes.shape[0], np.uint8)
+        self.state_at = self.path = np.empty(codes.shape[0], np.uint16)
         self.next_state, self.count = self.tables[0].reshape(-1), self.tables[1].reshape(-1)
-        self.codes, self.bounds, self.generator = codes, bounds, seeded(&seed[0])
-        self.k, self.n_states, self.delta = k, len(graph), np.zeros(MOST_STATES * k, np.int64)
+        self.codes, self.bounds, self.pinned, self.generator = codes, bounds, pinned, seeded(&seed[0])
+        self.saved = None
+        self.k, self.n_inputs, self.n_states, self.merging = k, n_inputs, len(graph), NO_STATE
+        self.delta, self.listed = np.zeros(room * k, np.int64), np.zeros(room * k, np.uint8)
+        self.changed, self.changed_rows = np.empty(room * k + 1, np.int32), np.empty(room * n_inputs, np.int32)
+        self.row_of = np.arange(room * n_inputs, dtype=np.int32).repeat(k // n_inputs)
+        self.rows = np.zeros(room * n_inputs, ROW)
+        self.visits, self.more_visits = np.zeros((2, room), np.int64)
+        self.start_cost, self.odds = np.empty((2, room))
+        self.adds_edge = np.zeros(room, np.uint8)
         # Which symbols a state emits: any set alike for a small alphabet, else how many and then which.
         self.support_cost = np.zeros(k + 1)
         self.n_outputs = k = k // n_inputs
@@ -80,65 +120,78 @@ cdef class Walk:
     def counts(self):
         return self.tables[1][:self.n_states].copy()
 
+    cdef inline double row_cost(self, count_t total, count_t emitted) noexcept nogil:
+        if not emitted:
+            return 0
+        return self.support_cost[emitted] + log_gamma_half(2 * total + emitted) - log_gamma_half(emitted)
+
     cdef double change(self, bint apply) noexcept nogil:
         """Nats that `delta` adds to the code, which is the graph plus the data's Krichevsky-Trofimov code."""
-        cdef Py_ssize_t used = self.used, edges = self.edges, k = self.k, s, a, m, first, emitted
-        cdef double total = 0, cost
-        cdef count_t c, n, given
-        for s in range(self.n_states):
-            if self.touched >> s & 1:
-                m, n, cost, first = 0, 0, 0, s * k
-                while first < s * k + k:
-                    emitted = given = 0
-                    for a in range(first, first + self.n_outputs):
-                        c = self.count[a] + self.delta[a]
-                        emitted += c > 0
-                        given += c
-                        cost -= log_gamma_half(2 * c + 1) - log_gamma_half(1)
-                    if emitted:
-                        cost += (
-                            self.support_cost[emitted] + log_gamma_half(2 * given + emitted) - log_gamma_half(emitted)
-                        )
-                    m += emitted
-                    n += given
-                    first += self.n_outputs
-                total += cost - self.row_cost[s]
-                used += (m > 0) - (self.row_edges[s] > 0)
-                edges += m - self.row_edges[s]
+        cdef Py_ssize_t used = self.used, edges = self.edges, n_rows = 0, j, edge, s
+        cdef count_t before, after
+        cdef double nats = 0, cost
+        cdef Row* row
+        for j in range(self.n_changed):
+            edge = self.changed[j]
+            if self.delta[edge]:
+                before, after = self.count[edge], self.count[edge] + self.delta[edge]
+                nats += log_gamma_half(2 * before + 1) - log_gamma_half(2 * after + 1)
+                row = &self.rows[self.row_of[edge]]
+                if not row.listed:
+                    self.changed_rows[n_rows], row.listed = self.row_of[edge], True
+                    n_rows += 1
+                row.more_total += after - before
+                row.more_emitted += <int>(after > 0) - <int>(before > 0)
                 if apply:
-                    self.row_cost[s], self.row_edges[s], self.visits[s] = cost, m, n
-                    for a in range(s * k, s * k + k):
-                        self.count[a] += self.delta[a]
-        total += graph_cost(used, edges) - graph_cost(self.used, self.edges)
+                    self.count[edge] = after
+        for j in range(n_rows):
+            row = &self.rows[self.changed_rows[j]]
+            cost = self.row_cost(row.total + row.more_total, row.emitted + row.more_emitted)
+            nats += cost - row.cost
+            edges += row.more_emitted
+            self.more_visits[self.state_of(self.changed_rows[j])] += row.more_total
+            if apply:
+                row.total, row.emitted, row.cost = row.total + row.more_total, row.emitted + row.more_emitted, cost
+            row.more_total = row.more_emitted = row.listed = 0
+        for j in range(n_rows):
+            s = self.state_of(self.changed_rows[j])
+            used += <int>(self.visits[s] + self.more_visits[s] > 0) - <int>(self.visits[s] > 0)
+            if apply:
+                self.visits[s] += self.more_visits[s]
+            self.more_visits[s] = 0
+        if used != self.used or edges != self.edges:
+            nats += graph_cost(used, edges) - graph_cost(self.used, self.edges)
         self.new_edges = edges - self.edges
         if apply:
             self.used, self.edges = used, edges
             self.clear()
-        return total
+        return nats
+
+    cdef inline Py_ssize_t state_of(self, int32_t row) noexcept nogil:
+        return row if self.n_inputs == 1 else row // self.n_inputs
 
     cdef inline void clear(self) noexcept nogil:
-        cdef Py_ssize_t s, a
-        for s in range(self.n_states):
-            if self.touched >> s & 1:
-                for a in range(s * self.k, s * self.k + self.k):
-                    self.delta[a] = 0
-        self.touched = 0
+        cdef Py_ssize_t j
+        for j in range(self.n_changed):
+            self.delta[self.changed[j]] = self.listed[self.changed[j]] = 0
+        self.n_changed = 0
+
+    cdef inline Pending pending(self) noexcept nogil:
+        return Pending(&self.delta[0], &self.listed[0], &self.changed[0], self.n_changed)
 
     cdef Py_ssize_t extend(self, Py_ssize_t begin, Py_ssize_t end, Py_ssize_t state) noexcept nogil:
         """Lay a fresh stretch of the path. Returns the state after it."""
-        cdef const uint8_t* codes = &self.codes[0]
-        cdef const uint8_t* next_state = &self.next_state[0]
-        cdef uint8_t* path = &self.state_at[0]
-        cdef count_t* delta = &self.delta[0]
+        cdef const uint16_t* codes = &self.codes[0]
+        cdef const uint16_t* next_state = &self.next_state[0]
+        cdef uint16_t* path = &self.state_at[0]
+        cdef Pending pending = self.pending()
         cdef Py_ssize_t i, edge, k = self.k
-        cdef uint64_t touched = 0
         for i in range(begin, end):
             path[i] = state
-            touched |= (<uint64_t>1) << state
             edge = state * k + codes[i]
-            delta[edge] += 1
+            tally(&pending, edge, 1)
             state = next_state[edge]
-        self.touched = touched
+        self.n_changed = pending.size
         self.change(True)
         return state
 
@@ -147,12 +200,12 @@ cdef class Walk:
         Py_ssize_t limit, double margin, bint commit,
     ) noexcept nogil:
         """Price, or make, the move that puts the path in `target` at each of positions + offset, up to `limit`."""
-        cdef const uint8_t* codes = &self.codes[0]
-        cdef const uint8_t* next_state = &self.next_state[0]
-        cdef uint8_t* path = &self.state_at[0]
-        cdef count_t* delta = &self.delta[0]
+        cdef const uint16_t* codes = &self.codes[0]
+        cdef const uint16_t* next_state = &self.next_state[0]
+        cdef uint16_t* path = &self.state_at[0]
+        cdef Pending pending = self.pending()
         cdef Py_ssize_t k = self.k, done = -1, steps = 0, look = -1 if commit else FIRST_LOOK, i, j, end, state
-        cdef uint64_t touched = 0
+        cdef Py_ssize_t merging = self.merging
         cdef double cost = 0
         for j in range(n):
             i = positions[j] + offset
@@ -162,16 +215,17 @@ cdef class Walk:
                 segment += 1
             state, end = target, min(limit, self.bounds[segment + 1])
             while i < end and path[i] != state:
-                touched |= (<uint64_t>1) << state | (<uint64_t>1) << path[i]
-                delta[path[i] * k + codes[i]] -= 1
-                delta[state * k + codes[i]] += 1
+                tally(&pending, path[i] * k + codes[i], -1)
+                tally(&pending, state * k + codes[i], 1)
                 if commit:
                     path[i] = state
                 state = next_state[state * k + codes[i]]
+                if state == merging:
+                    state = self.merged_into
                 i += 1
                 steps += 1
                 if steps == look:
-                    self.touched = touched
+                    self.n_changed = pending.size
                     if self.change(False) > margin:
                         cost = INFINITY
                         break
@@ -179,7 +233,7 @@ cdef class Walk:
             if cost:
                 break
             done = min(i, end - 1)
-        self.touched = touched
+        self.n_changed = pending.size
         self.work += steps + FIRST_LOOK
         if not cost:
             cost = self.change(commit)
@@ -191,25 +245,26 @@ cdef class Walk:
 
         Among many segments the start is drawn from its posterior: always taking the likeliest would bias the counts.
         """
-        cdef double cost[MOST_STATES]
-        cdef double odds[MOST_STATES]
+        if self.pinned is not None and self.pinned[segment]:
+            return 0
+        cdef double* cost = &self.start_cost[0]
+        cdef double* odds = &self.odds[0]
         cdef Py_ssize_t begin = self.bounds[segment], best = self.state_at[begin], s
         cdef bint draw = self.bounds.shape[0] > FEW_SEGMENTS + 1
         cdef double total = 0, evidence = 0, log_n = log_count(self.codes.shape[0])
-        cdef uint64_t adds_edge = 0
         for s in range(self.n_states):
             cost[s] = INFINITY
             if fresh or self.visits[s]:
                 cost[s] = self.detour(&begin, 1, 0, s, segment, limit, MARGIN, False)
                 cost[s] += 0 if fresh else log_n - log_count(self.visits[s])
-                adds_edge |= (<uint64_t>(self.new_edges > 0)) << s
+                self.adds_edge[s] = self.new_edges > 0
         for s in range(self.n_states):
             if cost[s] < cost[best] - EPSILON:
                 best = s
         for s in range(self.n_states):
             odds[s] = exp(cost[best] - cost[s]) if cost[s] < INFINITY else 0
             evidence += odds[s]
-            total += odds[s] if s == best or not adds_edge >> s & 1 else 0
+            total += odds[s] if s == best or not self.adds_edge[s] else 0
             odds[s] = total
         evidence = cost[best] - log(evidence)
         if draw:
@@ -235,7 +290,7 @@ cdef class Walk:
 
     cdef int align(self) except -1 nogil:
         """Revisit the start states until that removes no more edges, and set `length`."""
-        cdef Py_ssize_t segment, s, edges, sweep
+        cdef Py_ssize_t segment, j, edges, sweep
         for sweep in range(6):
             edges, self.length = self.edges, 0
             for segment in range(self.bounds.shape[0] - 1):
@@ -244,52 +299,96 @@ cdef class Walk:
             if self.edges >= edges and (sweep > 1 or self.bounds.shape[0] <= FEW_SEGMENTS + 1):
                 break
         self.length += graph_cost(self.used, self.edges)
-        for s in range(self.n_states):
-            self.length += self.row_cost[s]
+        for j in range(self.n_states * self.n_inputs):
+            self.length += self.rows[j].cost
+        for j in range(self.n_states * self.k):
+            self.length -= log_gamma_half(2 * self.count[j] + 1) - log_gamma_half(1)
         return 0
 
-    cdef void merge(self, Py_ssize_t s, Py_ssize_t t) noexcept nogil:
-        """Send the edges into s to t, which takes over the edges of s that it lacks."""
-        cdef Py_ssize_t a, k = self.k
+    cdef void reroute(self, Py_ssize_t s, Py_ssize_t t) noexcept nogil:
+        """Send the edges into s to t."""
+        cdef Py_ssize_t edge
+        for edge in range(self.n_states * self.k):
+            self.next_state[edge] = t if self.next_state[edge] == s else self.next_state[edge]
+
+    cdef double merge(self, Py_ssize_t s, Py_ssize_t t, Py_ssize_t found, double margin, bint commit) noexcept nogil:
+        """Merge s, whose visits are in `positions`, into t, which takes over the edges of s that it lacks."""
+        cdef Py_ssize_t k = self.k, n = self.codes.shape[0], edges = 0, a
+        memcpy(&self.saved[0], &self.next_state[t * k], k * sizeof(uint16_t))
         for a in range(k):
-            if not self.count[t * k + a] and self.count[s * k + a]:
-                self.next_state[t * k + a] = self.next_state[s * k + a]
-        for a in range(self.n_states * k):
-            self.next_state[a] = t if self.next_state[a] == s else self.next_state[a]
+            if self.count[s * k + a]:
+                edges += 1
+                if not self.count[t * k + a]:
+                    self.next_state[t * k + a] = self.next_state[s * k + a]
+        # What the state itself costs is saved only at the end of the move.
+        margin += self.support_cost[edges] + edges * log_count(self.used * n) / 2
+        self.merging, self.merged_into = s, t
+        cdef double cost = self.detour(&self.positions[0], found, 0, t, 0, n, margin, commit)
+        self.merging = NO_STATE
+        if commit:
+            self.reroute(s, t)
+        else:
+            memcpy(&self.next_state[t * k], &self.saved[0], k * sizeof(uint16_t))
+        return cost
 
     cdef double move(self, Py_ssize_t s, Py_ssize_t a, Py_ssize_t t, Py_ssize_t found, bint commit) noexcept nogil:
         """Point edge (s, a) at t or, for a = -1, merge s into t. The places that it affects are in `positions`."""
-        cdef Py_ssize_t n = self.codes.shape[0], edge = s * self.k + a, size = self.n_states * self.k
-        cdef double cost, margin = MARGIN
-        cdef uint8_t before = 0
         if a < 0:
-            # What the state itself costs is saved only at the end of the move.
-            margin += self.support_cost[self.row_edges[s]] + self.row_edges[s] * log_count(self.used * n) / 2
-            memcpy(&self.saved[0], &self.next_state[0], size)
-            self.merge(s, t)
-        else:
-            before, self.next_state[edge] = self.next_state[edge], t
-        cost = self.detour(&self.positions[0], found, a >= 0, t, 0, n, margin, commit)
-        if not commit and a < 0:
-            memcpy(&self.next_state[0], &self.saved[0], size)
-        elif not commit:
-            self.next_state[edge] = before
+            return self.merge(s, t, found, MARGIN, commit)
+        cdef uint16_t before = self.next_state[s * self.k + a]
+        self.next_state[s * self.k + a] = t
+        cdef double cost = self.detour(&self.positions[0], found, 1, t, 0, self.codes.shape[0], MARGIN, commit)
+        if not commit:
+            self.next_state[s * self.k + a] = before
         return cost
+
+    cdef inline bint can_go(self, Py_ssize_t s) noexcept nogil:
+        return self.visits[s] and (s or self.pinned is None)
 
     cdef inline Py_ssize_t find(self, Py_ssize_t s, Py_ssize_t a) noexcept nogil:
         self.work += self.codes.shape[0] // 32 + self.visits[s]
         return gather(&self.state_at[0], &self.codes[0], self.codes.shape[0], s, a, &self.positions[0])
 
+    cdef Py_ssize_t list_targets(self, Py_ssize_t found, Py_ssize_t offset, Py_ssize_t current) noexcept nogil:
+        """Put in `targets` the states that are worth pricing in place of `current`. Returns how many.
+
+        In a large graph they are those that best predict a few symbols from some of positions + offset.
+        """
+        cdef Py_ssize_t size = 0, k = self.k, stride = 1 + found // GLANCES, j, i, t, edge
+        cdef Py_ssize_t depth = max(2, <Py_ssize_t>(GLANCE_BITS * M_LN2 / log_count(k)))
+        cdef int32_t* targets = &self.targets[0]
+        cdef int32_t* state = &self.reached[0]
+        cdef double* nats = &self.start_cost[0]
+        for t in range(self.n_states):
+            targets[size], nats[size] = t, 0
+            size += self.visits[t] > 0 and t != current
+        if self.n_states <= FEW_STATES or size <= SHORTLIST:
+            return size
+        for j in range(found // stride):
+            memcpy(state, targets, size * sizeof(int32_t))
+            for i in range(self.positions[j * stride] + offset, self.codes.shape[0]):
+                if i == self.positions[j * stride] + offset + depth:
+                    break
+                for t in range(size):
+                    edge = state[t] * k + self.codes[i]
+                    nats[t] += self.surprisal[edge]
+                    state[t] = self.next_state[edge]
+        self.work += size * depth * (found // stride)
+        for j in range(SHORTLIST):
+            for t in range(j + 1, size):
+                if nats[t] < nats[j]:
+                    nats[j], nats[t], targets[j], targets[t] = nats[t], nats[j], targets[t], targets[j]
+        return SHORTLIST
+
     cdef double improve(self, Py_ssize_t s, Py_ssize_t a) except? -1 nogil:
         """Make the best move for edge (s, a), or state s, if it shortens the code. Returns the nats gained."""
-        cdef Py_ssize_t found = self.find(s, a), best = -1, t
+        cdef Py_ssize_t found = self.find(s, a), best = -1, j
         cdef double cost, least = -EPSILON
-        for t in range(self.n_states):
-            if self.visits[t] and t != (s if a < 0 else self.next_state[s * self.k + a]):
-                cost = self.move(s, a, t, found, False)
-                if cost < least:
-                    best, least = t, cost
-                poll(&self.work, 0)
+        for j in range(self.list_targets(found, a >= 0, s if a < 0 else self.next_state[s * self.k + a])):
+            cost = self.move(s, a, self.targets[j], found, False)
+            if cost < least:
+                best, least = self.targets[j], cost
+            poll(&self.work, 0)
         return -self.move(s, a, best, found, True) if best >= 0 else 0
 
     cdef double split(self, Py_ssize_t s, Py_ssize_t a) except? -1 nogil:
@@ -298,11 +397,11 @@ cdef class Walk:
         cdef double gain, settling = 1
         while new < self.n_states and (self.visits[new] or new == old):
             new += 1
-        if new == MOST_STATES or self.visits[old] <= self.count[s * k + a]:
+        if new == self.room or self.visits[old] <= self.count[s * k + a]:
             return 0
         self.n_states += new == self.n_states
-        self.merge(new, old)  # edges that the path never takes may still point at the free state
-        memcpy(&self.next_state[new * k], &self.next_state[old * k], k)
+        self.reroute(new, old)  # edges that the path never takes may still point at the free state
+        memcpy(&self.next_state[new * k], &self.next_state[old * k], k * sizeof(uint16_t))
         gain = -self.move(s, a, new, self.find(s, a), True)
         while settling > 0:
             settling = 0
@@ -315,20 +414,48 @@ cdef class Walk:
         self.move(s, a, old, self.find(s, a), True)
         return 0
 
-    def polish(self, bint splitting=False):
+    cdef Py_ssize_t[::1] begin_round(self):
+        """Returns the states, the rarest first."""
+        if self.saved is None:
+            self.positions, self.saved = np.empty(self.codes.shape[0] + 1, np.intp), np.empty(self.k, np.uint16)
+            self.targets, self.reached = np.empty((2, self.room), np.int32)
+        if self.room > FEW_STATES:
+            counts = self.tables[1] + 1.0 / self.k
+            self.surprisal = np.log(counts.sum(axis=1, keepdims=True) / counts, dtype=np.float32).reshape(-1)
+        return np.argsort(self.visits[:self.n_states], kind="stable")
+
+    def shrink(self, Py_ssize_t most):
+        """Make the merge that lengthens the code least, among those of the rarest states, until `most` are left."""
+        cdef Py_ssize_t[::1] order
+        cdef Py_ssize_t j, t, found, source, target
+        cdef double cost, least
+        while self.used > most:
+            order = np.array([s for s in self.begin_round() if self.can_go(s)][:MOST_TRIED], np.intp)
+            with nogil:
+                least, source, target = INFINITY, 0, 0
+                for j in range(order.shape[0]):
+                    found = self.find(order[j], -1)
+                    for t in range(self.list_targets(found, 0, order[j])):
+                        cost = self.merge(order[j], self.targets[t], found, least + MARGIN, False)
+                        if cost < least:
+                            least, source, target = cost, order[j], self.targets[t]
+                        poll(&self.work, 0)
+                self.merge(source, target, self.find(source, -1), 0, True)
+        with nogil:
+            self.align()
+
+    def polish(self, bint splitting=False, Py_ssize_t rounds=1 << 30):
         """Merge states and redirect edges, and then try splits if asked, for as long as the code gets shorter."""
-        self.positions = np.empty(self.codes.shape[0] + 1, np.intp)
-        self.saved = np.empty(MOST_STATES * self.k, np.uint8)
         cdef Py_ssize_t[::1] order
         cdef Py_ssize_t j, edge
         cdef double gain = 1, before = INFINITY
         # Drawing start states moves the length a little, so a round must gain to earn another.
-        while gain > 0 and self.length < before:
-            order = np.argsort(self.counts.sum(axis=1), kind="stable")
-            gain, before = 0, self.length
+        while rounds and gain > 0 and self.length < before:
+            order = self.begin_round()
+            gain, before, rounds = 0, self.length, rounds - 1
             with nogil:
                 for j in range(order.shape[0]):
-                    if self.visits[order[j]]:
+                    if self.can_go(order[j]):
                         gain += self.improve(order[j], -1)
                 for edge in range(self.n_states * self.k):
                     if self.count[edge]:

@@ -1,13 +1,13 @@
 """Does the past still help to predict the next symbol once the state is known?"""
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint64_t
 
 from cx_ext.common.memory cimport poll
 from cx_ext.common.numerics cimport normal_score
 from cx_ext.common.typedefs cimport count_t, state_t, symbol_t
 
 ctypedef fused path_t:
-    uint8_t
+    uint16_t
     state_t
 
 

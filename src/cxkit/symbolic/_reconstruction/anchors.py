@@ -1,7 +1,9 @@
 """Candidate graphs, each grown from the positions after one frequent word."""
 
 import math
+from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from statistics import NormalDist
 
 import numpy as np
@@ -12,7 +14,7 @@ from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.types import Array, Workers
 from cxkit.symbolic._model import typical_length
 
-#: The kernels mark states with the bits of a 64-bit word. Over a large alphabet, graphs grow to half of that.
+#: Larger graphs are found more surely by clustering. Over a large alphabet, graphs grow to half of this.
 MOST_STATES, LARGE_ALPHABET = 64, 16
 #: A graph may also have no more than sqrt(n) states, so that each has data; but always this many.
 FEW_STATES = 8
@@ -29,30 +31,47 @@ def usual_horizon(k: int) -> int:
     return 4 if k == 2 else 2 if k <= LARGE_ALPHABET else 1
 
 
-def grown_graphs(symbols: Symbols, horizon: int, workers: Workers, n_inputs: int = 1) -> list[Array]:
+def grown_graphs(
+    symbols: Symbols, horizon: int, workers: Workers, n_inputs: int = 1, most: int = MOST_STATES
+) -> list[Array]:
     """Graphs without missing edges, in which state 0 is what follows the anchor word."""
     n, k = len(symbols), symbols.k
     horizon = max(1, min(horizon, typical_length(np.diff(symbols.bounds)) // 3))  # most futures must fit their trial
-    lengths = [length for length in (BINARY_LENGTHS if k == 2 else OTHER_LENGTHS) if k**length <= MOST_WORDS]
-    # words[i] codes the `length` symbols before position i, and is -1 where the segment has fewer.
-    words, anchors = np.zeros(n + 1, np.int32), []
-    futures = np.full(n + 1, k**horizon, np.uint16)
-    starts = symbols.bounds[:-1]
-    for length in range(1, max(horizon, *lengths) + 1):
-        words[starts] = -1 if length > 1 else 0
-        words[1:] = np.maximum(words[:-1] * k + symbols.codes, -1)
+    futures, anchors = futures_of(symbols, horizon), list(_anchors(symbols))
+    critical = NormalDist().inv_cdf(1 - (ALPHA if n > SHORT else SHORT_ALPHA) / horizon)
+    most = min(most, MOST_STATES if k <= LARGE_ALPHABET else MOST_STATES // 2, max(FEW_STATES, math.isqrt(n)))
+    job = partial(_grow, symbols.codes.astype(np.uint16), futures, k, k**horizon, critical, most, n_inputs)
+    return run_jobs(job, anchors, workers, job_size=n, label="growing graphs")
+
+
+def _words(symbols: Symbols) -> Iterator[Array]:
+    """For lengths 1, 2, ..., in one array: the code of the word before each position, or -1 if its segment is short."""
+    words = np.zeros(len(symbols) + 1, np.int32)
+    while True:
+        words[1:] = np.maximum(words[:-1] * symbols.k + symbols.codes, -1)
         words[0] = -1
-        if length == horizon and n >= horizon:
-            futures[: n + 1 - horizon] = np.where(words[horizon:] < 0, k**horizon, words[horizon:])
-            futures[starts] = k**horizon
+        yield words
+        words[symbols.bounds[:-1]] = -1
+
+
+def futures_of(symbols: Symbols, horizon: int) -> Array:
+    """The code of the `horizon` symbols from each position. It is k^horizon where a segment starts or ends too soon."""
+    size, words = symbols.k**horizon, next(islice(_words(symbols), horizon - 1, None))[horizon:]
+    futures = np.full(len(symbols) + 1, size, np.uint32)
+    futures[: len(words)] = np.where(words < 0, size, words)
+    futures[symbols.bounds[:-1]] = size
+    return futures
+
+
+def _anchors(symbols: Symbols) -> Iterator[Array]:
+    k = symbols.k
+    lengths = [length for length in (BINARY_LENGTHS if k == 2 else OTHER_LENGTHS) if k**length <= MOST_WORDS]
+    for length, words in enumerate(islice(_words(symbols), max(lengths)), 1):
         if length in lengths:
             counts = np.bincount(words + 1)[1:]
-            frequent = np.argsort(-counts, kind="stable")[:WORDS_PER_LENGTH]
-            anchors += [np.packbits(words == w) for w in frequent if LEAST_ANCHORS <= counts[w] <= MOST_FREQUENT * n]
-    critical = NormalDist().inv_cdf(1 - (ALPHA if n > SHORT else SHORT_ALPHA) / horizon)
-    most = min(MOST_STATES if k <= LARGE_ALPHABET else MOST_STATES // 2, max(FEW_STATES, math.isqrt(n)))
-    job = partial(_grow, symbols.codes, futures, k, k**horizon, critical, most, n_inputs)
-    return run_jobs(job, anchors, workers, job_size=n, label="growing graphs")
+            for word in np.argsort(-counts, kind="stable")[:WORDS_PER_LENGTH]:
+                if LEAST_ANCHORS <= counts[word] <= MOST_FREQUENT * len(symbols):
+                    yield np.packbits(words == word)
 
 
 def _grow(

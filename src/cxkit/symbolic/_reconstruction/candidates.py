@@ -29,7 +29,7 @@ from cxkit.symbolic._trees.predictor import TreePredictor
 
 #: Candidates within this many nats of the shortest code, or a posterior odds of 1 to 55, are its rivals.
 RIVAL_NATS = 4.0
-#: The graph kernels hold a symbol in one byte.
+#: Over more symbols no word is frequent enough to grow a graph from.
 MOST_GRAPH_SYMBOLS = 256
 #: A candidate may lose to the best by this factor and these nats, and still win once it is polished.
 POLISH_FACTOR, POLISH_NATS, MOST_POLISHED = 1.1, 30, 5
@@ -51,7 +51,8 @@ class Walker(NamedTuple):
     n_inputs: int = 1
 
     def start(self, symbols: Symbols, graph: Array) -> Walk:
-        return Walk(graph, symbols.codes, symbols.bounds, self.seed, self.n_inputs)
+        codes, room = symbols.codes.astype(np.uint16, copy=False), max(MOST_STATES, len(graph) + len(graph) // 8)
+        return Walk(graph, codes, symbols.bounds, self.seed, self.n_inputs, room, None)
 
     def scored(self, symbols: Symbols, graph: Array) -> "GraphCandidate":
         return self.finish(symbols, self.start(symbols, graph))
@@ -80,6 +81,15 @@ class GraphCandidate:
     def evidence(self, n: int) -> Evidence:
         return recurrent_part(self.graph, self.counts, n)[0]
 
+    @property
+    def n_states(self) -> int:
+        return int(self.counts.any(axis=1).sum())
+
+    def compact(self) -> "GraphCandidate":
+        """Without the states that the data never visit."""
+        used = np.flatnonzero(self.counts.any(axis=1))
+        return replace(self, graph=np.maximum(restricted(self.graph, used), 0), counts=self.counts[used])
+
     def extended(self, symbols: Symbols) -> tuple["GraphCandidate", Residuals]:
         """The candidate with its counts from more data than were searched, and the residuals of those data."""
         walk = self.walker.start(symbols, self.graph)
@@ -100,6 +110,10 @@ class TreeCandidate:
     @cached_property
     def closed(self) -> tuple[Evidence, Array]:
         return closed_machine(TreePredictor(self.tree, self.alphabet), self.closure)
+
+    @property
+    def n_states(self) -> int:
+        return len(self.closure.graph)
 
     def evidence(self, n: int) -> Evidence:
         return self.closed[0].with_alike_merged()
@@ -148,7 +162,7 @@ def graph_candidates(
     symbols: Symbols, graphs: list[Array], tree: TreeCandidate, to_beat: float, walker: Walker, workers: Workers
 ) -> tuple[list[GraphCandidate], bool]:
     """Score the `graphs`, and polish the best and the tree. Also says whether the tree may have states alike."""
-    graphs = [np.zeros((1, symbols.k), np.uint8), *graphs]
+    graphs = [np.zeros((1, symbols.k), np.uint16), *graphs]
     graphs = list({graph.tobytes(): graph for graph in graphs}.values())
     if len(symbols) > 2 * SCREENED:
         part = symbols.spread(SCREENED)
@@ -163,7 +177,7 @@ def graph_candidates(
     states, unmerged = tree.closed[1], len(tree.tree) > 1
     if 1 < len(states) <= MOST_STATES:
         polished.append(walker.polished(symbols, np.maximum(restricted(tree.closure.graph, states), 0)))
-        unmerged = polished[-1].counts.any(axis=1).sum() < tree.evidence(len(symbols)).n_states
+        unmerged = polished[-1].n_states < tree.evidence(len(symbols)).n_states
     if polished:  # splits find the rare states that growing lumped with others
         polished.append(walker.polished(symbols, min(polished, key=by_length).graph, split=True))
     return polished + scored, unmerged

@@ -25,6 +25,7 @@ from cxkit.symbolic._reconstruction.candidates import (
     graph_candidates,
     tree_candidates,
 )
+from cxkit.symbolic._reconstruction.large import large_graphs
 from cxkit.symbolic._trees.coded_trees import CodedTrees
 
 #: So many symbols of 1/2 bit or more show most structure. Past the second number, a search would take minutes.
@@ -33,6 +34,9 @@ FIRST_SEARCHED, AMPLE_ENTROPY, MOST_SEARCHED = 1 << 16, 0.5, 1 << 22
 REJECTION, GROWTH = 3.5, 4
 #: A machine with more states than this gains from more data, whatever a test says.
 LARGE = 64
+#: A large graph is sought only if the tree and the best candidate have more states than these, and leave so many nats
+#: a symbol to be saved. Otherwise growing would have found it.
+SMALL_TREE, SMALL_GRAPH, LEAST_NATS = 32, 12, 0.05
 
 
 class HasStates(Protocol):
@@ -66,6 +70,10 @@ def rank_machines(symbols: Symbols, seed: Array, workers: Workers) -> Ranking:
         graphs, unmerged = graph_candidates(symbols, grown, tree, tree.length, Walker(seed), workers)
     candidates: list[Candidate] = [tree, *graphs]
     best = min(candidates, key=by_length)
+    if tree.n_states > SMALL_TREE and best.n_states > SMALL_GRAPH and best.length > LEAST_NATS * len(symbols):
+        for large in large_graphs(symbols, best.length, tree.tree.root_nats, Walker(seed)):
+            candidates += [large, Walker(seed).polished(symbols, large.graph, split=True)]
+        best = min(candidates, key=by_length)
     rivals = [c for c in (*candidates, *other_trees) if c is not best and c.length <= best.length + RIVAL_NATS]
     return Ranking(best, best is tree and unmerged, tuple(sorted(rivals, key=by_length)))
 

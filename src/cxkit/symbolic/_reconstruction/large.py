@@ -1,0 +1,55 @@
+"""The search for a large graph, where growing from words leaves a context tree of many states as the best candidate."""
+
+from itertools import islice
+
+from cxkit._core.data.symbols import Symbols
+from cxkit._core.parallel.jobs import progress
+from cxkit._core.types import Array
+from cxkit.symbolic._reconstruction.candidates import GraphCandidate, Walker, by_length
+from cxkit.symbolic._reconstruction.clusters import FEW_FUTURES, clustered_graphs, horizon_for
+
+#: Clusters may make twice the 256 states that are sought, since polishing merges the spare ones. There are fewer if
+#: states times symbols would pass MOST_CELLS, or a state would have under LEAST_VISITS.
+ROOM, MOST_CELLS, LEAST_VISITS = 512, 1 << 22, 40
+#: Where the best code saves less than this fraction of that of independent symbols, states are faint. They may then
+#: show only in so many futures, which take several times as long.
+FAINT, MANY_FUTURES = 0.1, 1024
+#: The graphs that are taken from the first clustering and from each later one, and the most clusterings.
+FIRST_GRAPHS, LATER_GRAPHS, MOST_CLUSTERINGS = 6, 2, 4
+#: Nats a symbol. A graph that is so far behind after one round of polishing is given up, and a clustering that gains
+#: less than PROGRESS is the last.
+HOPELESS, PROGRESS = 0.01, 0.002
+MOST_ROUNDS = 16
+
+
+def large_graphs(symbols: Symbols, to_beat: float, independent: float, walker: Walker) -> list[GraphCandidate]:
+    """At most one, which codes the data in less than `to_beat` nats. As `independent` symbols they take that many."""
+    horizons = {horizon_for(symbols.k, FEW_FUTURES)}
+    if to_beat > (1 - FAINT) * independent and 1 in horizons:
+        horizons.add(horizon_for(symbols.k, MANY_FUTURES))
+    for horizon in sorted(horizons):
+        if found := _best_graph(symbols, horizon, to_beat, walker):
+            return [found]
+    return []
+
+
+def _best_graph(symbols: Symbols, horizon: int, to_beat: float, walker: Walker) -> GraphCandidate | None:
+    """Clustering and polishing take turns, since each gets out of the other's local optima."""
+    n, best = len(symbols), None
+    room = min(ROOM, MOST_CELLS // symbols.k, n // LEAST_VISITS)
+    path: Array | None = None
+    for _ in progress(range(MOST_CLUSTERINGS if room > 1 else 0), "clustering"):
+        graphs = list(islice(clustered_graphs(symbols, horizon, room, path), LATER_GRAPHS if best else FIRST_GRAPHS))
+        if not graphs:
+            break
+        walk = min((walker.start(symbols, graph) for graph in graphs[len(graphs) // 2 :]), key=by_length)
+        walk.polish(rounds=1)
+        if not best and walk.length > to_beat + HOPELESS * n:
+            break
+        walk.polish(rounds=MOST_ROUNDS)
+        gain = to_beat - walk.length
+        if gain > 0:
+            best, to_beat, path = walker.finish(symbols, walk), walk.length, walk.path
+        if gain < PROGRESS * n:
+            break
+    return best and best.compact()
