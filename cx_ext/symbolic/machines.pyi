@@ -23,5 +23,6 @@ def run_filter(
     bounds: NDArray[Any],
     probability: NDArray[Any] | None,
     known: NDArray[Any] | None,
+    first_row: NDArray[Any],
     before: NDArray[Any] | None = None,
 ) -> NDArray[Any]: ...

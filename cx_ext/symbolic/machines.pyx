@@ -35,13 +35,13 @@ def run_filter(
     const int64_t[::1] restart_row, const state_t[::1] restart_state, const double[::1] restart_weight,
     double leak, double negligible, double novel,
     const symbol_t[::1] codes, const int64_t[::1] bounds, double[::1] probability, state_t[::1] known,
-    const double[::1] before=None,
+    const int64_t[::1] first_row, const double[::1] before=None,
 ):
     """Track the belief over states along the data, and return the last one.
 
     Row a of `restart` is the belief to fall back on after symbol a: it takes a fraction `leak` at each step, and
-    whatever follows a missing edge. Row k is the belief that starts a segment or follows a symbol outside the alphabet,
-    whose probability is `novel`. The belief is a list of the states above `negligible`, so big machines cost little.
+    whatever follows a missing edge. Row k follows a symbol outside the alphabet, whose probability is `novel`, and row
+    first_row[j] starts segment j. The belief is a list of the states above `negligible`, so big machines cost little.
 
     probability[i] is that of symbol i given those before; known[i] is the state before it, or -1 if there are several.
     Either may be None. A belief `before` makes the first segment go on from an earlier chunk.
@@ -57,9 +57,10 @@ def run_filter(
     cdef double p, w, lost, scale
     with nogil:
         for segment in range(bounds.shape[0] - 1):
-            size = restart_row[k + 1] - restart_row[k]
+            a = first_row[segment]
+            size = restart_row[a + 1] - restart_row[a]
             for j in range(size):
-                state[j], weight[j] = restart_state[restart_row[k] + j], restart_weight[restart_row[k] + j]
+                state[j], weight[j] = restart_state[restart_row[a] + j], restart_weight[restart_row[a] + j]
             if resumed and segment == 0:
                 size = 0
                 for s in range(n_states):

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def cumulative(probabilities: Array) -> Array:
 def last_segment(symbols: Symbols) -> Symbols:
     """What follows the last start of a trial or gap: the past that a prediction may use."""
     if symbols.missing is not None and symbols.missing[-1]:
-        return symbols.between(len(symbols), len(symbols))
+        return replace(symbols.between(len(symbols), len(symbols)), missing=symbols.missing[-1:])
     return symbols.between(int(symbols.bounds[-2]), len(symbols)) if len(symbols.bounds) > 2 else symbols
 
 
@@ -49,7 +50,7 @@ def typical_length(lengths: Array) -> int:
 
 
 class SequenceModel(Saved, ABC):
-    """A stationary distribution over sequences of symbols from `alphabet`.
+    """A distribution over sequences of symbols from `alphabet`.
 
     `word_probability` and `sample` follow the model as it stands. In `surprisal`, `log_likelihood` and
     `predict_proba` a fitted model smooths its counts, so that what it has not seen is unlikely but possible.
@@ -95,7 +96,7 @@ class SequenceModel(Saved, ABC):
         return self._next(last_segment(as_symbols(history, "history", nan_policy, alphabet=self.alphabet)))
 
     def sample(self, n: int, *, rng: Seed = None) -> Array:
-        """Draw `n` symbols from the stationary process."""
+        """Draw `n` symbols from the stationary process, or a trial from its beginning if the model has a `start`."""
         n = whole(n, "n", 0, MAX_SAMPLE)
         return self._spelled(self._sample(n, code_dtype(len(self.alphabet)), kernel_seed(rng)))
 

@@ -9,7 +9,8 @@ from cxkit._core.data.labels import alphabet_array
 from cxkit._core.limits import MAX_ALPHABET, MAX_FILE
 from cxkit._core.types import Array, FilePath
 
-FORMAT, VERSION = "cxkit-model", 1
+#: Version 2 only adds keys, which a reader of version 1 would wrongly ignore. So old files are read as they stand.
+FORMAT, VERSION = "cxkit-model", 2
 Fields = dict[str, Any]
 _NUMERIC = {np.dtype(code).name for code in "?bhiqBHIQefd"}
 #: A double holds counts up to this exactly.
@@ -69,7 +70,7 @@ def load(path: FilePath) -> Any:
         raise ValueError(f"{path} is not a saved model, since it is not JSON ({error})") from None
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise ValueError(f"{path} is not a saved model; write one with `cxkit analyze --save` or model.save")
-    if fields.get("version") != VERSION:
+    if fields.get("version") not in range(1, VERSION + 1):
         raise ValueError(f"{path} has format version {fields.get('version')!r}; upgrade cxkit to read it")
     if isinstance(fields.get("kind"), str) and fields["kind"] not in KINDS:
         raise ValueError(f"{path} holds a kind of model that this release does not know; upgrade cxkit to read it")

@@ -22,6 +22,7 @@ class Symbols:
     """`codes` index the sorted `alphabet`. Segment j, a trial or a stretch between gaps, is bounds[j]:bounds[j + 1].
 
     No segment is empty. `missing` and `trial_lengths` remember the shape of the user's data, where it had one.
+    A part that was cut from them keeps `cut_resumed` instead.
     """
 
     codes: Array
@@ -29,6 +30,7 @@ class Symbols:
     alphabet: Array
     missing: Array | None = None
     trial_lengths: list[int] | None = None
+    cut_resumed: Array | None = None
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -37,9 +39,24 @@ class Symbols:
     def k(self) -> int:
         return len(self.alphabet)
 
+    @cached_property
+    def resumed(self) -> Array:
+        """For each segment, whether it follows a gap or a cut, and so does not begin a trial."""
+        if self.cut_resumed is not None:
+            return self.cut_resumed
+        if self.missing is None:
+            return np.zeros(len(self.bounds) - 1, bool)
+        return self._inside_trials(np.flatnonzero(~self.missing)[self.bounds[:-1]])
+
+    def _inside_trials(self, rows: Array) -> Array:
+        return ~np.isin(rows, np.cumsum([0, *(self.trial_lengths or [])]))
+
     def between(self, start: int, stop: int) -> "Symbols":
-        inner = self.bounds[np.searchsorted(self.bounds, start, "right") : np.searchsorted(self.bounds, stop)]
-        return Symbols(self._slice(start, stop), bounds_of(np.diff(inner, prepend=start, append=stop)), self.alphabet)
+        after, end = np.searchsorted(self.bounds, start, "right"), np.searchsorted(self.bounds, stop)
+        bounds = bounds_of(np.diff(self.bounds[after:end], prepend=start, append=stop))
+        resumed = self.resumed[after - 1 :][: len(bounds) - 1].copy()
+        resumed[:1] |= self.bounds[after - 1] < start
+        return Symbols(self._slice(start, stop), bounds, self.alphabet, cut_resumed=resumed)
 
     def _slice(self, start: int, stop: int) -> Array:
         return self.codes[start:stop]
@@ -74,7 +91,8 @@ class Symbols:
         """The symbols in each (start, stop), as separate segments."""
         parts = [self.between(start, stop) for start, stop in ranges]
         lengths = np.concatenate([np.diff(part.bounds) for part in parts])
-        return Symbols(np.concatenate([part.codes for part in parts]), bounds_of(lengths), self.alphabet)
+        codes, resumed = map(np.concatenate, zip(*((part.codes, part.resumed) for part in parts), strict=True))
+        return Symbols(codes, bounds_of(lengths), self.alphabet, cut_resumed=resumed)
 
     def scatter(self, values: Array, fill: float) -> Any:
         """One value for each symbol, in the shape of the user's data: `fill` at gaps, and trials for trials."""
@@ -98,7 +116,7 @@ class Symbols:
         lookup = _match(self.alphabet.tolist(), alphabet.tolist())
         unchanged = lookup == list(range(self.k)) and self.codes.dtype == code_dtype(k + 1)
         codes = self.codes if unchanged else np.array(lookup, code_dtype(k + 1))[self.codes]
-        return Symbols(codes, self.bounds, alphabet, self.missing, self.trial_lengths)
+        return Symbols(codes, self.bounds, alphabet, self.missing, self.trial_lengths, self.cut_resumed)
 
 
 class StoredSymbols(Symbols):
@@ -132,6 +150,10 @@ class StoredSymbols(Symbols):
             return None
         edges = np.column_stack((self.origins, self.origins + np.diff(self.bounds))).ravel()
         return np.repeat(np.arange(len(edges) + 1) % 2 == 0, np.diff(edges, prepend=0, append=rows))
+
+    @cached_property
+    def resumed(self) -> Array:
+        return self._inside_trials(self.origins)
 
     def recoded(self, alphabet: Array) -> Symbols:
         return StoredSymbols(self.source, self.origins, self.bounds, self.own, alphabet)

@@ -22,6 +22,7 @@ from cxkit.symbolic._generators.streams import Stream
 from cxkit.symbolic._hidden.beliefs import causal_machine
 from cxkit.symbolic._machines.dot import Diagram
 from cxkit.symbolic._machines.machine import Machine, checked_alphabet
+from cxkit.symbolic._machines.measures import LongRun
 from cxkit.symbolic._model import SequenceModel, last_segment
 from cxkit.symbolic._storage import Fields, read_alphabet, require
 
@@ -352,3 +353,10 @@ def _checked_start(start: Any, n: int) -> Array | None:
     if distribution.shape != (n,) or not ((distribution >= 0).all() and abs(distribution.clip(0, 2).sum() - 1) <= 1e-6):
         raise ValueError(f"start must hold a probability for each of the {n} states, and they must sum to 1")
     return np.asarray(distribution / distribution.sum())
+
+
+def reversed_machine(forward: LongRun, alphabet: Array, max_states: int, tolerance: float) -> Machine:
+    """A machine's edges, turned round, are a generator of the reversed process."""
+    edges = Edges.of_machine(forward.next_state, forward.probabilities).reversed(forward.stationary)
+    backward = EdgeEmittingHMM._of_edges(edges, alphabet, forward.stationary if edges.n_closed_groups > 1 else None)
+    return backward.to_machine(max_states=max_states, tolerance=tolerance)

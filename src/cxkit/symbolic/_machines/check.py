@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from cxkit._core.data.symbols import Symbols
+from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.types import Array, Axes, Seed, Workers
 from cxkit.inference import Significance, simulate
 from cxkit.symbolic._machines.evidence import Evidence
@@ -61,9 +62,9 @@ class Check:
 
     @property
     def growing(self) -> bool:
-        """Whether all the data give more states than an eighth or a half of them."""
-        counts = list(self.state_counts.values())
-        return counts[-1] > min(counts)
+        """Whether all the data give more states than both an eighth and a half of them."""
+        *parts, in_all = self.state_counts.values()
+        return bool(parts) and in_all > max(parts)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -94,9 +95,10 @@ class Check:
 
 def count_states(symbols: Symbols, in_all: int | None, workers: Workers) -> dict[int, int]:
     """The causal states that are found in ever more of the data. Those `in_all` of them may be known already."""
+    seed = kernel_seed(0)
     parts = [symbols.between(0, len(symbols) // part) for part in PARTS if len(symbols) // part >= SHORTEST_PART]
-    counts = {len(part): best_machine(part, 0, workers)[0].n_states for part in parts}
-    return counts | {len(symbols): in_all or best_machine(symbols, 0, workers)[0].n_states}
+    counts = {len(part): best_machine(part, seed, workers)[0].n_states for part in parts}
+    return counts | {len(symbols): in_all or best_machine(symbols, seed, workers)[0].n_states}
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,24 +107,24 @@ class NullModel:
 
     alphabet: Array
     filter: Filter
-    stationary: Array
+    occupancy: Array
     evidence: Evidence | None
-    draw: Callable[[int, Seed, Array | None], Symbols]
-    bounds: Array | None = None
+    draw: Callable[[int, Seed, Symbols | None], Symbols]
+    like: Symbols | None = None
 
     def sample(self, n: int, *, rng: Seed = None) -> Symbols:
-        return self.draw(n, rng, self.bounds)
+        return self.draw(n, rng, self.like)
 
     def test(
         self, data: Symbols, impossible: bool, n_resamples: int, rng: Seed, workers: Workers
     ) -> tuple[Significance, Significance, float]:
         """The tests of the fit and of the halves, and the fraction of the states that are known."""
         symbols = data.recoded(self.alphabet)
-        bounds = symbols.spread(min(ample_size(data), MOST_SIMULATED)).bounds
-        same_trials, size = len(bounds) * len(self.stationary) <= MOST_RESTARTS, int(bounds[-1])
+        like = symbols.spread(min(ample_size(data), MOST_SIMULATED))
+        same_trials, size = len(like.bounds) * len(self.occupancy) <= MOST_RESTARTS, len(like)
         fit, halves, known = self._statistics(size, True, symbols)
         model, statistics = (
-            replace(self, bounds=bounds if same_trials else None),
+            replace(self, like=like if same_trials else None),
             partial(self._statistics, size, False),
         )
         null = simulate(model, statistics, size, n_resamples=n_resamples, rng=rng, workers=workers)
@@ -135,12 +137,12 @@ class NullModel:
 
         Only the cells that count for `size` symbols do, or longer data would run more tests than the replicates.
         """
-        n, k, n_states = len(symbols), len(self.alphabet), len(self.stationary)
+        n, k, n_states = len(symbols), len(self.alphabet), len(self.occupancy)
         least = LEAST_EXPECTED * n / size
         width = max(k, int(symbols.codes.max()) + 1)  # with a column for symbols outside the alphabet
         states, row = np.arange(n_states), None
         if n_states * k > MOST_CELLS:
-            states = np.argsort(-self.stationary, kind="stable")[: MOST_CELLS // k]
+            states = np.argsort(-self.occupancy, kind="stable")[: MOST_CELLS // k]
             row = np.full(n_states + 1, -1, np.int32)
             row[states] = np.arange(len(states))
         residuals = Residuals(len(states), width, size)

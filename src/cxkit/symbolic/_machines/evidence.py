@@ -1,4 +1,4 @@
-"""A fitted machine as arrays: the recurrent part of a graph with counts, its merged states and its posterior."""
+"""A fitted machine as arrays: a graph with counts, its merged states and its posterior."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,16 +6,21 @@ from functools import cached_property
 import numpy as np
 
 from cxkit._core.data.labels import label_rows
+from cxkit._core.data.symbols import Symbols
 from cxkit._core.markov.stationary import stationary_laws
 from cxkit._core.types import Array
+from cxkit.symbolic._machines.filter import Filter
 from cxkit.symbolic._machines.structure import (
+    after_moves,
+    closed_classes,
     equivalence_classes,
     heaviest_cycle,
+    limit_distribution,
     quotient,
     restricted,
-    stationary_distribution,
+    summed_by,
 )
-from cxkit.symbolic._model import normalized
+from cxkit.symbolic._model import normalized, smoothing
 from cxkit.symbolic._trees.predictor import TreePredictor
 
 #: Beyond this many states a leak would make filtering slow, and such machines come from histories of bounded length.
@@ -26,16 +31,24 @@ NOTED_FRACTION = 0.2
 ALIKE, AGREEING_ERRORS, SPARE_ERRORS = 0.055, 3, 2
 #: Only so many of the commonest states are compared, since the work grows as their square.
 MOST_COMPARED = 256
+#: The data reach the long run if the distribution of all their states is within the first total variation distance of
+#: the stationary one, or that of the later half of a trial within the second. A trial is followed for MOST_STEPS.
+NEARLY_STATIONARY, LATE_STATIONARY, MOST_STEPS = 0.05, 0.02, 1000
+#: Spread over all states, since tied ones may have no visits of their own.
+UNSEEN_VISITS = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """A strongly connected machine, with the `counts` of its transitions in `n` symbols of data.
+    """A machine, with the `counts` of its transitions in `n` symbols of data.
 
     States with the same number in `ties` share one estimate, and hold copies of one row of `counts`.
     `leak` is the fraction of belief that filtering gives up at each step, so that it can recover from a wrong state.
     `rivals` are other machines that code the data about as well. A large machine from a context tree keeps that
     `tree` to predict with, since filtering over all its states after each unseen transition would be slow.
+
+    If trials begin somewhere, first[s, a] counts their first moves, and `visits` the symbols in each state. Otherwise
+    the machine is strongly connected, and they start from its stationary distribution.
     """
 
     next_state: Array
@@ -46,6 +59,8 @@ class Evidence:
     notes: tuple[str, ...] = ()
     rivals: tuple["Evidence", ...] = ()
     tree: TreePredictor | None = None
+    first: Array | None = None
+    visits: Array | None = None
 
     @property
     def n_states(self) -> int:
@@ -57,7 +72,38 @@ class Evidence:
 
     @cached_property
     def stationary(self) -> Array:
-        return stationary_distribution(self.next_state, self.probabilities, np.arange(self.n_states))
+        first = None if self.first is None else self.first / self.first.sum()
+        return limit_distribution(self.next_state, self.probabilities, first)
+
+    @property
+    def occupancy(self) -> Array:
+        return self.stationary if self.visits is None else normalized(self.visits + UNSEEN_VISITS / self.n_states)
+
+    @cached_property
+    def reaches_long_run(self) -> bool:
+        """Whether all the data, or else the later half of a trial of the usual length, are about stationary."""
+        if self.first is None or np.abs(self.occupancy - self.stationary).sum() / 2 <= NEARLY_STATIONARY:
+            return True
+        length, probabilities = min(self.n // int(self.first.sum()), MOST_STEPS), self.probabilities
+        moves, late = self.first / self.first.sum(), np.zeros(self.n_states)
+        for step in range(1, length):
+            now = after_moves(self.next_state, moves)
+            moves, late = now[:, None] * probabilities, late + now * (step >= length // 2)
+        return length > 1 and bool(np.abs(normalized(late) - self.stationary).sum() / 2 <= LATE_STATIONARY)
+
+    @cached_property
+    def filter(self) -> Filter:
+        """The filter that predicts, in which what the data never show is unlikely but possible."""
+        k = self.counts.shape[1]
+        exact = Filter.exact(self.next_state, self.probabilities, self.occupancy)
+        smoothed = exact.smoothed(normalized(self.counts + smoothing(k)), self.n, k, self.leak)
+        if self.first is None:
+            return smoothed
+        return smoothed.beginning_with(self.first / self.first.sum(), 1 / (1 + self.first.sum()))
+
+    def nats(self, symbols: Symbols) -> float:
+        """The surprisal of all the `symbols`."""
+        return -sum(float(np.log(part).sum()) for part in self.filter.in_chunks(symbols))
 
     def posterior(self, size: int, rng: "np.random.Generator") -> tuple[Array, Array]:
         """Draws, as rows, of the probability of each edge in ``np.nonzero(counts)`` and of the stationary distribution.
@@ -71,17 +117,28 @@ class Evidence:
         )
         draws = rng.standard_gamma(self.counts[edges][first], (size, len(first)))[:, tied]
         draws /= np.add.reduceat(draws, np.searchsorted(source, np.arange(self.n_states)), axis=1)[:, source]
-        return draws, stationary_laws(source, self.next_state[edges], draws, self.n_states)
+        classes = [states for states in closed_classes(self.next_state) if self.stationary[states].any()]
+        weights, stationaries = np.ones((1, 1)), np.zeros((size, self.n_states))
+        if len(classes) > 1 and self.first is not None:
+            trials = np.array([self.stationary[states].sum() for states in classes]) * self.first.sum()
+            weights = rng.dirichlet(trials, size)
+        for states, weight in zip(classes, weights.T, strict=True):
+            graph = restricted(self.next_state, states)
+            inner, own = np.nonzero(graph >= 0), draws[:, np.isin(source, states)]
+            stationaries[:, states] = weight[:, None] * stationary_laws(inner[0], graph[inner], own, len(states))
+        return draws, stationaries
 
     def merged(self, classes: Array, first: Array) -> "Evidence":
         """One state for each of `classes`, like its `first` member but with the counts of all."""
         if len(first) == self.n_states:
             return self
-        counts = np.zeros_like(self.counts[first])
         distinct = label_rows([classes, self.ties])[1]  # the copies of a row must count once
-        np.add.at(counts, classes[distinct], self.counts[distinct])
+        counts = summed_by(classes[distinct], self.counts[distinct])
         ties = _renumbered(self.ties[first], untied=np.bincount(classes[distinct]) > 1)
-        return replace(self, next_state=quotient(self.next_state, classes, first), counts=counts, ties=ties)
+        merged = replace(self, next_state=quotient(self.next_state, classes, first), counts=counts, ties=ties)
+        if self.first is None or self.visits is None:
+            return merged
+        return replace(merged, first=summed_by(classes, self.first), visits=summed_by(classes, self.visits))
 
     def with_alike_merged(self) -> "Evidence":
         """The minimal machine, if those morphs (distributions of the next symbol) are equal that ample data show alike.

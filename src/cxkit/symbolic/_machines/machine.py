@@ -1,6 +1,6 @@
 """Unifilar machines: hidden Markov models in which a state and a symbol fix the next state."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -8,30 +8,33 @@ import numpy as np
 
 from cx_ext.symbolic import machines
 from cxkit._core.data.arrays import as_samples
+from cxkit._core.data.distributions import as_distribution
 from cxkit._core.data.labels import code_dtype, label
 from cxkit._core.data.symbols import Symbols, as_symbols, bounds_of
-from cxkit._core.entropies.bits import bits
 from cxkit._core.limits import MAX_ALPHABET, check_cells
-from cxkit._core.markov.mixed_states import MixedStates
-from cxkit._core.options import probability, whole
+from cxkit._core.options import whole
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
+from cxkit.symbolic._machines import saving
 from cxkit.symbolic._machines.dot import Diagram
 from cxkit.symbolic._machines.evidence import Evidence
 from cxkit.symbolic._machines.filter import Filter
-from cxkit.symbolic._machines.intervals import MEASURES, efficiency, posterior_ends
+from cxkit.symbolic._machines.intervals import MEASURES, STABLE, Stability, fitted_ends
+from cxkit.symbolic._machines.measures import LongRun, markov_order
+from cxkit.symbolic._machines.names import state_names
 from cxkit.symbolic._machines.structure import (
     equivalence_classes,
+    limit_distribution,
     quotient,
+    reachable,
     recurrent_states,
     restricted,
-    stationary_distribution,
+    summed_by,
 )
-from cxkit.symbolic._model import SequenceModel, cumulative, normalized, smoothing
-from cxkit.symbolic._storage import MOST_COUNT, Fields, read_alphabet, read_counts, read_integers, require
-from cxkit.symbolic._trees.predictor import TreePredictor
+from cxkit.symbolic._model import SequenceModel, cumulative
+from cxkit.symbolic._storage import Fields, read_alphabet, require
 
 if TYPE_CHECKING:
     from cxkit.symbolic._machines.check import Check
@@ -48,6 +51,9 @@ class Machine(SequenceModel):
         The morph of each state: its distribution of the next symbol.
     alphabet : sequence, optional
         The symbol of each column, 0, 1, ... by default. Columns are reordered so that it is sorted.
+    start : (states,) array of float, optional
+        The distribution of the state before a trial's first symbol. By default it is the stationary one, and the
+        machine must then have only one group of states that is never left.
 
     Examples
     --------
@@ -56,26 +62,36 @@ class Machine(SequenceModel):
     0.9183
     """
 
-    def __init__(self, next_state: Any, probabilities: Any, alphabet: Series | None = None) -> None:
+    def __init__(
+        self, next_state: Any, probabilities: Any, alphabet: Series | None = None, *, start: Any = None
+    ) -> None:
         graph, morphs = _checked_tables(next_state, probabilities)
         order, self.alphabet = checked_alphabet(alphabet, graph.shape[1])
-        self.next_state: Array = np.ascontiguousarray(graph[:, order])
-        self.probabilities: Array = np.ascontiguousarray(morphs[:, order])
+        self.next_state: Array = _frozen(np.ascontiguousarray(graph[:, order]))
+        self.probabilities: Array = _frozen(np.ascontiguousarray(morphs[:, order]))
         self.evidence: Evidence | None = None
-        self._recurrent = recurrent_states(self.next_state, "build one machine for each")
-        for array in (self.next_state, self.probabilities, self.alphabet):
-            array.flags.writeable = False  # the measures are cached
+        self._start = None if start is None else _frozen(_checked_start(start, len(graph)))
+        #: Searches the data again, which only `intervals` needs.
+        self._study: Callable[[Machine, Workers], Stability] | None = None
+        self._stability = STABLE
+        _frozen(self.alphabet)
+        if start is None:
+            recurrent_states(self.next_state, "give a start, or build one machine for each")
 
     @classmethod
     def _fitted(cls, evidence: Evidence, alphabet: Array) -> Self:
-        machine = cls(evidence.next_state, evidence.probabilities, alphabet)
+        start = None if evidence.first is None else evidence.first.sum(axis=1) / evidence.first.sum()
+        machine = cls(evidence.next_state, evidence.probabilities, alphabet, start=start)
         machine.evidence = evidence
         return machine
 
     def __repr__(self) -> str:
+        size = f"{counted(self.n_states, 'state')}, {counted(len(self.alphabet), 'symbol')}"
+        if self.entropy_rate is None:
+            return f"<Machine: {size}, fitted to data that do not reach the long run>"
         return (
-            f"<Machine: {counted(self.n_states, 'state')}, {counted(len(self.alphabet), 'symbol')}, entropy rate "
-            f"{self.entropy_rate:.4f} bits, statistical complexity {self.statistical_complexity:.4f} bits>"
+            f"<Machine: {size}, entropy rate {self.entropy_rate:.4f} bits, "
+            f"statistical complexity {self.statistical_complexity:.4f} bits>"
         )
 
     @property
@@ -86,49 +102,116 @@ class Machine(SequenceModel):
     def n_parameters(self) -> int:
         """The number of free probabilities."""
         rows = slice(None) if self.evidence is None else np.unique(self.evidence.ties, return_index=True)[1]
-        return int(((self.next_state[rows] >= 0).sum(axis=1) - 1).sum())
+        first = 0 if self._first is None else np.count_nonzero(self._first if self.evidence else self._start) - 1
+        return int(((self.next_state[rows] >= 0).sum(axis=1) - 1).sum() + first)
 
     @property
     def notes(self) -> tuple[str, ...]:
         """Sentences on what limits the fit."""
         return self.evidence.notes if self.evidence else ()
 
+    @property
+    def start(self) -> Array:
+        """The probability of each state before a trial's first symbol; `stationary`, unless trials begin somewhere."""
+        return self.stationary if self._start is None else self._start
+
     @cached_property
     def stationary(self) -> Array:
         """The long-run probability of each state; 0 for transient states."""
-        stationary = stationary_distribution(self.next_state, self.probabilities, self._recurrent)
-        stationary.flags.writeable = False
-        return stationary
-
-    @cached_property
-    def entropy_rate(self) -> float:
-        """h: the bits of uncertainty in each symbol, given the whole past."""
-        return float(self.stationary @ bits(self.probabilities).sum(axis=1))
-
-    @cached_property
-    def statistical_complexity(self) -> float:
-        """C: the entropy of the state, in bits. It is that of the process if the machine is minimal."""
-        return float(bits(self.stationary).sum())
+        return _frozen(limit_distribution(self.next_state, self.probabilities, self._first))
 
     @property
-    def excess_entropy(self) -> float:
+    def occupancy(self) -> Array:
+        """The fraction of the data in each state; `stationary`, unless it was fitted to trials that begin somewhere."""
+        return self.evidence.occupancy if self.evidence and self._start is not None else self.stationary
+
+    @cached_property
+    def state_names(self) -> tuple[str, ...]:
+        """For each state, the shortest word after which the machine is surely in it, the oldest symbol first.
+
+        ``^`` marks the beginning of a trial. If no word is found that is sure, it is one that makes the state 90%
+        probable, or else ``#`` and the state's number.
+        """
+        return state_names(self.next_state, self.probabilities, self._anywhere, self._first, self.alphabet)
+
+    @property
+    def entropy_rate(self) -> float | None:
+        """h: the bits of uncertainty in each symbol, given the whole past.
+
+        Like the other measures of the long run, it is None if the machine was fitted to data that do not reach that.
+        """
+        return self._long_run.entropy_rate if self._reaches_long_run else None
+
+    @property
+    def statistical_complexity(self) -> float | None:
+        """C: the entropy of the state, in bits. It is that of the process if the machine is minimal."""
+        return self._long_run.statistical_complexity if self._reaches_long_run else None
+
+    @property
+    def excess_entropy(self) -> float | None:
         """E: the bits that the past and the future share, to within `excess_entropy_error`."""
-        return min(self._excess[0], self.statistical_complexity)
+        return self._long_run.excess_entropy if self._reaches_long_run else None
 
     @property
     def excess_entropy_error(self) -> float:
         """A bound on the numerical error of `excess_entropy`: 10^-6 bits, unless mixed states are too many."""
-        return self._excess[1]
+        return self._long_run.excess_entropy_error
 
     @property
-    def crypticity(self) -> float:
+    def crypticity(self) -> float | None:
         """C - E: the bits that the state stores but the future never reveals."""
-        return self.statistical_complexity - self.excess_entropy
+        return self._long_run.crypticity if self._reaches_long_run else None
 
     @property
-    def predictive_efficiency(self) -> float:
+    def predictive_efficiency(self) -> float | None:
         """E / C, taken as 1 for a single state."""
-        return float(efficiency(self.excess_entropy, self.statistical_complexity))
+        return self._long_run.predictive_efficiency if self._reaches_long_run else None
+
+    @cached_property
+    def causal_irreversibility(self) -> float | None:
+        """C forward less C backward, in bits; None if `reverse` finds no machine, as when its states never end."""
+        try:
+            backward = self.reverse()._long_run
+        except ValueError:
+            return None
+        return self._long_run.minimal.statistical_complexity - backward.statistical_complexity
+
+    @cached_property
+    def markov_order(self) -> float:
+        """The number of past symbols that always suffice to predict: an int, or ``math.inf``."""
+        return markov_order(self.minimize().next_state)
+
+    def reverse(self, *, max_states: int = 1000, tolerance: float = 1e-9) -> "Machine":
+        """The epsilon-machine of the stationary process with time running backwards.
+
+        It has the same entropy rate and excess entropy, but its statistical complexity may differ [1]_.
+
+        Parameters
+        ----------
+        max_states : int, default 1000
+            The reverse of a finite machine may have infinitely many states. Past this many, it raises ValueError.
+        tolerance : float, default 1e-9
+            Predictions this close to each other are one state. Raise it for a machine that only comes close.
+
+        Returns
+        -------
+        Machine
+
+        References
+        ----------
+        .. [1] Crutchfield, Ellison and Mahoney (2009), "Time's barbed arrow", Phys. Rev. Lett. 103, 094101.
+
+        Examples
+        --------
+        >>> insertion = Machine([[1, 2], [2, 2], [-1, 0]], [[0.5, 0.5], [0.5, 0.5], [0, 1]])
+        >>> round(insertion.statistical_complexity, 4), round(insertion.reverse().statistical_complexity, 4)
+        (1.5219, 1.8464)
+        """
+        from cxkit.symbolic._generators.model import reversed_machine
+
+        if not self._reaches_long_run:
+            raise ValueError("the data do not reach the long run, so there is no stationary process to reverse")
+        return reversed_machine(self._long_run.minimal, self.alphabet, max_states, tolerance)
 
     def states(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:
         """The state after each symbol, or -1 until it is known.
@@ -140,23 +223,85 @@ class Machine(SequenceModel):
         return self._exact_filter.states_after(symbols)
 
     def minimize(self) -> "Machine":
-        """The epsilon-machine of the same process: no transient states, and no two with the same future."""
-        graph, morphs = restricted(self.next_state, self._recurrent), self.probabilities[self._recurrent]
+        """The epsilon-machine of the same process: no two states with the same future, and none that it never visits."""
+        states = np.arange(self.n_states) if self.evidence else reachable(self.next_state, self.start > 0)
+        graph, morphs = restricted(self.next_state, states), self.probabilities[states]
         classes, first = equivalence_classes(graph, morphs)
         if len(first) == self.n_states:
             return self
         if self.evidence:
-            return Machine._fitted(self.evidence.merged(classes, first), self.alphabet)
-        return Machine(quotient(graph, classes, first), morphs[first], self.alphabet)
+            minimal = Machine._fitted(self.evidence.merged(classes, first), self.alphabet)
+            minimal._study, minimal._stability = self._study, self._stability
+            return minimal
+        start = None if self._start is None else summed_by(classes, self._start[states])
+        return Machine(quotient(graph, classes, first), morphs[first], self.alphabet, start=start)
 
-    def intervals(self, *, confidence_level: float = 0.95, rng: Seed = 0) -> dict[str, Interval]:
-        """Confidence intervals, by name, for the five measures. Those of a machine that was not fitted are points."""
+    def intervals(
+        self, *, confidence_level: float = 0.95, rng: Seed = 0, workers: Workers = None
+    ) -> dict[str, Interval]:
+        """Confidence intervals, by name, for the five measures.
+
+        Where trials differ among themselves or the machine does not fit, halves of the data are searched again, which
+        takes several times as long as the fit. Where more data would give more states, C has no upper end.
+
+        Parameters
+        ----------
+        confidence_level : float, default 0.95
+        rng : seed or Generator, default 0
+        workers : int, optional
+            Threads for the searches.
+
+        Returns
+        -------
+        dict of (low, high)
+            Points for a machine that was not fitted, and empty if the data do not reach the long run.
+        """
         confidence_level = as_confidence_level(confidence_level)
-        ends = [np.array([getattr(self, name) for name in MEASURES])]
+        if not self._reaches_long_run:
+            return {}
+        low = high = values = np.array([getattr(self, name) for name in MEASURES])
         if self.evidence:
-            ends += posterior_ends(self.evidence, self.excess_entropy, rng, confidence_level)
-        low, high = np.min(ends, axis=0).tolist(), np.max(ends, axis=0).tolist()
-        return {name: (low[i], high[i]) for i, name in enumerate(MEASURES)}
+            low, high = fitted_ends(self.evidence, values, self._studied(workers), rng, confidence_level)
+        return {name: (float(low[i]), float(high[i])) for i, name in enumerate(MEASURES)}
+
+    def bits_lost(
+        self,
+        data: Series,
+        *,
+        max_states: int = 12,
+        rng: Seed = 0,
+        workers: Workers = None,
+        nan_policy: NanPolicy = "raise",
+    ) -> dict[int, float]:
+        """The curve of bits lost against states kept: what a machine small enough to read would cost.
+
+        Parameters
+        ----------
+        data : series
+            The symbols that this machine was fitted to, or a sample from it.
+        max_states : int, default 12
+            The curve ends here, or at the first machine that loses nothing.
+        rng, workers, nan_policy
+            As for `causal_states`.
+
+        Returns
+        -------
+        dict
+            For m = 1, 2, ...: the bits a symbol by which ``causal_states(data, max_states=m)`` predicts `data` worse
+            than this machine does.
+
+        Examples
+        --------
+        >>> even = Machine([[0, 1], [-1, 0]], [[0.5, 0.5], [0, 1]])
+        >>> {states: round(bits, 2) for states, bits in even.bits_lost(even.sample(20_000, rng=0)).items()}
+        {1: 0.25, 2: 0.0}
+        """
+        from cxkit.symbolic._reconstruction.small import loss_curve
+
+        symbols = as_symbols(data, "data", nan_policy)
+        self._require_possible(symbols.recoded(self.alphabet), "data")
+        most = min(whole(max_states, "max_states", 1), self.n_states)
+        return loss_curve(symbols, -self.log_likelihood(symbols), most, rng, workers)
 
     def check(
         self,
@@ -175,7 +320,7 @@ class Machine(SequenceModel):
         from cxkit.symbolic._machines.check import Check, NullModel, count_states
 
         symbols, minimal = as_symbols(data, "data", nan_policy), self.minimize()
-        null = NullModel(self.alphabet, minimal._exact_filter, minimal.stationary, minimal.evidence, minimal._drawn)
+        null = NullModel(self.alphabet, minimal._exact_filter, minimal._anywhere, minimal.evidence, minimal._drawn)
         impossible = self.evidence is None and self.log_likelihood(symbols) == -np.inf
         fit, halves, known = null.test(symbols, impossible, n_resamples, rng, workers)
         return Check(fit, halves, count_states(symbols, self.n_states if searched else None, workers), known)
@@ -192,28 +337,51 @@ class Machine(SequenceModel):
 
     @property
     def _diagram(self) -> Diagram:
-        return Diagram(self.alphabet, self.next_state, self.probabilities, self.stationary)
+        return Diagram(self.alphabet, self.next_state, self.probabilities, self.occupancy)
 
     @cached_property
-    def _excess(self) -> tuple[float, float]:
-        minimal = self.minimize()
-        return MixedStates(minimal.next_state).excess_entropy(minimal.probabilities, minimal.stationary)
+    def _long_run(self) -> LongRun:
+        return LongRun(self.next_state, self.probabilities, self.stationary)
+
+    @property
+    def _reaches_long_run(self) -> bool:
+        return self.evidence is None or self.evidence.reaches_long_run
+
+    @property
+    def _first(self) -> Array | None:
+        """The probability that a trial begins with each move, unless it begins in the stationary distribution."""
+        if self.evidence and self.evidence.first is not None:
+            return np.asarray(self.evidence.first / self.evidence.first.sum())
+        return None if self._start is None else self._start[:, None] * self.probabilities
+
+    @property
+    def _anywhere(self) -> Array:
+        """The belief after a gap. With a start but no data, every state that can be reached must have some of it."""
+        if self.evidence or self._start is None:
+            return self.occupancy
+        states = reachable(self.next_state, self._start > 0)
+        return np.asarray(self.stationary + np.bincount(states, minlength=self.n_states) / len(states)) / 2
+
+    def _studied(self, workers: Workers) -> Stability:
+        if (study := self._study) is not None:
+            self._stability, self._study = study(self, workers), None
+        return self._stability
 
     @cached_property
     def _exact_filter(self) -> Filter:
-        return Filter.exact(self.next_state, self.probabilities, self.stationary)
+        exact = Filter.exact(self.next_state, self.probabilities, self._anywhere)
+        return exact if (first := self._first) is None else exact.beginning_with(first)
 
-    @cached_property
+    @property
     def _predictive_filter(self) -> Filter:
-        if self.evidence is None:
-            return self._exact_filter
-        k = len(self.alphabet)
-        morphs = normalized(self.evidence.counts + smoothing(k))
-        return self._exact_filter.smoothed(morphs, self.evidence.n, k, self.evidence.leak)
+        return self.evidence.filter if self.evidence else self._exact_filter
 
     @cached_property
-    def _cumulative(self) -> tuple[Array, Array]:
-        return cumulative(self.probabilities), cumulative(self.stationary)
+    def _sampler(self) -> tuple[Array, Array, Array, Array]:
+        """The graph, and the cumulative distributions of its morphs, of a trial's start and of the state after a gap."""
+        exact = self._exact_filter
+        starts = cumulative(exact.first_belief(resumed=False)), cumulative(exact.first_belief(resumed=True))
+        return exact.next_state, cumulative(exact.emission), *starts
 
     def _probabilities(self, symbols: Symbols, smooth: bool) -> Array:
         if smooth and self.evidence and self.evidence.tree:
@@ -229,17 +397,23 @@ class Machine(SequenceModel):
         if self.evidence and self.evidence.tree:
             return self.evidence.tree._next(history)
         self._require_possible(history, "history")
-        return self._predictive_filter.next_distribution(history, self.stationary)
+        return self._predictive_filter.next_distribution(history)
 
-    def _sample(self, n: int, dtype: Any, seed: Array, bounds: Array | None = None) -> Array:
-        codes = np.empty(n, dtype)
-        machines.sample(self.next_state, *self._cumulative, seed, bounds_of([n]) if bounds is None else bounds, codes)
+    def _sample(self, n: int, dtype: Any, seed: Array, bounds: Array | None = None, resumed: bool = False) -> Array:
+        codes, (graph, morphs, *starts) = np.empty(n, dtype), self._sampler
+        machines.sample(graph, morphs, starts[resumed], seed, bounds_of([n]) if bounds is None else bounds, codes)
         return codes
 
-    def _drawn(self, n: int, rng: Seed, bounds: Array | None = None) -> Symbols:
-        """As `sample`, but left coded; each segment of `bounds`, if given, has a start of its own."""
-        codes = self._sample(n, code_dtype(len(self.alphabet)), kernel_seed(rng), bounds)
-        return Symbols(codes, bounds_of([n]) if bounds is None else bounds, self.alphabet)
+    def _drawn(self, n: int, rng: Seed, like: Symbols | None = None) -> Symbols:
+        """As `sample`, but left coded, and with the trials and gaps of the data that it is `like`."""
+        dtype, seed = code_dtype(len(self.alphabet)), kernel_seed(rng)
+        if like is None:
+            return Symbols(self._sample(n, dtype, seed), bounds_of([n]), self.alphabet)
+        codes = self._sample(n, dtype, seed, like.bounds)
+        if self._start is not None and like.resumed.any():
+            resumed = np.repeat(like.resumed, np.diff(like.bounds))
+            codes[resumed] = self._sample(n, dtype, seed, like.bounds, resumed=True)[resumed]
+        return Symbols(codes, like.bounds, self.alphabet, cut_resumed=like.resumed)
 
     def _require_possible(self, symbols: Symbols, name: str) -> None:
         if self.evidence is None and not (probabilities := self._exact_filter.probabilities(symbols)).all():
@@ -247,39 +421,33 @@ class Machine(SequenceModel):
             raise ValueError(f"the machine cannot emit the symbol at position {position} of {name}")
 
     def _to_fields(self) -> Fields:
-        return _saved_fields(self, self.evidence)
+        fields = saving.table_fields(self.next_state, self.probabilities)
+        if self.evidence:
+            return fields | saving.evidence_fields(self.evidence) | saving.stability_fields(self._studied(None))
+        return fields if self._start is None else fields | {"start": self._start.tolist()}
 
     @classmethod
     def _from_fields(cls, fields: Fields) -> Self:
-        machine = cls(fields["next_state"], fields["probabilities"], read_alphabet(fields["alphabet"]))
+        alphabet = read_alphabet(fields["alphabet"])
         if "evidence" not in fields:
-            return machine
-        saved, alphabet = fields["evidence"], {"alphabet": fields["alphabet"]}
-        counts = read_counts(saved, machine.next_state.shape, 0)
-        ties = read_integers(saved, "ties", (machine.n_states,), 0, machine.n_states - 1)
-        require(np.array_equal(counts > 0, machine.next_state >= 0), "the counts do not match the edges")
-        require(len(machine._recurrent) == machine.n_states, "a fitted machine has transient states")
-        rivals = tuple(fit for rival in saved["rivals"] if (fit := cls._from_fields(rival | alphabet).evidence))
-        require(len(rivals) == len(saved["rivals"]), "a rival has no counts")
-        tree = TreePredictor._from_fields(saved["tree"] | alphabet) if "tree" in saved else None
-        n, leak = whole(saved["n"], "n", 1, MOST_COUNT), probability(saved["leak"], "leak")
-        notes = tuple(map(str, saved["notes"]))
-        machine.evidence = Evidence(machine.next_state, counts, ties, n, leak, notes, rivals, tree)
+            return cls(fields["next_state"], fields["probabilities"], alphabet, start=fields.get("start"))
+        machine = cls._fitted(saving.read_evidence(fields, len(alphabet)), alphabet)
+        saved = _checked_tables(fields["next_state"], fields["probabilities"])[1]
+        require(np.allclose(saved, machine.probabilities), "the probabilities do not match the counts")
+        machine._stability = saving.read_stability(fields) if "stability" in fields else STABLE
         return machine
 
 
-def _saved_fields(tables: Machine | Evidence, evidence: Evidence | None) -> Fields:
-    fields: Fields = {"next_state": tables.next_state.tolist(), "probabilities": tables.probabilities.tolist()}
-    if evidence:
-        fields["evidence"] = {
-            "n": evidence.n,
-            "counts": evidence.counts.tolist(),
-            "ties": evidence.ties.tolist(),
-            "leak": evidence.leak,
-            "notes": evidence.notes,
-            "rivals": [_saved_fields(rival, rival) for rival in evidence.rivals],
-        } | ({"tree": evidence.tree._to_fields()} if evidence.tree else {})
-    return fields
+def _frozen(array: Array) -> Array:
+    array.flags.writeable = False  # the measures are cached
+    return array
+
+
+def _checked_start(start: Any, n_states: int) -> Array:
+    start = as_distribution(start, "start")
+    if start.shape != (n_states,):
+        raise ValueError(f"start must have a probability for each of the {n_states:,} states, not shape {start.shape}")
+    return start
 
 
 def _checked_tables(next_state: Any, probabilities: Any) -> tuple[Array, Array]:

@@ -34,7 +34,7 @@ def usual_horizon(k: int) -> int:
 def grown_graphs(
     symbols: Symbols, horizon: int, workers: Workers, n_inputs: int = 1, most: int = MOST_STATES
 ) -> list[Array]:
-    """Graphs without missing edges, in which state 0 is what follows the anchor word."""
+    """Graphs without missing edges, in which state 0 is what follows a frequent word."""
     n, k = len(symbols), symbols.k
     horizon = max(1, min(horizon, typical_length(np.diff(symbols.bounds)) // 3))  # most futures must fit their trial
     futures, anchors = futures_of(symbols, horizon), list(_anchors(symbols))

@@ -3,6 +3,7 @@
 A `length` is that of the candidate's description and of the data given it, in nats.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,9 +21,9 @@ from cxkit._core.parallel.jobs import progress, run_jobs
 from cxkit._core.types import Array, Workers
 from cxkit.symbolic._machines.evidence import Evidence, recurrent_part
 from cxkit.symbolic._machines.residuals import Residuals
-from cxkit.symbolic._machines.structure import restricted
+from cxkit.symbolic._machines.structure import restricted, summed_by
 from cxkit.symbolic._reconstruction.anchors import MOST_STATES
-from cxkit.symbolic._trees.closure import Closure, close, closed_machine
+from cxkit.symbolic._trees.closure import ENOUGH_STARTS, Closure, close, closed_machine
 from cxkit.symbolic._trees.coded_trees import CAUTION, CodedTrees
 from cxkit.symbolic._trees.contexts import Contexts
 from cxkit.symbolic._trees.predictor import TreePredictor
@@ -44,15 +45,35 @@ CHARGE_SHIFTS, MOST_RIVALLED_STATES = (1, 2, 2.5, 3, 3.5, 4, 6), 256
 by_length = attrgetter("length")
 
 
+class Moves(NamedTuple):
+    """How often the data take each edge of `graph`: as a trial's `first` move, and `later`.
+
+    The `counts` that estimate a state's probabilities are its later moves, or those of all the states in its `ties`.
+    """
+
+    graph: Array
+    first: Array
+    later: Array
+    counts: Array
+    ties: Array | None = None
+
+
 class Walker(NamedTuple):
-    """Walks graphs along data. `seed` places the first state of each trial; a sequence on its own has one input."""
+    """Walks graphs along data. A sequence on its own has one input.
+
+    Trials start in state 0 if they are `pinned`. Otherwise `seed` places their first states, as it does after gaps.
+    Polishing adds no state to a graph that has `most`.
+    """
 
     seed: Array
     n_inputs: int = 1
+    pinned: bool = False
+    most: int | None = None
 
     def start(self, symbols: Symbols, graph: Array) -> Walk:
         codes, room = symbols.codes.astype(np.uint16, copy=False), max(MOST_STATES, len(graph) + len(graph) // 8)
-        return Walk(graph, codes, symbols.bounds, self.seed, self.n_inputs, room, None)
+        pinned = (~symbols.resumed).view(np.uint8) if self.pinned else None
+        return Walk(graph, codes, symbols.bounds, self.seed, self.n_inputs, min(room, self.most or room), pinned)
 
     def scored(self, symbols: Symbols, graph: Array) -> "GraphCandidate":
         return self.finish(symbols, self.start(symbols, graph))
@@ -63,12 +84,23 @@ class Walker(NamedTuple):
         return self.finish(symbols, walk)
 
     def finish(self, symbols: Symbols, walk: Walk) -> "GraphCandidate":
-        # The data do not say where an edge leads if it only ever ends trials. It goes where they mostly start.
-        graph, counts, last = walk.graph, walk.counts, symbols.bounds[1:] - 1
-        endings = np.bincount(walk.path[last].astype(int) * symbols.k + symbols.codes[last], minlength=graph.size)
-        usual_start = np.bincount(walk.path[symbols.bounds[:-1]]).argmax()
-        graph[(endings.reshape(graph.shape) == counts) & (counts > 1)] = usual_start
-        return GraphCandidate(walk.length, graph, counts, self)
+        graph, counts, starts = walk.graph, walk.counts, symbols.bounds[:-1]
+        first = _tally(walk.path, symbols, starts[~symbols.resumed], graph.shape)
+        # The data do not say where an edge leads if it only ever ends segments. It goes where its symbol mostly does
+        # or, if nothing ever follows that, to where segments mostly start.
+        followed = counts - _tally(walk.path, symbols, symbols.bounds[1:] - 1, graph.shape)
+        for state, symbol in np.argwhere((counts > 0) & (followed == 0)).tolist():
+            if followed[:, symbol].any():
+                graph[state, symbol] = np.bincount(graph[:, symbol], followed[:, symbol]).argmax()
+            elif counts[:, symbol].sum() > 1 or not counts[graph[state, symbol]].any():
+                graph[state, symbol] = first.sum(axis=1).argmax() if first.any() else walk.path[0]
+        return GraphCandidate(walk.length, graph, counts, self, first)
+
+
+def _tally(path: Array, symbols: Symbols, places: Array, shape: tuple[int, ...]) -> Array:
+    """The counts of the moves at `places`."""
+    edges = path[places].astype(np.int64) * symbols.k + symbols.codes[places]
+    return np.bincount(edges, minlength=shape[0] * shape[1]).reshape(shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +109,19 @@ class GraphCandidate:
     graph: Array
     counts: Array
     walker: Walker
+    first: Array
 
-    def evidence(self, n: int) -> Evidence:
-        return recurrent_part(self.graph, self.counts, n)[0]
+    def recurrent(self, n: int) -> tuple[Evidence, Array]:
+        """The stationary machine, and the states that are in it."""
+        return recurrent_part(self.graph, self.counts, n)
+
+    def left_out(self, states: Array) -> int:
+        """The symbols that lie outside `states`."""
+        return int(self.counts.sum() - self.counts[states].sum())
+
+    def moves(self, symbols: Symbols) -> Moves:
+        later = self.counts - self.first
+        return Moves(self.graph.astype(np.int32), self.first, later, later)
 
     @property
     def n_states(self) -> int:
@@ -88,7 +130,8 @@ class GraphCandidate:
     def compact(self) -> "GraphCandidate":
         """Without the states that the data never visit."""
         used = np.flatnonzero(self.counts.any(axis=1))
-        return replace(self, graph=np.maximum(restricted(self.graph, used), 0), counts=self.counts[used])
+        graph = np.maximum(restricted(self.graph, used), 0)
+        return replace(self, graph=graph, counts=self.counts[used], first=self.first[used])
 
     def extended(self, symbols: Symbols) -> tuple["GraphCandidate", Residuals]:
         """The candidate with its counts from more data than were searched, and the residuals of those data."""
@@ -115,8 +158,29 @@ class TreeCandidate:
     def n_states(self) -> int:
         return len(self.closure.graph)
 
-    def evidence(self, n: int) -> Evidence:
-        return self.closed[0].with_alike_merged()
+    def recurrent(self, n: int) -> tuple[Evidence, Array]:
+        return self.closed[0].with_alike_merged(), self.closed[1]
+
+    def left_out(self, states: Array) -> int:
+        """Those that are too early for their context do not count."""
+        leaves = np.flatnonzero(np.diff(self.tree.first_child) == 0)
+        return int(self.tree.total[np.setdiff1d(leaves, self.closure.node[states])].sum())
+
+    def moves(self, symbols: Symbols) -> Moves:
+        """The root begins each trial, and the other inner nodes predict only until a trial is as long as a context."""
+        graph, node = self.closure
+        is_leaf = np.diff(self.tree.first_child)[node] == 0
+        first, later = np.zeros((2, *graph.shape), np.int64)
+        for part in symbols.chunks():
+            path = transition_graphs.follow(graph, np.arange(len(graph), dtype=np.int32), part.codes, part.bounds)
+            counted, starts = is_leaf[path] | np.repeat(~part.resumed, np.diff(part.bounds)), part.bounds[:-1]
+            counted[starts[~part.resumed]] = False
+            first += _tally(path, part, starts[~part.resumed], graph.shape)
+            later += _tally(path, part, counted, graph.shape)
+        counts = summed_by(node, later)
+        few = counts.sum(axis=1) < np.where(np.arange(len(counts)) > 0, ENOUGH_STARTS, 0)
+        counts[few] = self.tree.dense(self.tree.counts)[few]
+        return Moves(graph, first, later, counts[node], node)
 
     def extended(self, symbols: Symbols) -> tuple["TreeCandidate", Residuals]:
         tree, node = self.tree, self.closure.node.astype(np.int32)
@@ -134,12 +198,12 @@ class TreeCandidate:
 Candidate = GraphCandidate | TreeCandidate
 
 
-def tree_candidates(coded: CodedTrees, alphabet: Array) -> Iterator[TreeCandidate]:
+def tree_candidates(coded: CodedTrees, alphabet: Array, most_nodes: float = math.inf) -> Iterator[TreeCandidate]:
     """The best tree whose machine fits in memory, and then larger and smaller ones that code about as well."""
     charge = CAUTION
     while True:
         length, tree = coded.best(charge)
-        if len(tree) * tree.k <= MOST_TREE_CELLS or len(tree) == 1:
+        if len(tree) <= min(most_nodes, MOST_TREE_CELLS // tree.k) or len(tree) == 1:
             with suppress(ValueError):  # the closure outgrew the limit
                 best = TreeCandidate(length, tree, close(tree), alphabet)
                 break
@@ -177,7 +241,7 @@ def graph_candidates(
     states, unmerged = tree.closed[1], len(tree.tree) > 1
     if 1 < len(states) <= MOST_STATES:
         polished.append(walker.polished(symbols, np.maximum(restricted(tree.closure.graph, states), 0)))
-        unmerged = polished[-1].n_states < tree.evidence(len(symbols)).n_states
+        unmerged = polished[-1].n_states < tree.recurrent(len(symbols))[0].n_states
     if polished:  # splits find the rare states that growing lumped with others
         polished.append(walker.polished(symbols, min(polished, key=by_length).graph, split=True))
     return polished + scored, unmerged

@@ -1,14 +1,19 @@
 """Causal states with no parameter to set."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from cxkit._core.data.symbols import Symbols, as_symbols
+from cxkit._core.options import whole
+from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.style import shorten
 from cxkit._core.types import NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._machines.machine import Machine
 from cxkit.symbolic._reconstruction.search import best_machine
+from cxkit.symbolic._reconstruction.small import small_machine
+from cxkit.symbolic._reconstruction.stability import Study
 
 #: The best so many rivals are kept for the intervals, each of which draws from all their posteriors.
 MOST_RIVALS = 8
@@ -16,31 +21,79 @@ MOST_RIVALS = 8
 ENDING_FRACTION = 0.1
 
 
-def causal_states(data: Series, *, rng: Seed = 0, workers: Workers = None, nan_policy: NanPolicy = "raise") -> Machine:
+def causal_states(
+    data: Series,
+    *,
+    max_states: int | None = None,
+    rng: Seed = 0,
+    workers: Workers = None,
+    nan_policy: NanPolicy = "raise",
+) -> Machine:
     """The epsilon-machine, or minimal predictive model, of a sequence: the machine that gives it the shortest code.
 
     Long data are searched in part, and the part grows for as long as the whole rejects the result. The probabilities
-    always come from all the data. `rng` only places the first state of each of many trials.
+    always come from all the data. If trials begin somewhere, as life courses do, the machine has a `start` and keeps
+    its transient states.
 
+    Parameters
+    ----------
+    data : series
+        Symbols, or trials of them.
+    max_states : int, optional
+        Give the best machine with no more states than this. `Machine.bits_lost` shows what each size loses.
+    rng : seed or Generator, default 0
+        Places the first state of each of many trials, and draws the halves of the data that `intervals` may search.
+    workers : int, optional
+        Threads.
+    nan_policy : {"raise", "omit"}
+        Whether NaN and None are errors or gaps.
+
+    Returns
+    -------
+    Machine
+
+    References
+    ----------
+    Shalizi and Crutchfield (2001), "Computational mechanics: pattern and prediction, structure and simplicity",
+    J. Stat. Phys. 104, 817.
+
+    Examples
+    --------
     >>> from cxkit.symbolic import processes
     >>> causal_states(processes.rrxor().sample(5000, rng=1)).n_states
     5
     """
-    symbols = as_symbols(data, "data", nan_policy)
-    evidence, ranking = best_machine(symbols, rng, workers)
-    notes = [*evidence.notes, *ranking.notes]
-    if final := _final_symbols(symbols):
-        notes.append(
-            f"Nothing ever follows {', '.join(map(shorten, final[:3]))}, so the model starts a new trial there, "
-            "and the measures are those of trials played one after another."
-        )
-    if ranking.unmerged:
-        notes.append("The states come from a context tree and may not be minimal: some may be alike.")
-    fits = (candidate.evidence(len(symbols)) for candidate in ranking.rivals)
+    symbols, seed = as_symbols(data, "data", nan_policy), kernel_seed(rng)
+    most = math.inf if max_states is None else whole(max_states, "max_states", 1)
+    evidence, ranking = best_machine(symbols, seed, workers)
+    fits = (candidate.recurrent(len(symbols))[0] for candidate in ranking.rivals)
     by_graph = {fit.next_state.tobytes(): fit for fit in fits}
     by_graph.pop(evidence.next_state.tobytes(), None)
-    rivals = tuple(by_graph.values())[:MOST_RIVALS]
-    return Machine._fitted(replace(evidence, notes=tuple(notes), rivals=rivals), symbols.alphabet)
+    rivals, notes = tuple(by_graph.values())[:MOST_RIVALS], list(ranking.notes)
+    study = Study.of(symbols, evidence, seed)
+    if evidence.n_states > most:
+        full, evidence = evidence, small_machine(symbols, ranking.best, int(most), seed, workers)
+        lost = (evidence.nats(symbols) - full.nats(symbols)) / len(symbols) / math.log(2)
+        notes.append(
+            f"The data show {full.n_states:,} states, and this machine loses {lost:.2g} bits a symbol to them."
+        )
+        # The intervals are for the source, so they take in the whole machine.
+        rivals, study = (full,) if full.reaches_long_run else (), study._replace(cut_short=True)
+    elif ranking.unmerged:
+        notes.append("The states come from a context tree and may not be minimal: some may be alike.")
+    if not evidence.reaches_long_run:
+        notes.insert(
+            0, "The data do not reach the long run, so there is no entropy rate, complexity or excess entropy."
+        )
+    elif final := _final_symbols(symbols):
+        notes.insert(
+            0,
+            f"Nothing ever follows {', '.join(map(shorten, final[:3]))}, so the model starts a new trial there, "
+            "and the measures are those of trials played one after another.",
+        )
+    machine = Machine._fitted(replace(evidence, notes=tuple(notes), rivals=rivals), symbols.alphabet)
+    machine._study = study.stability if evidence.reaches_long_run else None
+    return machine
 
 
 def _final_symbols(symbols: Symbols) -> list[object]:

@@ -9,12 +9,12 @@ import numpy as np
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.entropies.bits import bits
 from cxkit._core.parallel.jobs import connected
-from cxkit._core.parallel.seeding import kernel_seed
-from cxkit._core.types import Array, Seed, Workers
+from cxkit._core.types import Array, Workers
 from cxkit.symbolic._machines.evidence import Evidence
 from cxkit.symbolic._machines.residuals import Residuals
 from cxkit.symbolic._model import normalized
 from cxkit.symbolic._reconstruction.anchors import grown_graphs, usual_horizon
+from cxkit.symbolic._reconstruction.beginnings import MANY_TRIALS, count_trials, fitted, pinned_graphs, with_start
 from cxkit.symbolic._reconstruction.candidates import (
     MOST_GRAPH_SYMBOLS,
     RIVAL_NATS,
@@ -56,9 +56,9 @@ class Ranking(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def best_machine(symbols: Symbols, rng: Seed, workers: Workers) -> tuple[Evidence, Ranking]:
-    search = partial(rank_machines, seed=kernel_seed(rng), workers=connected(workers))
-    return search_in_parts(symbols, ample_size(symbols), search, lambda best, data: best.evidence(len(data)))
+def best_machine(symbols: Symbols, seed: Array, workers: Workers) -> tuple[Evidence, Ranking]:
+    search = partial(rank_machines, seed=seed, workers=connected(workers))
+    return search_in_parts(symbols, ample_size(symbols), search, fitted)
 
 
 def rank_machines(symbols: Symbols, seed: Array, workers: Workers) -> Ranking:
@@ -73,6 +73,14 @@ def rank_machines(symbols: Symbols, seed: Array, workers: Workers) -> Ranking:
     if tree.n_states > SMALL_TREE and best.n_states > SMALL_GRAPH and best.length > LEAST_NATS * len(symbols):
         for large in large_graphs(symbols, best.length, tree.tree.root_nats, Walker(seed)):
             candidates += [large, Walker(seed).polished(symbols, large.graph, split=True)]
+        best = min(candidates, key=by_length)
+    if (
+        count_trials(symbols) >= MANY_TRIALS
+        and symbols.k <= MOST_GRAPH_SYMBOLS
+        and fitted(best, symbols).first is not None
+    ):
+        tree = with_start(tree, symbols)
+        candidates = [tree, *candidates[1:], *pinned_graphs(symbols, tree, candidates[1:], Walker(seed))]
         best = min(candidates, key=by_length)
     rivals = [c for c in (*candidates, *other_trees) if c is not best and c.length <= best.length + RIVAL_NATS]
     return Ranking(best, best is tree and unmerged, tuple(sorted(rivals, key=by_length)))

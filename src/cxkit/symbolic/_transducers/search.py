@@ -110,11 +110,11 @@ def _costs_of_outputs(n_inputs: int, tree: Contexts) -> Costs:
 
 def _one_sided(pairs: Symbols, walker: Walker, workers: Workers) -> tuple[list[Array], list[GraphCandidate]]:
     """Registers and the outputs' own machine: as graphs to polish, and as candidates that compete unpolished."""
-    seed, n_inputs = walker
+    seed, n_inputs = walker.seed, walker.n_inputs
     scored: list[GraphCandidate] = []
     for graph, reach in registers(pairs, n_inputs):
         counts = counts_along(graph, reach, pairs)
-        scored.append(Register(register_length(counts, n_inputs), graph, counts[1:], walker, reach))
+        scored.append(Register(register_length(counts, n_inputs), graph, counts[1:], walker, 0 * counts[1:], reach))
         scored = [one for i, one in enumerate(sorted(scored, key=by_length)) if i == 0 or _walkable(one.graph)]
     small = [one.graph for one in scored if _walkable(one.graph)][:MOST_POLISHED]
     unpolished = [one for one in scored[:1] if not _walkable(one.graph)]
@@ -124,8 +124,9 @@ def _one_sided(pairs: Symbols, walker: Walker, workers: Workers) -> tuple[list[A
     if isinstance(own, GraphCandidate) and _walkable(autonomous):
         unpolished.append(replace(walker.scored(pairs, autonomous), length=own.length))
     elif isinstance(own, TreeCandidate) and autonomous.size <= MOST_TREE_CELLS:
-        unpolished.append(Register(own.length, autonomous, counts_along(autonomous, 0, pairs)[1:], walker))
-    return [graph.astype(np.uint8) for graph in (*small, autonomous) if _walkable(graph)], unpolished
+        counts = counts_along(autonomous, 0, pairs)[1:]
+        unpolished.append(Register(own.length, autonomous, counts, walker, 0 * counts))
+    return [graph.astype(np.uint16) for graph in (*small, autonomous) if _walkable(graph)], unpolished
 
 
 def _walkable(graph: Array) -> bool:

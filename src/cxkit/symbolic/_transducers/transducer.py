@@ -165,7 +165,7 @@ class Transducer(Saved):
     def predict_proba(self, inputs: Series, outputs: Series, *, nan_policy: NanPolicy = "raise") -> Array:
         """The probabilities after this past: a row for each next input, and a column for each of `alphabet`."""
         pairs = paired(*self._coded(inputs, outputs, nan_policy))
-        return self._filter.next_distribution(last_segment(pairs), self.occupancy).reshape(self.counts.shape[1:])
+        return self._filter.next_distribution(last_segment(pairs)).reshape(self.counts.shape[1:])
 
     def states(self, inputs: Series, outputs: Series, *, nan_policy: NanPolicy = "raise") -> Any:
         """The state after each step, or -1 until it is known."""
