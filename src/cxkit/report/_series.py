@@ -122,7 +122,7 @@ def series_report(
             test = attempt("Long memory", notes, persistence.long_memory_test, parts.residual, rng=rng)
         notes += _subsampling(found, n)
         symbols = as_symbols(symbolize(judged, nan_policy="omit"), "x", "omit").spread(MOST_SYMBOLS)
-        machine = causal_states(symbols, workers=workers)
+        machine = causal_states(symbols, workers=workers)._recurrent_part()
         intervals, checked = (
             machine.intervals(rng=rng),
             machine.check(symbols, rng=rng, workers=workers, searched=True),

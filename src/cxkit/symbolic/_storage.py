@@ -9,7 +9,9 @@ from cxkit._core.data.labels import alphabet_array
 from cxkit._core.limits import MAX_ALPHABET, MAX_FILE
 from cxkit._core.types import Array, FilePath
 
-#: Version 2 only adds keys, which a reader of version 1 would wrongly ignore. So old files are read as they stand.
+#: Version 2 only adds these keys, which a reader of version 1 would wrongly ignore. So old files are read as they
+#: stand, and a file has version 2 only if it needs to.
+KEYS_OF_VERSION_2 = {"machine": {"start", "stability"}}
 FORMAT, VERSION = "cxkit-model", 2
 Fields = dict[str, Any]
 _NUMERIC = {np.dtype(code).name for code in "?bhiqBHIQefd"}
@@ -39,10 +41,11 @@ class Saved:
 
         kinds = {name: kind for kind, name in KINDS.items()}
         kind = next((kinds[cls.__name__] for cls in type(self).__mro__ if cls.__name__ in kinds), None)
-        fields: Fields = {"format": FORMAT, "version": VERSION}
+        own = self._to_fields()
+        fields: Fields = {"format": FORMAT, "version": 2 if own.keys() & KEYS_OF_VERSION_2.get(str(kind), ()) else 1}
         if hasattr(self, "alphabet"):
             fields["alphabet"] = alphabet_fields(self.alphabet)
-        write_text(path, json.dumps(fields | {"kind": kind} | self._to_fields(), allow_nan=False) + "\n")
+        write_text(path, json.dumps(fields | {"kind": kind} | own, allow_nan=False) + "\n")
 
     @classmethod
     def load(cls, path: FilePath) -> Self:

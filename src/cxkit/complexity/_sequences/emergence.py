@@ -121,15 +121,15 @@ def _mapped(symbols: Symbols, rule: Mapping[Any, Any] | Callable[[Any], Any]) ->
 
 def _level(source: Symbols | Machine, confidence_level: float, rng: Seed, workers: Workers) -> Level:
     machine, parts = machine_of(source, rng, workers), [] if isinstance(source, Machine) else thirds_of(source)
-    thirds = [causal_states(part, rng=rng, workers=workers) for part in parts]
+    thirds = [causal_states(part, rng=rng, workers=workers)._recurrent_part() for part in parts]
     if machine.n_states == 1:
         # Structure too faint to be found could have any efficiency.
         high = 1.0 if machine.evidence and len(machine.alphabet) > 1 else 0.0
         return Level(0.0, (0.0, high), machine, confidence_level=confidence_level)
-    value = machine.predictive_efficiency
+    value = machine._long_run.predictive_efficiency
     low, high = machine.intervals(confidence_level=confidence_level, rng=rng)["predictive_efficiency"]
-    error = machine.excess_entropy_error / machine.statistical_complexity
+    error = machine.excess_entropy_error / machine._long_run.statistical_complexity
     if thirds:
-        others = [rough_excess(one) / one.statistical_complexity if one.n_states > 1 else 0 for one in thirds]
+        others = [rough_excess(one) / one._long_run.statistical_complexity if one.n_states > 1 else 0 for one in thirds]
         low, high = widened(value, (low, high), np.array(others), confidence_level)
     return Level(value, (max(low - error, 0.0), min(high + error, 1.0)), machine, confidence_level=confidence_level)

@@ -3,12 +3,13 @@
 import math
 import textwrap
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from cxkit._core.data.labels import label_rows
-from cxkit._core.data.symbols import Symbols, bounds_of
+from cxkit._core.data.symbols import Symbols
 from cxkit._core.entropies.bits import bits
 from cxkit._core.entropies.block_rate import NOISE, count_words, last_symbol_entropy, longest_word, search_lengths
 from cxkit._core.limits import MAX_DEPTH
@@ -19,7 +20,7 @@ from cxkit._core.results.intervals import as_confidence_level, critical_value, e
 from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.complexity._result import Measure
 from cxkit.complexity._sequences.convergence import surpluses
-from cxkit.complexity._sequences.machines import Edges, as_source, posterior
+from cxkit.complexity._sequences.machines import Edges, as_source, long_run_of, posterior
 from cxkit.complexity._sequences.patterns import (
     STRETCHES,
     common_patterns,
@@ -156,7 +157,7 @@ def _curve(rates: Array) -> Array:
 
 
 def _of_machine(machine: Machine, length: int | None, confidence_level: float, rng: Seed) -> ExcessEntropy:
-    value, error = machine.excess_entropy, machine.excess_entropy_error
+    value, error = machine._long_run.excess_entropy, machine.excess_entropy_error
     curve = _curve(surpluses(Edges.of(machine), value, length))
     low, high = machine.intervals(confidence_level=confidence_level, rng=rng)["excess_entropy"]
     if length:
@@ -215,9 +216,9 @@ def _find(codes: Array, word: Array) -> int:
     return at // codes.itemsize
 
 
-def _fit(symbols: Symbols, rng: Seed, workers: Workers, with_words: bool = True) -> Fit:
+def _fit(symbols: Symbols, machine: Machine, rng: Seed, with_words: bool = True) -> Fit:
     """The shortest code leaves out structure that is spread over many contexts, as in a short train of spikes."""
-    machine, part = causal_states(symbols, rng=rng, workers=workers), symbols.spread(MOST_COUNTED)
+    part = symbols.spread(MOST_COUNTED)
     if not with_words or (longest := longest_word(part)) < 2:
         return Fit(machine, None, _bias(machine, rng))
     rates, best = search_lengths(part, longest)
@@ -233,7 +234,8 @@ def _fit(symbols: Symbols, rng: Seed, workers: Workers, with_words: bool = True)
 
 
 def _estimated(symbols: Symbols, confidence_level: float, rng: Seed, workers: Workers) -> ExcessEntropy:
-    n, fit = len(symbols), _fit(symbols, rng, workers)
+    search = partial(causal_states, rng=rng, workers=workers)
+    n, fit = len(symbols), _fit(symbols, long_run_of(search(symbols)), rng)
 
     def at(level: float) -> ExcessEntropy:
         return _of_machine(fit.machine, None, level, rng) if fit.rates is None else _of_words(symbols, fit.rates, level)
@@ -243,7 +245,9 @@ def _estimated(symbols: Symbols, confidence_level: float, rng: Seed, workers: Wo
         kept = max(1 - fit.bias / found.value, 0)
         found = replace(found, value=kept * found.value, curve=kept * found.curve)
     with_words = fit.rates is not None or n < MOST_COUNTED
-    thirds = np.array([_fit(part, rng, workers, with_words).value for part in thirds_of(symbols)])
+    thirds = np.array(
+        [_fit(part, search(part)._recurrent_part(), rng, with_words).value for part in thirds_of(symbols)]
+    )
     reason = _why_not_converged(symbols, fit, found, thirds, rng)
 
     value, width = found.value, found.interval[1] - found.interval[0]
@@ -299,7 +303,7 @@ def widened(value: float, interval: Interval, thirds: Array, confidence_level: f
 def _has_slow_changes(symbols: Symbols, machine: Machine, rng: Seed) -> bool:
     """Long memory and drift make long stretches differ by more than any model with a short memory allows."""
     n = len(symbols)
-    drawn = machine._drawn(SAMPLES * n, rng, bounds_of(np.tile(np.diff(symbols.bounds), SAMPLES))).codes
+    drawn = machine._drawn(SAMPLES * n, rng, symbols.stretches([(0, n)] * SAMPLES)).codes
 
     def spread(codes: Array, stretches: int) -> float:
         size = n // stretches

@@ -12,7 +12,7 @@ from cxkit._core.results import style
 from cxkit._core.results.intervals import as_confidence_level, critical_value
 from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
 from cxkit.complexity._result import Measure
-from cxkit.complexity._sequences.machines import as_source
+from cxkit.complexity._sequences.machines import as_source, long_run_of
 from cxkit.symbolic import Machine, causal_states, topological_entropy
 
 #: States, summed over the sets of them that are followed.
@@ -80,7 +80,7 @@ def hierarchical_complexity(
         entropy = topological_entropy(source, base=base)
     else:
         workers = connected(workers)
-        machine = causal_states(source, rng=rng, workers=workers)
+        machine = long_run_of(causal_states(source, rng=rng, workers=workers))
         first = topological_entropy(source, base=base, rng=rng, workers=workers)
         entropy, words = first.value, [word for word in first.forbidden if len(word) <= max_length]
         counts = np.bincount([len(word) - 1 for word in words], minlength=max_length).astype(float)

@@ -65,7 +65,7 @@ class Edges:
 def as_source(x: Series | Machine, name: str, nan_policy: NanPolicy) -> Symbols | Machine:
     """A minimal machine, or enough symbols to estimate something from."""
     if isinstance(x, Machine | ContextTree):
-        return (x if isinstance(x, Machine) else x.to_machine()).minimize()
+        return long_run_of(x if isinstance(x, Machine) else x.to_machine()).minimize()
     symbols = as_symbols(x, name, nan_policy)
     if len(symbols) < FEWEST_SYMBOLS:
         raise ValueError(f"{name} is too short: it needs {FEWEST_SYMBOLS} symbols, but has {len(symbols)}")
@@ -80,7 +80,18 @@ def machine_of(source: Symbols | Machine, rng: Seed, workers: Workers) -> Machin
         return source
     if source.k > SMALL_ALPHABET:
         common_patterns(source.codes, word_starts(source, 2), np.arange(2), "merge the symbols into a few classes")
-    return causal_states(source, rng=rng, workers=workers)
+    return long_run_of(causal_states(source, rng=rng, workers=workers))
+
+
+def long_run_of(machine: Machine) -> Machine:
+    """The stationary machine that these measures are about. Life courses and the like have none."""
+    fit = machine.evidence
+    if fit and fit.first is not None and fit.first.sum() > 1 and not fit.reaches_long_run:
+        raise ValueError(
+            "the trials begin somewhere and end before they reach the long run, which this measure is about; "
+            "cx.symbolic.causal_states gives their model"
+        )
+    return machine._recurrent_part()
 
 
 def posterior(fit: Fit, size: int, rng: "np.random.Generator") -> list[Edges]:

@@ -44,7 +44,7 @@ def surprisal_track(symbols: Symbols, rng: Seed, workers: Workers = None) -> Tra
     rarity = np.log2(n / np.maximum(frequency * n / frequency.sum(), 0.5)).astype(np.float32)
     for side in (0, 1):
         taught = [(start, min(stop, start + MOST_COMPARED // len(blocks))) for start, stop in ranges[1 - side :: 2]]
-        machine = causal_states(symbols.stretches(taught), workers=workers)
+        machine = causal_states(symbols.stretches(taught), workers=workers)._recurrent_part()
         for block, (start, stop) in zip(blocks[side::2], ranges[side::2], strict=True):
             begin = max(start - _LONGEST_WINDOW, 0)  # so that the filter knows the state by the time it counts
             values = machine.surprisal(symbols.between(begin, stop))

@@ -50,6 +50,8 @@ def block_curves(machine: Machine, symbols: Symbols, rng: Seed) -> BlockCurves:
     symbols = symbols.spread(MOST_COMPARED // 4)
     drawn = Symbols(machine._drawn(len(symbols), rng).codes, symbols.bounds, machine.alphabet)
     # Longer words are so many that their counts say little.
-    supported = (math.log2(len(symbols)) - 2 - machine.excess_entropy) / max(machine.entropy_rate, 1e-3)
+    supported = (math.log2(len(symbols)) - 2 - machine._long_run.excess_entropy) / max(
+        machine._long_run.entropy_rate, 1e-3
+    )
     length = int(min(max(supported, 3), 40, np.diff(symbols.bounds).max()))
     return BlockCurves(*(np.append(0, block_entropies(sample, length)) for sample in (symbols, drawn)))

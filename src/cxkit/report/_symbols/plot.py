@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 def plot_blocks(report: "SymbolReport", ax: "Axes") -> None:
     machine, (data, model) = report.machine, report.blocks
     lengths = np.arange(len(data))
-    style.axes(ax).plot(lengths, machine.excess_entropy + machine.entropy_rate * lengths, "--", color=style.GREY)
+    style.axes(ax).plot(
+        lengths, machine._long_run.excess_entropy + machine._long_run.entropy_rate * lengths, "--", color=style.GREY
+    )
     ax.plot(lengths, model, color=style.BLUE)
     ax.plot(lengths, data, "o", color=style.INK, markersize=4)
     ax.set(xlabel="word length L", ylabel="block entropy (bits)", ylim=(0, None))
@@ -26,7 +28,7 @@ def plot_blocks(report: "SymbolReport", ax: "Axes") -> None:
 def plot_track(report: "SymbolReport", ax: "Axes") -> None:
     track = report.track
     style.axes(ax).plot(track.starts, track.means, color=style.BLUE, linewidth=0.9)
-    ax.axhline(report.machine.entropy_rate, color=style.GREY, linestyle="--", label="entropy rate")
+    ax.axhline(report.machine._long_run.entropy_rate, color=style.GREY, linestyle="--", label="entropy rate")
     ax.axhline(track.threshold, color=style.RED, linestyle=":", label="threshold")
     if track.anomalies:
         ax.plot(track.starts[track.flagged], track.means[track.flagged], "o", color=style.RED, ms=5, label="anomaly")

@@ -107,7 +107,7 @@ def symbol_report(
             "choose another --column, or pass --split characters if each character is a symbol"
         )
     for_intervals, for_check, for_curves, for_track = rng.spawn(4)
-    machine = causal_states(symbols, workers=workers)
+    machine = causal_states(symbols, workers=workers)._recurrent_part()
     checked = machine.check(symbols, rng=for_check, workers=workers, searched=True)
     return SymbolReport(
         name=name,

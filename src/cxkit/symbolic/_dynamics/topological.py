@@ -16,7 +16,7 @@ from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Wo
 from cxkit.symbolic._dynamics.forbidden import ForbiddenWords, search
 from cxkit.symbolic._dynamics.plot import plot_growth
 from cxkit.symbolic._machines.machine import Machine
-from cxkit.symbolic._machines.structure import restricted
+from cxkit.symbolic._machines.structure import reachable, restricted
 from cxkit.symbolic._model import SequenceModel
 from cxkit.symbolic._reconstruction.causal_states import causal_states
 from cxkit.symbolic._trees.tree import ContextTree
@@ -90,7 +90,7 @@ def topological_entropy(
 
 
 def _of_machine(machine: Machine) -> float:
-    return _of_graph(restricted(machine.next_state, machine._recurrent))
+    return _of_graph(restricted(machine.next_state, reachable(machine.next_state, machine.stationary > 0)))
 
 
 def _of_graph(next_state: Array) -> float:

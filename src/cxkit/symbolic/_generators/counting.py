@@ -17,6 +17,7 @@ LEAST_COUNT = 1e-6
 
 
 def machine_evidence(machine: Machine) -> Evidence:
+    machine = machine._recurrent_part()
     assert machine.evidence is not None
     counts = Edges.of_machine(machine.next_state, machine.evidence.counts.astype(float))
     return Evidence(counts, machine.stationary, None, machine.evidence.n, machine.n_parameters, machine=machine)

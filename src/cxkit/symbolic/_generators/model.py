@@ -296,7 +296,7 @@ class EdgeEmittingHMM(SequenceModel):
     @cached_property
     def _measures(self) -> tuple[Measure, Measure]:
         if self._machine:
-            return Measure(self._machine.entropy_rate), Measure(self._machine.excess_entropy)
+            return Measure(self._machine._long_run.entropy_rate), Measure(self._machine._long_run.excess_entropy)
         size = SIMULATED_PER_SYMBOL * self.evidence.n if self.evidence else MOST_SIMULATED
         return simulated_measures(*self._recurrent_part, size)
 

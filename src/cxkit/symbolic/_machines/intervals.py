@@ -1,4 +1,4 @@
-"""Intervals for a fitted machine's measures, from its posterior, from its rivals and from searching halves of the data."""
+"""Intervals for a fitted machine's measures, from its posterior, its rivals and searches of halves of the data."""
 
 import math
 from typing import Any, NamedTuple

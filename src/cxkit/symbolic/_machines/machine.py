@@ -1,6 +1,7 @@
 """Unifilar machines: hidden Markov models in which a state and a symbol fix the next state."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,7 +20,7 @@ from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._machines import saving
 from cxkit.symbolic._machines.dot import Diagram
-from cxkit.symbolic._machines.evidence import Evidence
+from cxkit.symbolic._machines.evidence import Evidence, recurrent_part
 from cxkit.symbolic._machines.filter import Filter
 from cxkit.symbolic._machines.intervals import MEASURES, STABLE, Stability, fitted_ends
 from cxkit.symbolic._machines.measures import LongRun, markov_order
@@ -102,7 +103,7 @@ class Machine(SequenceModel):
     def n_parameters(self) -> int:
         """The number of free probabilities."""
         rows = slice(None) if self.evidence is None else np.unique(self.evidence.ties, return_index=True)[1]
-        first = 0 if self._first is None else np.count_nonzero(self._first if self.evidence else self._start) - 1
+        first = 0 if self._first is None else np.count_nonzero(self._first if self.evidence else self.start) - 1
         return int(((self.next_state[rows] >= 0).sum(axis=1) - 1).sum() + first)
 
     @property
@@ -223,7 +224,7 @@ class Machine(SequenceModel):
         return self._exact_filter.states_after(symbols)
 
     def minimize(self) -> "Machine":
-        """The epsilon-machine of the same process: no two states with the same future, and none that it never visits."""
+        """The epsilon-machine of the same process: no two states with the same future, and none that goes unused."""
         states = np.arange(self.n_states) if self.evidence else reachable(self.next_state, self.start > 0)
         graph, morphs = restricted(self.next_state, states), self.probabilities[states]
         classes, first = equivalence_classes(graph, morphs)
@@ -343,6 +344,14 @@ class Machine(SequenceModel):
     def _long_run(self) -> LongRun:
         return LongRun(self.next_state, self.probabilities, self.stationary)
 
+    def _recurrent_part(self) -> "Machine":
+        """A fitted machine without its beginning, and with intervals that search nothing, for stationary measures."""
+        if (fit := self.evidence) is None:
+            return self
+        if fit.visits is not None:
+            fit = replace(recurrent_part(fit.next_state, fit.counts, fit.n, fit.ties, fit.visits)[0], rivals=fit.rivals)
+        return Machine._fitted(fit, self.alphabet)
+
     @property
     def _reaches_long_run(self) -> bool:
         return self.evidence is None or self.evidence.reaches_long_run
@@ -378,7 +387,7 @@ class Machine(SequenceModel):
 
     @cached_property
     def _sampler(self) -> tuple[Array, Array, Array, Array]:
-        """The graph, and the cumulative distributions of its morphs, of a trial's start and of the state after a gap."""
+        """The graph, and as cumulative distributions its morphs, a trial's start and the state after a gap."""
         exact = self._exact_filter
         starts = cumulative(exact.first_belief(resumed=False)), cumulative(exact.first_belief(resumed=True))
         return exact.next_state, cumulative(exact.emission), *starts
@@ -423,7 +432,7 @@ class Machine(SequenceModel):
     def _to_fields(self) -> Fields:
         fields = saving.table_fields(self.next_state, self.probabilities)
         if self.evidence:
-            return fields | saving.evidence_fields(self.evidence) | saving.stability_fields(self._studied(None))
+            fields |= saving.evidence_fields(self.evidence) | saving.stability_fields(self._studied(None))
         return fields if self._start is None else fields | {"start": self._start.tolist()}
 
     @classmethod
@@ -444,10 +453,10 @@ def _frozen(array: Array) -> Array:
 
 
 def _checked_start(start: Any, n_states: int) -> Array:
-    start = as_distribution(start, "start")
-    if start.shape != (n_states,):
-        raise ValueError(f"start must have a probability for each of the {n_states:,} states, not shape {start.shape}")
-    return start
+    checked = as_distribution(start, "start")
+    if checked.shape != (n_states,):
+        raise ValueError(f"start must have one probability for each of {n_states:,} states, not shape {checked.shape}")
+    return checked
 
 
 def _checked_tables(next_state: Any, probabilities: Any) -> tuple[Array, Array]:

@@ -60,7 +60,9 @@ def read_evidence(fields: Fields, k: int) -> Evidence:
 
 
 def stability_fields(stability: Stability) -> Fields:
-    return {"stability": stability._replace(halves=stability.halves.tolist())._asdict()}  # type: ignore[arg-type]
+    if not (stability.unbounded or len(stability.halves)):
+        return {}
+    return {"stability": stability._asdict() | {"halves": stability.halves.tolist()}}
 
 
 def read_stability(fields: Fields) -> Stability:

@@ -74,9 +74,7 @@ def causal_states(
     if evidence.n_states > most:
         full, evidence = evidence, small_machine(symbols, ranking.best, int(most), seed, workers)
         lost = (evidence.nats(symbols) - full.nats(symbols)) / len(symbols) / math.log(2)
-        notes.append(
-            f"The data show {full.n_states:,} states, and this machine loses {lost:.2g} bits a symbol to them."
-        )
+        notes.append(f"The data show {full.n_states:,} states; this machine loses {lost:.2g} bits a symbol to them.")
         # The intervals are for the source, so they take in the whole machine.
         rivals, study = (full,) if full.reaches_long_run else (), study._replace(cut_short=True)
     elif ranking.unmerged:

@@ -18,7 +18,7 @@ from cxkit._core.types import Array
 from cxkit.symbolic._reconstruction.anchors import futures_of
 
 #: An edge joins a cluster only if it leans that way by this many standard errors, and by the second number if there are
-#: more than FEW_FUTURES. The graph that is handed on takes in rarer edges too. Set on random sources of 45 to 256 states.
+#: more than FEW_FUTURES. The graph that is handed on takes in rarer edges too. Set on random unifilar sources.
 LEAN, WIDE_LEAN, FINAL_LEAN, FEW_FUTURES = 4.0, 6.0, 2.0, 150
 #: A cluster is dropped if the next best would explain its edges within this much chi-squared, plus half of what noise
 #: gives one edge. When room is short, this fraction of the weakest go too.

@@ -23,13 +23,13 @@ MOST_ROUNDS = 16
 
 
 def large_graphs(symbols: Symbols, to_beat: float, independent: float, walker: Walker) -> list[GraphCandidate]:
-    """At most one, which codes the data in less than `to_beat` nats. As `independent` symbols they take that many."""
+    """None, or ones that code the data in less than `to_beat` nats. As `independent` symbols they take that many."""
     horizons = {horizon_for(symbols.k, FEW_FUTURES)}
     if to_beat > (1 - FAINT) * independent and 1 in horizons:
         horizons.add(horizon_for(symbols.k, MANY_FUTURES))
     for horizon in sorted(horizons):
         if found := _best_graph(symbols, horizon, to_beat, walker):
-            return [found]
+            return [walker.polished(symbols, found.graph, split=True), found]
     return []
 
 

@@ -64,25 +64,19 @@ def best_machine(symbols: Symbols, seed: Array, workers: Workers) -> tuple[Evide
 def rank_machines(symbols: Symbols, seed: Array, workers: Workers) -> Ranking:
     """Context trees compete with graphs that are grown from frequent words."""
     tree, *other_trees = tree_candidates(CodedTrees(symbols), symbols.alphabet)
-    graphs, unmerged = list[GraphCandidate](), len(tree.tree) > 1
+    graphs, unmerged, walker = list[GraphCandidate](), len(tree.tree) > 1, Walker(seed)
     if 1 < symbols.k <= MOST_GRAPH_SYMBOLS:
         grown = grown_graphs(symbols, usual_horizon(symbols.k), workers)
-        graphs, unmerged = graph_candidates(symbols, grown, tree, tree.length, Walker(seed), workers)
-    candidates: list[Candidate] = [tree, *graphs]
-    best = min(candidates, key=by_length)
+        graphs, unmerged = graph_candidates(symbols, grown, tree, tree.length, walker, workers)
+    best: Candidate = min((tree, *graphs), key=by_length)
     if tree.n_states > SMALL_TREE and best.n_states > SMALL_GRAPH and best.length > LEAST_NATS * len(symbols):
-        for large in large_graphs(symbols, best.length, tree.tree.root_nats, Walker(seed)):
-            candidates += [large, Walker(seed).polished(symbols, large.graph, split=True)]
-        best = min(candidates, key=by_length)
-    if (
-        count_trials(symbols) >= MANY_TRIALS
-        and symbols.k <= MOST_GRAPH_SYMBOLS
-        and fitted(best, symbols).first is not None
-    ):
+        graphs += large_graphs(symbols, best.length, tree.tree.root_nats, walker)
+        best = min((tree, *graphs), key=by_length)
+    if count_trials(symbols) >= MANY_TRIALS and fitted(best, symbols).first is not None:
         tree = with_start(tree, symbols)
-        candidates = [tree, *candidates[1:], *pinned_graphs(symbols, tree, candidates[1:], Walker(seed))]
-        best = min(candidates, key=by_length)
-    rivals = [c for c in (*candidates, *other_trees) if c is not best and c.length <= best.length + RIVAL_NATS]
+        graphs += pinned_graphs(symbols, tree, graphs, walker)
+        best = min((tree, *graphs), key=by_length)
+    rivals = [c for c in (tree, *graphs, *other_trees) if c is not best and c.length <= best.length + RIVAL_NATS]
     return Ranking(best, best is tree and unmerged, tuple(sorted(rivals, key=by_length)))
 
 

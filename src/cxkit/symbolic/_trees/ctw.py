@@ -179,9 +179,11 @@ class WeightedTrees(SequenceModel):
         low, high = self.entropy_rate - 2 * abs(self.entropy_rate - own), max(self.code_rate, self.entropy_rate)
         # Memory that is faint, or that no small tree holds, makes those too high. A lavish tree or a machine has it.
         low = min(low, _lavish_rate(self._symbols.spread(MOST_SCOUTED)))
-        least = causal_states(self._symbols, rng=rng).intervals(confidence_level=confidence_level, rng=rng)[
-            "entropy_rate"
-        ][0]
+        least = (
+            causal_states(self._symbols, rng=rng)
+            ._recurrent_part()
+            .intervals(confidence_level=confidence_level, rng=rng)["entropy_rate"][0]
+        )
         return {"entropy_rate": (max(min(low - margin, least), 0.0), min(high + margin, most))}
 
     def update(self, data: Series, *, nan_policy: NanPolicy = "raise") -> "WeightedTrees":
