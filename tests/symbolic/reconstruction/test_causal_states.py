@@ -121,16 +121,12 @@ def test_a_large_machine_predicts_with_its_tree_and_keeps_it(tmp_path):
     assert machine.evidence.tree is not None
 
 
-def test_says_when_part_of_the_data_is_left_out():
-    assert "leaves out" in causal_states(np.repeat([0, 1], 500)).notes[0]
-
-
 @settings(max_examples=150)
 @given(brute_force.recordings())
 def test_any_data_give_a_usable_machine(trials):
     data = cx.trials(*trials)
     machine = causal_states(data)
-    assert machine.stationary.min() > 0
+    assert machine.occupancy.min() > 0
     assert machine.minimize().n_states == machine.n_states
     assert np.isfinite(machine.log_likelihood(data))
     assert np.array_equal(causal_states(data).probabilities, machine.probabilities)

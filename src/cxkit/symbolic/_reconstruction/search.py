@@ -68,16 +68,21 @@ def rank_machines(symbols: Symbols, seed: Array, workers: Workers) -> Ranking:
     if 1 < symbols.k <= MOST_GRAPH_SYMBOLS:
         grown = grown_graphs(symbols, usual_horizon(symbols.k), workers)
         graphs, unmerged = graph_candidates(symbols, grown, tree, tree.length, walker, workers)
-    best: Candidate = min((tree, *graphs), key=by_length)
+    best = _shortest(tree, *graphs)
     if tree.n_states > SMALL_TREE and best.n_states > SMALL_GRAPH and best.length > LEAST_NATS * len(symbols):
         graphs += large_graphs(symbols, best.length, tree.tree.root_nats, walker)
-        best = min((tree, *graphs), key=by_length)
+        best = _shortest(tree, *graphs)
     if count_trials(symbols) >= MANY_TRIALS and fitted(best, symbols).first is not None:
         tree = with_start(tree, symbols)
         graphs += pinned_graphs(symbols, tree, graphs, walker)
-        best = min((tree, *graphs), key=by_length)
-    rivals = [c for c in (tree, *graphs, *other_trees) if c is not best and c.length <= best.length + RIVAL_NATS]
+        best = _shortest(tree, *graphs)
+    candidates: list[Candidate] = [tree, *graphs, *other_trees]
+    rivals = [c for c in candidates if c is not best and c.length <= best.length + RIVAL_NATS]
     return Ranking(best, best is tree and unmerged, tuple(sorted(rivals, key=by_length)))
+
+
+def _shortest(*candidates: Candidate) -> Candidate:
+    return min(candidates, key=by_length)
 
 
 def search_in_parts(
