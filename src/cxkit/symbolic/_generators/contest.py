@@ -50,7 +50,7 @@ def best_model(search: Search, data: Data, widest: int, largest_machine: float) 
 
     if not matches(path[0].cost, rival_cost, FAR_BEHIND) and machine_is_small_enough():
         return machine.won(refitted_machine())
-    small, final = search.finished(search.shrunk(path), data)
+    small, final = search.finished(search.repaired(search.shrunk(path), widest), data)
     hidden = _entry_of(search, small)
     if machine.n_states <= hidden.n_states:
         machine_wins = matches(rival_cost, hidden.cost)

@@ -47,9 +47,9 @@ class Draft:
         weights = counts.matrices() + 1 / (counts.k * counts.n_states)
         return cls.of_weights(weights, occupancy + 1e-6, start + 1e-6, tied=False)
 
-    def split(self, n: int, rng: "np.random.Generator") -> "Draft":
-        """Copy the commonest states until there are n, and shake all edges so that the copies can part."""
-        original = np.resize(np.argsort(-self.occupancy, kind="stable"), n)
+    def split(self, n: int, rarest: bool, rng: "np.random.Generator") -> "Draft":
+        """Copy the commonest or `rarest` states until there are n, and shake the edges so that the copies part."""
+        original = np.resize(np.argsort(self.occupancy if rarest else -self.occupancy, kind="stable"), n)
         fraction = 1 / np.bincount(original)[original]
         weights = self.transitions[:, original][:, :, original] * fraction
         by_symbol, by_target = rng.normal(size=(len(weights), n, 1)), rng.normal(size=(n, n))

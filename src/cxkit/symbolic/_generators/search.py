@@ -37,6 +37,8 @@ HOPELESS = 0.03
 OUT_OF_REACH = 3
 #: A loss of this many tolerances is no accident of one fit.
 CLEARLY = 4
+#: The most times that states are split and merged again.
+MOST_REPAIRS = 3
 #: The number of states is found to within this fraction.
 RESOLUTION = 0.03
 #: Finer and finer ways to fit, which follow the search for as long as they gain.
@@ -149,6 +151,19 @@ class Search:
             else:
                 too_few = middle.n_states
         return smallest
+
+    def repaired(self, small: Candidate, widest: int) -> Candidate:
+        """A local maximum has one state for two. So split each half of the states, and shrink again if that gains."""
+        for _ in range(MOST_REPAIRS):
+            width = min(math.ceil(1.5 * small.n_states), widest)
+            if not WIDTHS[0] <= width > small.n_states:
+                break
+            moves = (partial(Job.split, n=width, rarest=rarest) for rarest in (False, True))
+            wider = cheapest(self.moved(*((small, move) for move in moves)))
+            if matches(small.cost, wider.cost, 2):
+                break
+            small = self.shrunk([wider])
+        return small
 
     def resized(self, current: Candidate, n: int) -> Candidate:
         if min(draft.n_states for draft in current.drafts) < n:

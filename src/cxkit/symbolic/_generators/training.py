@@ -101,8 +101,8 @@ class Job:
     def restarted(self, _: Draft, n: int, tied: bool) -> Draft:
         return self.trained(Draft.random(self.data.frequencies, n, tied, self.rng))
 
-    def split(self, draft: Draft, n: int) -> Draft:
-        return self.trained(draft.split(n, self.rng))
+    def split(self, draft: Draft, n: int, rarest: bool = False) -> Draft:
+        return self.trained(draft.split(n, rarest, self.rng))
 
     def merged(self, draft: Draft, n: int) -> Draft:
         return self.trained(draft.merged(cheapest_groups(self._merger_costs(draft), n)), STEPS // 2)
