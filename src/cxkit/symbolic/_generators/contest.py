@@ -1,11 +1,10 @@
 """The contest between the search's generator and the epsilon-machine, on the same held-out data."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
-
-import numpy as np
 
 from cxkit._core.parallel.seeding import seed_word
 from cxkit.symbolic._generators.counting import draft_evidence, machine_evidence
@@ -15,8 +14,8 @@ from cxkit.symbolic._generators.search import Candidate, Search, cheapest, match
 from cxkit.symbolic._generators.training import Data, Job
 from cxkit.symbolic._reconstruction.causal_states import causal_states
 
-#: The discounts of the smoothing that are tried, in this order.
-DISCOUNTS = (0.0, 0.05, 0.2, 0.45, 0.7, 0.9)
+#: The discounts of the smoothing that are tried, the largest first.
+DISCOUNTS = (0.9, 0.5, 0.2, 0.05, 0.0)
 #: Merging and cooling never gain this many tolerances.
 FAR_BEHIND = 16
 
@@ -33,8 +32,7 @@ class Entry(NamedTuple):
 
     def won(self, refit: Evidence) -> tuple[Evidence, float]:
         """The same model from all the data, smoothed in the same way."""
-        machine = refit.machine if self.fits[0].machine else None
-        return replace(refit, discount=self.fits[0].discount, machine=machine), self.cost
+        return replace(refit, discount=self.fits[0].discount), self.cost
 
 
 def best_model(search: Search, data: Data, widest: int, largest_machine: float) -> tuple[Evidence, float]:
@@ -83,25 +81,18 @@ def _machine(seed: int, threads: int, data: Data) -> Evidence:
     return machine_evidence(causal_states(data.stream.symbols(), rng=seed, workers=threads))
 
 
-def _machine_entry(search: Search, fit_machine: "partial[Evidence]") -> Entry:
+def _machine_entry(search: Search, fit_machine: Callable[[Data], Evidence]) -> Entry:
     fits = [fit_machine(fold.training) for fold in search.folds]
-    discounted = _discounted(search, [replace(fit, machine=None) for fit in fits])
-    return min(Entry(fits, _held_out_cost(search, fits)), discounted, key=lambda entry: entry.cost)
+    return Entry(fits, _held_out_cost(search, fits))
 
 
 def _entry_of(search: Search, found: Candidate) -> Entry:
-    pairs = zip(found.drafts, search.folds, strict=True)
-    return _discounted(search, [draft_evidence(draft, fold.training) for draft, fold in pairs])
-
-
-def _discounted(search: Search, fits: list[Evidence]) -> Entry:
-    best = Entry(fits, np.inf)
-    for discount in DISCOUNTS:
-        fits = [replace(fit, discount=discount) for fit in fits]
-        if (cost := _held_out_cost(search, fits)) >= best.cost:
-            break
-        best = Entry(fits, cost)
-    return best
+    """With the most smoothing that costs next to nothing, since new data may differ more than held-out data do."""
+    fits = [draft_evidence(draft, fold.training) for draft, fold in zip(found.drafts, search.folds, strict=True)]
+    smoothed = ([replace(fit, discount=discount) for fit in fits] for discount in DISCOUNTS)
+    entries = [Entry(each, _held_out_cost(search, each)) for each in smoothed]
+    least = min(entry.cost for entry in entries)
+    return next(entry for entry in entries if matches(entry.cost, least, 0.5))
 
 
 def _held_out_cost(search: Search, fits: list[Evidence]) -> float:

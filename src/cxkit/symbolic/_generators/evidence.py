@@ -36,7 +36,7 @@ class Evidence:
     """The expected `counts` of a generator's edges in n symbols, which spend `occupancy` of their time in each state.
 
     `starts` counts the first states of the trials, and is None if those are like any others. A generator that is a
-    `machine` keeps that to predict with, if its smoothing does better than `filter`. `scores` has the held-out bits a
+    `machine` keeps that to predict with. `scores` has the held-out bits a
     symbol for each number of states that was tried.
     """
 
