@@ -26,7 +26,7 @@ LEAST_SIMULATED, MOST_SIMULATED, WORK = 1 << 17, 1 << 22, 1 << 27
 #: Numbers in the table of beliefs, which are thinned to fit.
 MOST_BELIEFS = 1 << 22
 #: The data are cut into this many batches for the standard errors, or into their trials if those are fewer but enough.
-BATCHES, ENOUGH_TRIALS = 20, 5
+BATCHES, ENOUGH_TRIALS = 10, 5
 
 
 class Measure(NamedTuple):

@@ -42,7 +42,11 @@ MOST_REPAIRS = 3
 #: The number of states is found to within this fraction.
 RESOLUTION = 0.03
 #: Finer and finer ways to fit, which follow the search for as long as they gain.
-COOLING: tuple[Move, ...] = (partial(Job.trained, rate=RATE / 3), partial(Job.trained, rate=RATE / 10), Job.reestimated)
+COOLING: tuple[Move, ...] = (
+    partial(Job.trained, steps=100, rate=RATE / 2, least_step=4096),
+    partial(Job.trained, rate=RATE / 10),
+    Job.reestimated,
+)
 
 
 class Fold(NamedTuple):
@@ -72,9 +76,9 @@ def tolerance(cost: float) -> float:
     """The nats by which a held-out `cost` may be exceeded and still count as matched.
 
     Two fits of one model differ by a nat or two on short data. The root keeps pace with the noise of longer data, and
-    comes to 0.0004 bit a symbol for 300,000 symbols of 3 bits.
+    comes to 0.0005 bit a symbol for 300,000 symbols of 3 bits.
     """
-    return 1.5 + 0.03 * math.sqrt(max(cost, 0))
+    return 2 + 0.04 * math.sqrt(max(cost, 0))
 
 
 def matches(cost: float, least: float, tolerances: float = 1) -> bool:

@@ -25,7 +25,11 @@ UPDATE_WORK = 12
 #: The codes in one batch, whose vectors should fit in the cache.
 MOST_BATCH = 8192
 #: A matrix product is efficient once this many windows share it. Past that, longer windows see longer memory.
-WINDOWS_PER_SYMBOL, SHORTEST_WINDOW, LONGEST_WINDOW = 6, 32, 256
+WINDOWS_PER_SYMBOL, SHORTEST_WINDOW, LONGEST_WINDOW = 6, 32, 2048
+#: Windows share no products in a model of up to ONE_VECTOR states, so a few long ones will do.
+ONE_VECTOR, FEW_WINDOWS = 16, 2
+#: Smaller models overfit less, and noise can fuse their states. They get less rate and prior, down to this fraction.
+LEAST_RESTRAINT = 0.25
 #: A pass over all the data uses windows of about this length at least.
 SHORTEST_TILE = 1024
 #: Pseudocounts for each state, spread over all its edges. They keep every edge within reach of the gradient.
@@ -83,19 +87,22 @@ class Job:
     rng: "np.random.Generator"
     stop: Array
 
-    def trained(self, draft: Draft, steps: int = STEPS, rate: float = RATE) -> Draft:
+    def trained(self, draft: Draft, steps: int = STEPS, rate: float = RATE, least_step: int = 0) -> Draft:
         """The mean over the last two thirds of some steps of Adam, which read windows of the data in random order."""
         n, k = len(self.data.stream), self.data.stream.k
-        n_batches = math.ceil(self.data.step_size / MOST_BATCH)
-        batch_size = self.data.step_size / n_batches
-        length = int(min(np.clip(batch_size / (WINDOWS_PER_SYMBOL * k), SHORTEST_WINDOW, LONGEST_WINDOW), n))
+        step_size = min(max(self.data.step_size, least_step), n)
+        n_batches = math.ceil(step_size / MOST_BATCH)
+        batch_size = step_size / n_batches
+        n_windows = FEW_WINDOWS if draft.n_states <= ONE_VECTOR else WINDOWS_PER_SYMBOL * k
+        length = int(min(np.clip(batch_size / n_windows, SHORTEST_WINDOW, LONGEST_WINDOW), n))
         shape = (steps, n_batches, round(batch_size / length))
         passes = math.ceil(math.prod(shape) / (n // length))
         tiles = self.rng.permuted(np.tile(np.arange(n // length), (passes, 1)), axis=1)
         origins = np.resize((tiles * length + self.rng.integers(n, size=(passes, 1))) % n, shape)
-        rate /= 1 + draft.tied  # an edge then moves with both of its factors
-        trainer = self._trainer(draft, shape[2], length)
-        means = trainer.train(origins, PRIOR * self._prior(draft), rate, draft.tied, steps // 3, self.stop)
+        restraint = min(max(draft.n_states / ONE_VECTOR, LEAST_RESTRAINT), 1)
+        rate *= restraint / (1 + draft.tied)  # a tied edge moves with both of its factors
+        trainer, prior = self._trainer(draft, shape[2], length), restraint * PRIOR * self._prior(draft)
+        means = trainer.train(origins, prior, rate, draft.tied, steps // 3, self.stop)
         return draft if self.stop[0] else Draft.of_weights(*means, draft.tied)
 
     def restarted(self, _: Draft, n: int, tied: bool) -> Draft:
@@ -133,7 +140,7 @@ class Job:
         product of two squared Hellinger distances and of the harmonic mean of the states' probabilities.
         """
         n = len(self.data.stream)
-        length = min(n, LONGEST_WINDOW)
+        length = min(n, SHORTEST_TILE)
         origins = self.rng.integers(n, size=(1, min(2 * n, MOST_BATCH) // length))
         _, forward, backward = self._trainer(draft, origins.size, length).expected_counts(origins)
         costs = 1 / np.add.outer(1 / draft.occupancy, 1 / draft.occupancy)
