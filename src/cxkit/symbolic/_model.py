@@ -12,8 +12,12 @@ from cxkit._core.data.symbols import Symbols, as_symbols
 from cxkit._core.limits import MAX_SAMPLE
 from cxkit._core.options import nats_per_unit, whole
 from cxkit._core.parallel.seeding import kernel_seed
+from cxkit._core.results.style import shorten
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 from cxkit.symbolic._storage import Saved
+
+#: A symbol is taken to mark the end of trials if it ends over this fraction of them, and occurs nowhere else.
+ENDING_FRACTION = 0.1
 
 
 def smoothing(k: int) -> float:
@@ -42,6 +46,22 @@ def last_segment(symbols: Symbols) -> Symbols:
     if symbols.missing is not None and symbols.missing[-1]:
         return replace(symbols.between(len(symbols), len(symbols)), missing=symbols.missing[-1:])
     return symbols.between(int(symbols.bounds[-2]), len(symbols)) if len(symbols.bounds) > 2 else symbols
+
+
+def final_symbols(symbols: Symbols) -> list[int]:
+    """The codes of those that end many trials, and occur nowhere else."""
+    endings = np.bincount(symbols.codes[symbols.bounds[1:] - 1], minlength=symbols.k)
+    common = np.flatnonzero(endings > max(1, ENDING_FRACTION * endings.sum())).tolist()
+    return [a for a in common if np.count_nonzero(symbols.codes == a) == endings[a]]
+
+
+def notes_on_final_symbols(symbols: Symbols) -> list[str]:
+    names = ", ".join(shorten(symbols.alphabet[a]) for a in final_symbols(symbols)[:3])
+    note = (
+        f"Nothing ever follows {names}, so the model starts a new trial there, "
+        "and the measures are those of trials played one after another."
+    )
+    return [note] if names else []
 
 
 def typical_length(lengths: Array) -> int:

@@ -1,5 +1,7 @@
 """From a trained draft or a fitted machine to the counts that a generator keeps."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cxkit._core.types import Array
@@ -8,7 +10,7 @@ from cxkit.symbolic._generators.edges import Edges
 from cxkit.symbolic._generators.evidence import Evidence
 from cxkit.symbolic._generators.training import Data
 from cxkit.symbolic._machines.machine import Machine
-from cxkit.symbolic._model import normalized
+from cxkit.symbolic._model import final_symbols, normalized
 
 #: A state's edges with counts under RARE are dropped, the rarest first, up to the fraction DROPPED of its visits.
 RARE, DROPPED = 0.5, 0.005
@@ -17,10 +19,13 @@ LEAST_COUNT = 1e-6
 
 
 def machine_evidence(machine: Machine) -> Evidence:
-    machine = machine._recurrent_part()
-    assert machine.evidence is not None
-    counts = Edges.of_machine(machine.next_state, machine.evidence.counts.astype(float))
-    return Evidence(counts, machine.stationary, None, machine.evidence.n, machine.n_parameters, machine=machine)
+    """It keeps a copy of the machine that can predict, but has nothing for intervals of its own."""
+    fit = machine.evidence
+    assert fit is not None
+    counts = Edges.of_machine(fit.next_state, fit.counts.astype(float))
+    starts = None if fit.first is None else machine.start * fit.first.sum()
+    predictor = Machine._fitted(replace(fit, rivals=(), notes=()), machine.alphabet)
+    return Evidence(counts, machine.occupancy, starts, fit.n, machine.n_parameters, machine=predictor)
 
 
 def draft_evidence(draft: Draft, data: Data) -> Evidence:
@@ -29,7 +34,7 @@ def draft_evidence(draft: Draft, data: Data) -> Evidence:
     visits = counts.sum(axis=(0, 2)) + LEAST_COUNT
     counts, occupancy = draft.transitions * visits[:, None], normalized(visits)
     starts = starts + LEAST_COUNT * occupancy
-    for symbol in data.stream.final_symbols():
+    for symbol in final_symbols(data.stream.symbols()):
         counts[symbol] = np.outer(counts[symbol].sum(axis=1), normalized(starts))
     order = np.argsort(-occupancy, kind="stable")
     edges = _without_rare(Edges.of_matrices(counts[:, order][:, :, order]))

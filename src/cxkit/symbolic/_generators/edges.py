@@ -5,13 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from cx_ext.symbolic import generators, transition_graphs
+from cx_ext.symbolic import generators
 from cxkit._core.data.labels import code_dtype
-from cxkit._core.markov.stationary import stationary_laws
 from cxkit._core.types import Array
-
-#: Restarting this rarely weights each closed group of states by the probability of ending up in it.
-RARE_RESTART = 1e-10
+from cxkit.symbolic._machines.structure import closed_classes, limit_distribution
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,30 +104,21 @@ class Edges:
         return Edges.gathered(self.n_states, self.k, self.target, self.symbol, self.source, flow).normalized()
 
     @cached_property
-    def closed_groups(self) -> Array:
-        """For each state, a label of its strongly connected component if no edge leaves that, and otherwise -1."""
-        rank_in_row = np.arange(len(self)) - np.searchsorted(self.source, self.source)
-        component = transition_graphs.components(self.table(rank_in_row, rank_in_row.max() + 1)[0])
-        leaving = component[self.source] != component[self.target]
-        return np.where(np.isin(component, component[self.source[leaving]]), -1, component)
-
-    @property
-    def n_closed_groups(self) -> int:
-        return len(np.unique(self.closed_groups[self.closed_groups >= 0]))
+    def closed_classes(self) -> list[Array]:
+        """The states of each strongly connected component that no edge leaves."""
+        return closed_classes(self._packed[0])
 
     def long_run(self, start: Array | None) -> Array:
-        """The stationary distribution that the state tends to from `start`, which one closed group does not need."""
-        n, recurrent, stationary = self.n_states, np.flatnonzero(self.closed_groups >= 0), np.zeros(self.n_states)
-        if start is None or self.n_closed_groups == 1:
-            inner = self.among(recurrent)
-            stationary[recurrent] = stationary_laws(inner.source, inner.target, inner.weight[None], len(recurrent))[0]
-            return stationary
-        # An extra state n, which every state goes to, leads to the start.
-        source = np.concatenate((self.source, np.arange(n), np.full(n, n)))
-        target = np.concatenate((self.target, np.full(n, n), np.arange(n)))
-        weight = np.concatenate((self.weight, np.full(n, RARE_RESTART), start + RARE_RESTART**2))
-        stationary[recurrent] = stationary_laws(source, target, weight[None], n + 1)[0, recurrent]
-        return np.asarray(stationary / stationary.sum())
+        """The stationary distribution that the state tends to from `start`, which one closed class does not need."""
+        targets, weights = self._packed
+        return limit_distribution(targets, weights, None if start is None else start[:, None] * weights)
+
+    @cached_property
+    def _packed(self) -> tuple[Array, Array]:
+        """The chain of states, in the form of a machine that has a symbol for each of a state's successors."""
+        chain = Edges.gathered(self.n_states, 1, self.source, np.zeros_like(self.symbol), self.target, self.weight)
+        rank_in_row = np.arange(len(chain)) - np.searchsorted(chain.source, chain.source)
+        return chain.table(rank_in_row, rank_in_row.max() + 1)
 
     def sample(self, first_states: Array, length: int, seed: Array) -> Array:
         """A row of `length` symbols from each of `first_states`."""

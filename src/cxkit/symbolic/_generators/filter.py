@@ -1,8 +1,11 @@
 """Tracks the distribution of a generator's state along a stream."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from cx_ext.symbolic import generators
+from cxkit._core.data.symbols import Symbols
 from cxkit._core.types import Array
 from cxkit.symbolic._generators.edges import Edges
 from cxkit.symbolic._generators.streams import Stream
@@ -53,3 +56,12 @@ class Filter:
     def probabilities(self, stream: Stream) -> Array:
         """That of each code given those before it, which is 1 for a marker."""
         return self.run(stream.codes, self.occupancy.copy())[0]
+
+    def in_chunks(self, symbols: Symbols) -> Iterator[Array]:
+        """The probability of each symbol, a chunk at a time."""
+        belief, start = self.occupancy.copy(), 0
+        for part in symbols.chunks():
+            stream = Stream.of(part)
+            goes_on = int(symbols.bounds[symbols.bounds.searchsorted(start)] > start)  # then its marker is skipped
+            yield self.run(stream.codes[goes_on:], belief)[0][~stream.is_marker[goes_on:]]
+            start += len(part)

@@ -8,7 +8,7 @@ import numpy as np
 from cxkit._core.data.symbols import as_symbols
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import thread_count
-from cxkit._core.results.style import counted, shorten
+from cxkit._core.results.style import counted
 from cxkit._core.types import NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._generators.contest import best_model, model_of_size
 from cxkit.symbolic._generators.evidence import Evidence
@@ -17,6 +17,7 @@ from cxkit.symbolic._generators.model import EdgeEmittingHMM
 from cxkit.symbolic._generators.search import WIDTHS, Fold, Search, folds_of, tolerance
 from cxkit.symbolic._generators.streams import Stream
 from cxkit.symbolic._generators.training import Data
+from cxkit.symbolic._model import notes_on_final_symbols
 
 MAX_SYMBOLS = 4096
 #: Entries in the matrices of a model in training, which bounds its states where the alphabet is large.
@@ -95,15 +96,10 @@ def generator(
     n_states = None if n_states is None else whole(n_states, "n_states", 1, most_states)
     max_states = None if max_states is None else whole(max_states, "max_states", n_states or 1)
 
-    stream, notes = Stream.of(symbols), []
-    if len(symbols) > max_samples:
-        stream = stream.sampled(max_samples, SAMPLED_BLOCKS)
-        notes.append(f"The model was fitted to {stream.n_symbols:,} of the {len(symbols):,} symbols.")
-    if final := symbols.alphabet[stream.final_symbols()].tolist():
-        notes.append(
-            f"Nothing ever follows {', '.join(map(shorten, final[:3]))}, so the model starts a new trial there, "
-            "and the measures are those of trials played one after another."
-        )
+    part = symbols.spread(max_samples, SAMPLED_BLOCKS)
+    stream, notes = Stream.of(part), notes_on_final_symbols(part)
+    if len(part) < len(symbols):
+        notes.append(f"The model was fitted to {len(part):,} of the {len(symbols):,} symbols.")
     everything = Data(stream)
     if stream.n_symbols < LEAST_SEARCHED:
         folds, n_states = [Fold(everything, everything)], n_states or 1

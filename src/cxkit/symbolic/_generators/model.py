@@ -1,18 +1,19 @@
 """Hidden Markov models that emit a symbol on each transition."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from cxkit._core.data.arrays import numeric_array
-from cxkit._core.data.symbols import Symbols, as_symbols
+from cxkit._core.data.symbols import Symbols
 from cxkit._core.entropies.bits import bits
 from cxkit._core.limits import MAX_CELLS, check_cells
 from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.results.intervals import as_confidence_level, symmetric_interval
 from cxkit._core.results.style import counted
-from cxkit._core.types import Array, Interval, NanPolicy, Series
+from cxkit._core.types import Array, Interval, Series
 from cxkit.symbolic._generators import saving
 from cxkit.symbolic._generators.edges import Edges
 from cxkit.symbolic._generators.evidence import Evidence
@@ -23,7 +24,7 @@ from cxkit.symbolic._hidden.beliefs import causal_machine
 from cxkit.symbolic._machines.dot import Diagram
 from cxkit.symbolic._machines.machine import Machine, checked_alphabet
 from cxkit.symbolic._machines.measures import LongRun
-from cxkit.symbolic._model import SequenceModel, last_segment
+from cxkit.symbolic._model import SequenceModel
 from cxkit.symbolic._storage import Fields, read_alphabet, require
 
 if TYPE_CHECKING:
@@ -45,7 +46,8 @@ class EdgeEmittingHMM(SequenceModel):
     """A hidden Markov model that emits a symbol on each transition: a generator of a process.
 
     Epsilon-machines and state-emitting hidden Markov models are both special cases. Unlike a machine it need not be
-    unifilar, so a few states can generate a process whose causal states never end.
+    unifilar, so a few states can generate a process whose causal states never end. `word_probability` and `sample`
+    are those of a trial from its `start`.
 
     Parameters
     ----------
@@ -82,9 +84,9 @@ class EdgeEmittingHMM(SequenceModel):
         self._set(Edges.of_matrices(matrices[order]), symbols, _checked_start(start, matrices.shape[1]), None)
 
     def _set(self, edges: Edges, alphabet: Array, start: Array | None, evidence: Evidence | None) -> Self:
-        if start is None and evidence is None and edges.n_closed_groups > 1:
+        if start is None and evidence is None and len(edges.closed_classes) > 1:
             raise ValueError(
-                f"the states fall into {edges.n_closed_groups} groups that never reach each other, so there is no "
+                f"the states fall into {len(edges.closed_classes)} groups that never reach each other, so there is no "
                 "single stationary distribution; give start"
             )
         self._edges, self.alphabet, self._start, self.evidence = edges, alphabet, start, evidence
@@ -202,18 +204,10 @@ class EdgeEmittingHMM(SequenceModel):
             for name, (low, high), ceiling in zip(names, ends, ceilings, strict=True)
         }
 
-    def word_probability(self, word: Series) -> float:
-        """The probability that a trial starts with `word`."""
-        return super().word_probability(word)
-
-    def predict_proba(self, history: Series, *, nan_policy: NanPolicy = "raise") -> Array:
-        """The probability of each symbol of `alphabet` after `history`, or after its last trial or gap."""
-        return self._next(as_symbols(history, "history", nan_policy, alphabet=self.alphabet))
-
     def reverse(self) -> "EdgeEmittingHMM":
         """The generator of the stationary process with time running backwards, on the states that recur."""
         edges, stationary = self._recurrent_part
-        start = stationary if edges.n_closed_groups > 1 else None
+        start = stationary if len(edges.closed_classes) > 1 else None
         return EdgeEmittingHMM._of_edges(edges.reversed(stationary), self.alphabet, start)
 
     def to_machine(self, *, max_states: int = 1000, tolerance: float = 1e-9) -> Machine:
@@ -231,10 +225,10 @@ class EdgeEmittingHMM(SequenceModel):
         Machine
         """
         edges, stationary = self._recurrent_part
-        if edges.n_closed_groups > 1:
+        if len(edges.closed_classes) > 1:
             raise ValueError(
-                f"the states fall into {edges.n_closed_groups} groups that never reach each other, so the process has "
-                "no single machine"
+                f"the states fall into {len(edges.closed_classes)} groups that never reach each other, so the process "
+                "has no single machine"
             )
         if edges.is_unifilar:
             next_state, probabilities = edges.table(edges.symbol, edges.k)
@@ -269,6 +263,8 @@ class EdgeEmittingHMM(SequenceModel):
     def _reaches_long_run(self) -> bool:
         if self.evidence is None:
             return True
+        if self.evidence.machine:
+            return self.evidence.machine._reaches_long_run
         shift = (self._stationary - self.evidence.occupancy) @ self._edges.emissions
         return bool(np.abs(shift).sum() / 2 <= LONG_RUN_DISTANCE)
 
@@ -279,7 +275,7 @@ class EdgeEmittingHMM(SequenceModel):
 
     @cached_property
     def _recurrent_part(self) -> tuple[Edges, Array]:
-        states = np.flatnonzero((self._edges.closed_groups >= 0) & (self._stationary > 0))
+        states = np.flatnonzero(self._stationary)
         return self._edges.among(states).normalized(), self._stationary[states]
 
     @cached_property
@@ -314,9 +310,14 @@ class EdgeEmittingHMM(SequenceModel):
         stream = Stream.of(symbols)
         return (self._predictive_filter if smooth else self._exact_filter).probabilities(stream)[~stream.is_marker]
 
+    def _in_chunks(self, symbols: Symbols) -> Iterable[Array]:
+        if self.evidence and self.evidence.machine:
+            return self.evidence.machine._in_chunks(symbols)
+        return self._predictive_filter.in_chunks(symbols)
+
     def _next(self, history: Symbols) -> Array:
         if self.evidence and self.evidence.machine:
-            return self.evidence.machine._next(last_segment(history))
+            return self.evidence.machine._next(history)
         tracker, stream = self._predictive_filter, Stream.of(history)
         belief = tracker.start.copy()
         probabilities = tracker.run(stream.codes, belief)[0][~stream.is_marker]
@@ -358,5 +359,5 @@ def _checked_start(start: Any, n: int) -> Array | None:
 def reversed_machine(forward: LongRun, alphabet: Array, max_states: int, tolerance: float) -> Machine:
     """A machine's edges, turned round, are a generator of the reversed process."""
     edges = Edges.of_machine(forward.next_state, forward.probabilities).reversed(forward.stationary)
-    backward = EdgeEmittingHMM._of_edges(edges, alphabet, forward.stationary if edges.n_closed_groups > 1 else None)
+    backward = EdgeEmittingHMM._of_edges(edges, alphabet, forward.stationary if len(edges.closed_classes) > 1 else None)
     return backward.to_machine(max_states=max_states, tolerance=tolerance)

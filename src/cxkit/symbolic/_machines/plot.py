@@ -37,9 +37,11 @@ def plot_machine(machine: Diagram, ax: Axes | None) -> Axes:
     ax.set_axis_off()
 
     symbols = [style.shorten(symbol, 12) for symbol in machine.alphabet.tolist()]
-    palette = style.PALETTE if len(symbols) <= len(style.PALETTE) else [style.GREY] * len(symbols)
+    distinct = list(dict.fromkeys(symbols))  # a generator's symbol may have several columns
+    colours = dict(zip(distinct, style.PALETTE, strict=False)) if len(distinct) <= len(style.PALETTE) else {}
+    palette = [colours.get(symbol, style.GREY) for symbol in symbols]
     spots = place_labels(points, curves) if len(edges) <= MOST_LABELS else []
-    by_colour = len(edges) > MOST_FULL_LABELS and len(symbols) <= len(style.PALETTE)
+    by_colour = len(edges) > MOST_FULL_LABELS and bool(colours)
     for i, (curve, emitted) in enumerate(zip(curves, moves.values(), strict=True)):
         colour, strength = palette[emitted[0][1]] if len(emitted) == 1 else style.GREY, sum(p for p, _ in emitted)
         heading = (curve[-1] - curve[-4]) / abs(curve[-1] - curve[-4])
@@ -58,8 +60,8 @@ def plot_machine(machine: Diagram, ax: Axes | None) -> Axes:
         ax.add_patch(Circle((point.real, point.imag), RADIUS, facecolor=style.PALE, edgecolor=style.INK, zorder=3))
         ax.text(point.real, point.imag, str(state), fontsize=min(unit * 0.19, 14), color=style.INK, zorder=4, **CENTRED)
     if by_colour:
-        handles = [Line2D([], [], color=colour) for colour in palette[: len(symbols)]]
-        legend = ax.legend(handles, symbols, frameon=False, loc="lower center", ncols=6, borderaxespad=0, fontsize=9)
+        handles = [Line2D([], [], color=colour) for colour in colours.values()]
+        legend = ax.legend(handles, distinct, frameon=False, loc="lower center", ncols=6, borderaxespad=0, fontsize=9)
         for text in legend.get_texts():
             text.set_parse_math(False)
     if not complete:

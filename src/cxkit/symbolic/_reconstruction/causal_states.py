@@ -3,22 +3,18 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
-from cxkit._core.data.symbols import Symbols, as_symbols
+from cxkit._core.data.symbols import as_symbols
 from cxkit._core.options import whole
 from cxkit._core.parallel.seeding import kernel_seed
-from cxkit._core.results.style import shorten
 from cxkit._core.types import NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._machines.machine import Machine
+from cxkit.symbolic._model import notes_on_final_symbols
 from cxkit.symbolic._reconstruction.search import best_machine
 from cxkit.symbolic._reconstruction.small import small_machine
 from cxkit.symbolic._reconstruction.stability import Study
 
 #: The best so many rivals are kept for the intervals, each of which draws from all their posteriors.
 MOST_RIVALS = 8
-#: A symbol is taken to mark the end of trials if it ends over this fraction of them, and occurs nowhere else.
-ENDING_FRACTION = 0.1
 
 
 def causal_states(
@@ -83,18 +79,8 @@ def causal_states(
         notes.insert(
             0, "The data do not reach the long run, so there is no entropy rate, complexity or excess entropy."
         )
-    elif final := _final_symbols(symbols):
-        notes.insert(
-            0,
-            f"Nothing ever follows {', '.join(map(shorten, final[:3]))}, so the model starts a new trial there, "
-            "and the measures are those of trials played one after another.",
-        )
+    else:
+        notes[:0] = notes_on_final_symbols(symbols)
     machine = Machine._fitted(replace(evidence, notes=tuple(notes), rivals=rivals), symbols.alphabet)
     machine._study = study.stability if evidence.reaches_long_run else None
     return machine
-
-
-def _final_symbols(symbols: Symbols) -> list[object]:
-    endings = np.bincount(symbols.codes[symbols.bounds[1:] - 1], minlength=symbols.k)
-    common = np.flatnonzero(endings > max(1, ENDING_FRACTION * endings.sum()))
-    return [symbols.alphabet[a] for a in common if np.count_nonzero(symbols.codes == int(a)) == endings[a]]
