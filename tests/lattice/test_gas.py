@@ -261,7 +261,7 @@ def test_interrupt_leaves_a_whole_step(workers):
         ({"shape": (5, 8)}, ValueError, "even number of rows"),
         ({"shape": (4, 4, 4)}, ValueError, "shape must have 2"),
         ({"shape": (10**6, 10**6)}, ValueError, "past the limit"),
-        ({"shape": (1 << 30, 1)}, ValueError, "more than the limit"),
+        ({"shape": (1 << 30, 1)}, ValueError, "past the limit"),
         ({"density": 1.5}, ValueError, "from 0 to 1"),
         ({"density": np.nan}, ValueError, "density must be finite"),
         ({"density": "dense"}, TypeError, "density must hold real numbers"),

@@ -6,20 +6,15 @@ import numpy as np
 
 from cx_ext.series.kalman import drive, forward
 from cxkit._core.data.series import Measured
+from cxkit._core.limits import check_recording
 from cxkit._core.types import Array
 
-#: Bytes in the states and covariances of one run.
-MAX_BYTES = 1 << 33
 #: A mode dies away if its eigenvalue is under this in size. Nearer 1, rounding cannot tell it from a unit root.
 STABLE = 1 - 1e-9
 
 
 def check_room(numbers: int) -> None:
-    if 8 * numbers > MAX_BYTES:
-        raise ValueError(
-            f"this needs {8 * numbers / 2**30:,.1f} GiB, past the limit of {MAX_BYTES >> 30} GiB; "
-            "use fewer samples or a smaller model"
-        )
+    check_recording(numbers, "this", "use fewer samples or a smaller model")
 
 
 class Run(NamedTuple):

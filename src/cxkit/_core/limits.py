@@ -21,7 +21,7 @@ MAX_SITES = 1 << 31
 MAX_RULE = 1 << 26
 #: Bytes in the tiles of an open grid.
 MAX_TILES = 1 << 31
-#: Bytes in the frames of one run.
+#: Bytes in the frames, draws or states of one run.
 MAX_RECORDING = 1 << 33
 #: Bytes in all the surrogates of one call.
 MAX_SURROGATE_BYTES = 1 << 32
@@ -44,4 +44,5 @@ MAX_STEPS = 1 << 62
 def check_recording(numbers: int, what: str, remedy: str) -> None:
     """Refuses a result that would hold too many `numbers` of 8 bytes."""
     if 8 * numbers > MAX_RECORDING:
-        raise ValueError(f"{what} would take more than the limit of {MAX_RECORDING >> 30} GiB; {remedy}")
+        size = -(-8 * int(numbers) // 2**30)  # rounded up, in integers since a float could overflow
+        raise ValueError(f"{what} would take {size:,} GiB, past the limit of {MAX_RECORDING >> 30} GiB; {remedy}")

@@ -1,10 +1,10 @@
+from ._adaptive import Adaptive as Adaptive
+from ._adaptive import Drift as Drift
+from ._adaptive import adaptive as adaptive
+from ._adaptive import detect_drift as detect_drift
 from ._compare import Comparison as Comparison
 from ._compare import compare as compare
-from ._drift import Adaptive as Adaptive
-from ._drift import Drift as Drift
 from ._drift import DriftDetector as DriftDetector
-from ._drift import adaptive as adaptive
-from ._drift import detect_drift as detect_drift
 from ._linear.arfima import ARFIMA as ARFIMA
 from ._linear.arfima import arfima as arfima
 from ._linear.arima import ARIMA as ARIMA

@@ -19,7 +19,7 @@ from cxkit._core.options import choice, real, whole
 from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.results.intervals import as_confidence_level, critical_value, error_of_mean
 from cxkit._core.types import Array, Axes, DataFrame, NanPolicy, Series, Workers
-from cxkit.forecast._drift import adaptive
+from cxkit.forecast._adaptive import adaptive
 from cxkit.forecast._linear.arfima import arfima
 from cxkit.forecast._linear.arima import arima
 from cxkit.forecast._linear.autoregressive import ar, var

@@ -1,20 +1,15 @@
-"""Detects a change in the distribution of a stream of errors, whatever that is, and refits a baseline after one."""
+"""Detects a change in the distribution of a stream of errors, whatever that is."""
 
 import math
-from collections.abc import Callable
 from random import Random
 from statistics import NormalDist
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from cx_ext.forecast import cusum
-from cxkit._core.data.series import Measured, as_observations
-from cxkit._core.options import real, whole
+from cxkit._core.options import real
 from cxkit._core.parallel.locks import locked
-from cxkit._core.types import Array, NanPolicy, Series
-from cxkit.forecast._linear.autoregressive import ar
-from cxkit.forecast._model import Forecaster, training
+from cxkit._core.types import Array
 
 #: The recent values among which a new one is ranked.
 WINDOW = 2000
@@ -22,8 +17,6 @@ ASPECTS = ("level", "spread", "correlation")
 #: An aspect has changed if its sum has reached this fraction of the threshold at an alarm.
 RISEN = 0.7
 QUANTILE = NormalDist().inv_cdf
-#: The past samples that a model is shown, and the new ones that it forecasts in one call.
-CONTEXT = 512
 
 
 class DriftDetector:
@@ -61,169 +54,3 @@ class DriftDetector:
         self.aspect, self.delay = ASPECTS[loudest >> 1], int(ages[loudest])
         sums[:] = ages[:] = 0
         return place
-
-
-class Drift(NamedTuple):
-    """The change began at about sample `start`, in this `aspect` of the errors. Sample `detected` raised the alarm."""
-
-    start: int
-    detected: int
-    aspect: str
-
-
-class Adaptive(Forecaster):
-    """A stream that has been followed so far. `model` is the latest fit, and `drifts` lists the changes found.
-
-    `predict` and the likelihoods follow their data in the same way, starting from `model`. `forecast` uses the fit
-    that this leads to, and `sample` uses `model`.
-    """
-
-    def __init__(self, model: Forecaster, fit: Callable[..., Forecaster], warmup: int, patience: float) -> None:
-        self.model, self._units, self.drifts = model, model._units, list[Drift]()
-        self._fit, self._warmup, self._patience = fit, warmup, patience
-        self._detector = DriftDetector(patience=patience)
-        self._values, self._seen = np.empty(CONTEXT), 0
-        self._start, self._due, self._quiet = 0, 0, 0  # of the regime; the next refit; the end of the pause after one
-
-    @property
-    def n_parameters(self) -> int:  # type: ignore[override]
-        return self.model.n_parameters
-
-    @locked
-    def update(self, values: Any, *, nan_policy: NanPolicy = "raise") -> Any:
-        """Take one new value or several. Returns the forecast that was made of each before it was seen."""
-        single = np.ndim(values) == 0 and not np.iterable(values)
-        new = _column([values] if single else values, nan_policy)
-        forecasts = np.concatenate([part for _, _, part in self._follow(new)])
-        return float(forecasts[0]) if single else forecasts
-
-    def _follow(self, new: Array) -> list[tuple[Forecaster, int, Array]]:
-        """Each stretch's model, first row and forecasts."""
-        pieces, end = [], self._seen + len(new)
-        if end > len(self._values):
-            self._values = np.resize(self._values, 2 * end)
-        self._values[self._seen : end] = new
-        while (first := self._seen) < end:
-            stop = min(first + 4 * CONTEXT, end, self._due if self._due > first else end)
-            window = self._values[max(first - CONTEXT, 0) : stop]
-            forecasts = self.model.predict(window, nan_policy="omit")[first - stop :]
-            model, self._seen = self.model, stop
-            watched = max(first, self._quiet)
-            alarm = self._detector._first_alarm((window[first - stop :] - forecasts)[watched - first :])
-            if alarm is not None:
-                self._seen = watched + alarm + 1
-                self._check_alarm()
-            pieces.append((model, first, forecasts[: self._seen - first]))
-            if self._seen == self._due:
-                self._refit(self._seen)
-        return pieces
-
-    def _check_alarm(self) -> None:
-        """A stale or poor fit raises alarms too. It is drift only if a fresh fit to all before it does no better."""
-        drift = Drift(self._seen - self._detector.delay, self._seen - 1, str(self._detector.aspect))
-        stale = self.model
-        self._refit(drift.start)
-        first = max(self._start, self._seen - WINDOW)
-        recent = self._values[max(first - CONTEXT, 0) : self._seen]
-        errors = (recent - self.model.predict(recent, nan_policy="omit"))[first - self._seen :]
-        if self.model is stale or self._detector._first_alarm(errors) is not None:
-            self.drifts.append(drift)
-            self._detector = DriftDetector(patience=self._patience)
-            self._start, self._due, self._quiet = drift.start, self._seen, drift.start + self._warmup
-
-    def _refit(self, stop: int) -> None:
-        """Again each time that the regime has grown by half, since the first fits rest on little."""
-        regime = self._values[self._start : stop]
-        self._due = self._seen + max(len(regime) // 2, 4)
-        try:
-            self.model = _fitted(self._fit, regime)
-        except ValueError:  # too few samples so far, or a stuck sensor: the old model serves until the next try
-            self._quiet = max(self._quiet, self._due)
-
-    def _replayed(self, z: Measured, answer: Callable[[Forecaster, Array], Array]) -> tuple[Array, Forecaster]:
-        parts, follower = [], self
-        for trial in z.split(self._restored(z.values)):
-            follower = Adaptive(self.model, self._fit, self._warmup, self._patience)
-            for model, first, forecasts in follower._follow(trial):
-                parts.append(answer(model, trial[max(first - CONTEXT, 0) : first + len(forecasts)])[-len(forecasts) :])
-        return np.concatenate(parts), follower.model
-
-    def _scaled(self, values: Array) -> Array:
-        return np.asarray((values[:, None] - self._units.center) / self._units.scale)
-
-    def _densities(self, z: Measured) -> Array:
-        densities = self._replayed(z, lambda model, x: model.log_likelihoods(x, nan_policy="omit"))[0]
-        return np.where(np.isnan(z.values[:, 0]), 0, densities + np.log(self._units.scale[0]))
-
-    def _ahead(self, z: Measured, steps: int) -> Array:
-        def answer(model: Forecaster, x: Array) -> Array:
-            longer = np.append(x, np.full(steps - 1, np.nan))
-            return np.asarray(model.predict(longer, horizon=steps, nan_policy="omit")[steps - 1 :])
-
-        return self._scaled(self._replayed(z, answer)[0])
-
-    def _path(self, z: Measured, steps: int) -> Array:
-        if len(z) == 1:
-            return np.full((steps, 1), np.nan)
-        past = Measured(z.values[:-1])
-        model = self._replayed(past, lambda _, x: x)[1]
-        return self._scaled(model.forecast(self._restored(past.values), steps, nan_policy="omit"))
-
-    def _draw(self, n: int, generator: np.random.Generator) -> Array:
-        return self._scaled(self.model.sample(n, rng=generator))
-
-    def __repr__(self) -> str:
-        return f"Adaptive(samples={self._seen}, drifts={[drift.start for drift in self.drifts]}, model={self.model})"
-
-
-def _fitted(fit: Callable[..., Forecaster], x: Array) -> Forecaster:
-    """A user's function needs a nan_policy only if there are gaps."""
-    return fit(x, nan_policy="omit") if np.isnan(x).any() else fit(x)
-
-
-def _column(x: Series, nan_policy: NanPolicy) -> Array:
-    data = as_observations(x, "x", nan_policy)
-    if len(data.lengths) > 1 or data.width > 1:
-        raise ValueError("a stream is one series, without trials or further columns; follow each on its own")
-    return data.values[:, 0]
-
-
-def adaptive(
-    x: Series,
-    fit: Callable[..., Forecaster] = ar,
-    *,
-    warmup: int = 100,
-    patience: float = 1e5,
-    nan_policy: NanPolicy = "raise",
-) -> Adaptive:
-    """Follow a stream with the models that `fit` makes. When their errors drift, refit on the samples since.
-
-    The first fit takes `warmup` samples, and so many pass before a new regime is watched.
-    `patience` is `DriftDetector`'s.
-    """
-    values = _column(x, nan_policy)
-    if not callable(fit):
-        raise TypeError(f"fit must be a fitting function, such as forecast.ar, not {fit!r}")
-    units, warmup = training(values, "omit")[1], whole(warmup, "warmup", 10)
-    present = np.flatnonzero(~np.isnan(values))
-    varied = int(np.argmax(values[present] != values[present[0]]))
-    first = present[min(varied + warmup - 2, len(present) - 1)] + 1
-    model = _fitted(fit, values[:first])
-    if not isinstance(model, Forecaster):
-        raise TypeError(f"fit must return one of the models of cxkit.forecast, not {type(model).__name__}")
-    stream = Adaptive(model, fit, warmup, patience)
-    stream._units, stream._due = units, first + first // 2
-    stream._follow(values)
-    return stream
-
-
-def detect_drift(
-    x: Series,
-    fit: Callable[..., Forecaster] = ar,
-    *,
-    warmup: int = 100,
-    patience: float = 1e5,
-    nan_policy: NanPolicy = "raise",
-) -> list[Drift]:
-    """The changes that `adaptive` finds in `x`."""
-    return adaptive(x, fit, warmup=warmup, patience=patience, nan_policy=nan_policy).drifts

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.arrays import first_true, numeric_array
-from cxkit._core.limits import MAX_RECORDING, MAX_SITES
+from cxkit._core.limits import MAX_SITES, check_recording
 from cxkit._core.options import choice, whole, wholes
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array
@@ -51,11 +51,7 @@ def as_states(values: Any, name: str, states: int, shape: tuple[int, ...] | None
 
 def frame_count(n: int, every: int, frame_bytes: int) -> int:
     frames = whole(n, "n", 0) // whole(every, "every", 1) + 1
-    if frames * frame_bytes > MAX_RECORDING:
-        raise ValueError(
-            f"{frames:,} frames would take {frames * frame_bytes / 2**30:,.1f} GiB, past the limit of "
-            f"{MAX_RECORDING >> 30} GiB; raise every, or run fewer steps at a time"
-        )
+    check_recording(frames * frame_bytes // 8, f"{frames:,} frames", "raise every, or run fewer steps at a time")
     return frames
 
 

@@ -198,11 +198,11 @@ def as_symbols(
     data: Series, name: str = "data", nan_policy: NanPolicy = "raise", *, alphabet: Array | None = None
 ) -> Symbols:
     """Code `data` over its own symbols or, for a model's use, over `alphabet`, in which case it may be empty."""
-    symbols = data if isinstance(data, Symbols) else _encode(data, name, nan_policy, fitting=alphabet is None)
+    symbols = data if isinstance(data, Symbols) else encode(data, name, nan_policy, fitting=alphabet is None)
     return symbols if alphabet is None else symbols.recoded(alphabet)
 
 
-def _encode(data: Series, name: str, nan_policy: NanPolicy, fitting: bool) -> Symbols:
+def encode(data: Series, name: str, nan_policy: NanPolicy, fitting: bool) -> Symbols:
     if stored.is_large(data):
         return _surveyed(stored.Stored(data, name, nan_policy), fitting)
     columns, lengths, missing = as_samples(data, name, nan_policy, allow_empty=not fitting)

@@ -29,6 +29,8 @@ MAX_EXACT = 20_000
 FINALISTS, MARGIN = 3, 4.0
 #: A series is differenced if KPSS rejects stationarity at the first level, and a unit root stands at the second.
 KPSS_LEVEL, DICKEY_FULLER_LEVEL = 0.05, 0.01
+#: With fewer samples those tests have no power, and a series is left as it is.
+LEAST_TESTED = 12
 
 
 class ARIMA(Polynomials, Linear):
@@ -166,7 +168,7 @@ def _has_unit_root(z: Measured) -> bool:
     from statsmodels.tsa.stattools import adfuller, kpss  # type: ignore[import-untyped,unused-ignore]
 
     x = max((trial[~np.isnan(trial)] for trial in z.split(z.values[:, 0])), key=len, default=np.zeros(0))
-    if len(x) < 12 or x.var() < LEAST_VARIANCE:
+    if len(x) < LEAST_TESTED or x.var() < LEAST_VARIANCE:
         return False
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         # Few lags give KPSS its power. What that costs in false alarms, the second test takes back.

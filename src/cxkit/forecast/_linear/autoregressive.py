@@ -21,6 +21,10 @@ from cxkit.forecast._model import LEAST_VARIANCE, Units, log_normal, training, u
 
 #: With fewer lags times columns, the filter is as quick.
 FEW_LAGS = 4
+#: An order is tried if gaps and openings leave so many samples for each coefficient, and by default this fraction.
+SAMPLES_PER_COEFFICIENT, LEAST_KEPT = 3, 1 / 4
+#: The search is repeated under a lower bound if that leaves so many times as many samples.
+MANY_MORE = 1.25
 
 
 class Regression(NamedTuple):
@@ -68,7 +72,8 @@ def _best_order(z: Measured, depth: Array, max_order: int | None) -> int:
     most = int(10 * math.log10(n) / math.sqrt(k)) if max_order is None else whole(max_order, "max_order", 0)
     most = min(most, MAX_LAGS // k, n)
     usable = np.bincount(np.minimum(depth, most) + 1, minlength=most + 2)[:0:-1].cumsum()[::-1]
-    enough = usable >= np.maximum(3 * (np.arange(most + 1) * k + k), n / 4 if max_order is None else 0)
+    needed = SAMPLES_PER_COEFFICIENT * k * np.arange(1, most + 2)
+    enough = usable >= np.maximum(needed, LEAST_KEPT * n if max_order is None else 0)
     most = max(int(np.count_nonzero(enough)) - 1, 0)
     while most:
         rows = np.flatnonzero(depth >= most)
@@ -79,7 +84,7 @@ def _best_order(z: Measured, depth: Array, max_order: int | None) -> int:
         # The penalty has Hurvich and Tsai's factor, without which short series get far too many lags.
         penalty = math.log(len(rows)) * k * sizes * len(rows) / (len(rows) - sizes - k)
         best = int(np.argmin(len(rows) * spreads + penalty))
-        if usable[min(best + 2, most)] < 1.25 * len(rows):
+        if usable[min(best + 2, most)] < MANY_MORE * len(rows):
             return best
         most = best + 2  # a closer look, on many more samples
     return 0

@@ -12,11 +12,13 @@ from cxkit._core.data.trials import Trials
 from cxkit._core.extras import needs
 from cxkit._core.options import whole
 from cxkit._core.types import Array, NanPolicy, Series
-from cxkit.forecast._linear.search import orders
+from cxkit.forecast._linear.search import PATIENCE, orders
 from cxkit.forecast._model import MAX_STEPS, Forecaster, Units, log_normal, training
 
 #: The most lags of the square that a search tries, and the steps that a sample takes to forget its start.
 SEARCHED, BURN_IN = 10, 1000
+#: Squares are noisy, so a fit needs so many samples for each parameter, and a search twice as many for each lag.
+SAMPLES_PER_PARAMETER = 4
 
 
 class GARCH(Forecaster):
@@ -91,16 +93,20 @@ def garch(x: Series, order: tuple[int | None, int | None] | None = (1, 1), *, na
     n = int(np.count_nonzero(~np.isnan(z.values)))
     if p == 0 and q:
         raise ValueError("earlier variances need at least one square; raise p")
-    if n < (least := 4 * (2 + (p or 0) + (q or 0))):
+    if n < (least := SAMPLES_PER_PARAMETER * (2 + (p or 0) + (q or 0))):
         raise ValueError(f"this model needs at least {least} samples, but x has {n}")
     scored: list[tuple[float, GARCH]] = []
+
+    def best() -> GARCH:
+        return max(scored, key=lambda pair: pair[0])[1]
+
     for i in range(bool(q), SEARCHED + 1) if p is None else [p]:
-        if scored and (i > max(scored, key=lambda pair: pair[0])[1].order[0] + 2 or 8 * i > n):
+        if scored and (i > best().order[0] + PATIENCE or 2 * SAMPLES_PER_PARAMETER * i > n):
             break
         for j in range(3 if i else 1) if q is None else [q]:
             model = _fit(z, i, j, units)
             scored.append((float(model._densities(z).sum()) - model.n_parameters * math.log(n) / 2, model))
-    return max(scored, key=lambda pair: pair[0])[1]
+    return best()
 
 
 def _fit(z: Measured, p: int, q: int, units: Units) -> GARCH:

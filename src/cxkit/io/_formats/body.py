@@ -123,7 +123,9 @@ def _after_words(rows: list[Row], body: Body) -> int:
     start, run, named = 0, 0, False
     for i, row in enumerate(rows):
         numbers, words = body.tally(row)
-        is_detail = not named and _filled(row) <= min(2, body.filled / 2) and bool(words or not numbers)  # such as a name and its value
+        is_detail = (
+            not named and _filled(row) <= min(2, body.filled / 2) and bool(words or not numbers)
+        )  # such as a name and its value
         if is_detail or not (body.is_full(row) or (named and numbers)):
             start, run = i + 1, 0
         elif words and not numbers and not (run and body.filled == 1):

@@ -21,6 +21,8 @@ BATCH = 1 << 16
 INFINITE_VARIANCE = 0.5
 #: Weights that are worth fewer draws leave the error itself too uncertain for a normal interval.
 LEAST_ESS = 100
+#: A tail is fitted to at least so many weights. They are bounded if the largest is within this factor of the least.
+LEAST_TAIL, BOUNDED = 5, 1.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -142,10 +144,10 @@ def _error_of_mean(terms: Array, n: int) -> Array:
 def _tail_shape(weights: Array) -> float:
     """Fits a generalised Pareto distribution to the largest weights (Zhang and Stephens 2009)."""
     size = int(min(len(weights) / 5, 3 * math.sqrt(len(weights))))
-    if size < 5:
+    if size < LEAST_TAIL:
         return math.nan
     top = np.sort(np.partition(weights, -size - 1)[-size - 1 :])
-    if top[-1] < 1.5 * top[0] or top[-5] == top[-1]:
+    if top[-1] < BOUNDED * top[0] or top[-LEAST_TAIL] == top[-1]:
         return -math.inf  # bounded: a fit would see only rounding, or ties
     x = (top[1:] - top[0])[top[1:] > top[0]]
     points = 30 + math.isqrt(len(x))

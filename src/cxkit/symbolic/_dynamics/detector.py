@@ -11,7 +11,7 @@ import numpy as np
 
 from cxkit._core.data.labels import code_dtype
 from cxkit._core.data.ranges import joined_ranges
-from cxkit._core.data.symbols import CHUNK, Symbols, _encode, as_symbols
+from cxkit._core.data.symbols import CHUNK, Symbols, as_symbols, encode
 from cxkit._core.data.trials import Trials
 from cxkit._core.limits import MAX_SAMPLE
 from cxkit._core.options import nats_per_unit, real, whole
@@ -182,7 +182,7 @@ class AnomalyDetector:
 
     def _coded(self, data: Series, name: str, nan_policy: NanPolicy) -> Symbols:
         """Each symbol is matched on its own, since `recoded` looks at which others are in the chunk."""
-        own, k = data if isinstance(data, Symbols) else _encode(data, name, nan_policy, False), len(self.model.alphabet)
+        own, k = data if isinstance(data, Symbols) else encode(data, name, nan_policy, False), len(self.model.alphabet)
         lookup = [self._codes.get(symbol, self._codes.get(str(symbol), k)) for symbol in own.alphabet.tolist()]
         codes = np.array(lookup, code_dtype(k + 1))[own.codes]
         return Symbols(codes, own.bounds, self.model.alphabet, own.missing, own.trial_lengths)
