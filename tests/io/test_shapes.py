@@ -65,6 +65,9 @@ def test_weeks_whether_or_not_a_year_has_53(read, iso):
         (pd.period_range("1900Q1", periods=480, freq="Q").strftime("Q%q-%Y"), (3, "month")),
         (MONTHS.strftime("%YM%m"), (1, "month")),
         (MONTHS.strftime("%m/%Y"), (1, "month")),
+        (MONTHS.strftime("%Y.%m"), (1, "month")),
+        *((DAYS.strftime(form), (1, "day")) for form in ("%y%m%d", "%d%m%Y", "%m%d%y", "%Y/%j", "%d %m %Y")),
+        *((pd.date_range("2001", periods=480, freq="7D").strftime(form), (1, "week")) for form in ("%G%V", "%G-%V")),
         (pd.date_range("1950", periods=480, freq="MS").strftime("%m/%d/%y"), (1, "month")),
         ((MONTHS.year + (MONTHS.month - 0.5) / 12).to_numpy().round(3), (1, "month")),
         (
@@ -113,6 +116,47 @@ def test_rows_out_of_order_or_twice(read, offers):
         assert read(mixed).data.tolist() == X.tolist()
     (as_they_stand,) = offers(pd.concat([table, table[5:6].assign(x=1.5)]), "same time in 'date', first 2019-06-06")
     assert as_they_stand.data.tolist() == [*X, 1.5]
+
+
+@pytest.mark.parametrize(
+    "parts",
+    ["DJF JFM FMA MAM AMJ MJJ JJA JAS ASO SON OND NDJ", " ".join(f"M{i:02d}" for i in range(1, 13)), "I II III IV"],
+)
+def test_parts_of_a_year_in_words_are_no_trials(read, parts):
+    index = pd.MultiIndex.from_product([range(1900, 2020), parts.split()], names=["Year", "Part"])[:480]
+    assert read(pd.DataFrame({"x": X}, index).to_csv()).data.tolist() == X.tolist()
+
+
+def test_unknown_parts_of_a_year_are_refused(offers):
+    index = pd.MultiIndex.from_product([range(1900, 2020), ["kevät", "kesä", "syksy", "talvi"]], names=["year", "k"])
+    one, four = offers(pd.DataFrame({"x": X}, index).to_csv(), "parts of each year")
+    assert (one.channels()["x"].tolist(), len(four.data)) == (X.tolist(), 4)
+
+
+def test_years_that_begin_in_autumn(read):
+    weeks, months = 39 + np.arange(480), MONTHS[9:]
+    seasons = [f"{2010 + i}/{11 + i}" for i in np.arange(480) // 52]
+    flu = read(pd.DataFrame({"season": seasons, "week": weeks % 52 + 1, "x": X}))
+    water = read(pd.DataFrame({"year": months.year + (months.month > 9), "month": months.month, "x": X[9:]}))
+    assert (flu.data.tolist(), flu.times[0].item().year) == (X.tolist(), 2010)
+    assert (water.data.tolist(), water.times[0]) == (X[9:].tolist(), months[0])
+
+
+def test_a_second_table_below_the_first_is_refused(read):
+    monthly = pd.DataFrame({"date": MONTHS.strftime("%Y%m"), "x": X}).to_csv(index=False)
+    with pytest.raises(ValueError, match="data row 481"):
+        read(monthly + "Yearly means\n" + "".join(f"{1980 + i},{x}\n" for i, x in enumerate(X[:40])), column="x")
+
+
+def test_names_and_units_marked_as_comments(read):
+    rows = pd.DataFrame({"date": DAYS, "a": X, "b": -X}).to_csv(index=False, header=False)
+    for top in ("#date,a,b\n#,m,s\n", "Logger 5\n# date,a,b\n"):
+        assert list(read(top + rows).channels()) == ["a", "b"]
+
+
+def test_constant_columns_and_a_shuffled_index_are_no_channels(read):
+    table = pd.DataFrame({"day": DAYS, "stage": STATES[:20].ravel(), "scorer": 1}).sample(frac=1, random_state=0)
+    assert read(table.to_csv()).channels().to_dict("list") == {"stage": STATES[:20].ravel().tolist()}
 
 
 def test_day_or_month_first(offers):
@@ -274,6 +318,7 @@ def test_bouts_count_once(read, offers):
     marks = table.melt(["Subject", "Behavior"], ["Stop", "Start"], "Status", "Time").sort_values("Time", kind="stable")
     for rows in (table, table.assign(Duration=table.Stop - table.Start), marks, marks[::-1]):
         assert sorted(lists(read(rows))) == sorted(expected)
+    assert read(table[:100].drop(columns="Subject").to_csv(index=False, header=False)).data.tolist() == expected[0]
     assert sorted(lists(offers(marks.rename(columns={"Subject": "which"}), "may mix")[0])) == sorted(expected)
 
 
@@ -314,6 +359,11 @@ def test_spikes_by_unit_and_trial(read, offers):
     trains, trials, symbols = offers(one.to_csv(index=False, header=False), "whose event each row is")
     assert (trains.data.sum().tolist(), len(trials.data), symbols.data.tolist()) == ([40] * 3, 3, one.unit.tolist())
     assert read(one, flags="--unit none --as events").data.sum() == 120
+
+
+def test_a_column_of_times_for_each_unit(read):
+    table = pd.DataFrame({"a": pd.Series(np.abs(X - 300).cumsum()), "b": pd.Series(np.abs(X[:99] - 290).cumsum())})
+    assert read(table).data.sum().to_dict() == {"a": 480, "b": 99}
 
 
 def test_trials_of_events_that_follow_one_another_have_their_own_bins(read):

@@ -92,6 +92,7 @@ def german(text):
         ("{:.1f} °C".format, "°C"),
         (lambda x: f"{x:.6e}".replace("e", "D"), None),
         ("{:08.1f}".format, None),
+        (lambda x: f"{x / 1000:.4f}K" if x > 1000 else f"{x:.1f}", None),
         (lambda x: german(f"{x:.1f}") if x > 1000 else f"{x:.1f}", None),
     ],
 )

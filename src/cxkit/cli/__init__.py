@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from cxkit import __version__
 from cxkit._core.extras import MissingExtraError
-from cxkit.cli._reading import add_reading
+from cxkit.cli._reading import add_reading, with_codes_attached
 
 __all__ = ["main"]
 
@@ -21,7 +21,7 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. Returns 0, or 2 after printing one line on what was wrong with the input."""
-    arguments = _parser().parse_args(argv)
+    arguments = _parser().parse_args(with_codes_attached(sys.argv[1:] if argv is None else argv))
     if sys.stderr is None:
         sys.stderr = io.StringIO()  # or print would send its messages among the results
     if sys.stdout is None:

@@ -2,6 +2,7 @@
 
 import re
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Sequence
 from typing import Any
 
 _ROLES = {
@@ -49,6 +50,12 @@ def add_reading(parser: ArgumentParser, *, kinds: bool = True) -> None:
     add("--split", choices=("characters", "tokens"), help="what one symbol of a text is")
     add("--dayfirst", action=BooleanOptionalAction, help="whether 01/02/2024 is in February")
     add("--encoding", metavar="NAME", help="if the text is none of UTF-8, UTF-16 and Windows-1252")
+
+
+def with_codes_attached(words: Sequence[str]) -> list[str]:
+    """Writes ``--missing -1e20`` as one word, since argparse would take the code for a flag."""
+    rest = iter(words)
+    return [f"--missing={next(rest, '')}" if word == "--missing" else word for word in rest]
 
 
 def reading_options(arguments: Namespace) -> dict[str, Any]:

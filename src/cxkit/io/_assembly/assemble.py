@@ -11,6 +11,7 @@ from cxkit.io._assembly.events import binned
 from cxkit.io._assembly.grid import restarts
 from cxkit.io._assembly.kind import kind_of, present
 from cxkit.io._assembly.recording import Recording, frames_of
+from cxkit.io._assembly.reshape import stacked
 from cxkit.io._assembly.roles import Roles
 from cxkit.io._assembly.rows import Rows, groups_of, rows_of, units_of
 from cxkit.io._assembly.timeline import Timeline, runs_backwards, timed, untimed
@@ -76,12 +77,17 @@ def _table(
 
 
 def _events(channels: Channels, roles: Roles, rows: Rows, notes: list[str]) -> Recording:
+    columns = roles.column or []
+    if len(columns) > 1 and not roles.unit:  # each is a train
+        rows = replace(rows.take(np.repeat(np.arange(len(columns[0])), len(columns))), values=[stacked(columns, "")])
     times, known = _event_times(channels, roles, rows, notes)
     kept, lengths = np.flatnonzero(known), channels.table.lengths
     if not len(kept):
         raise ValueError("it holds no event with a time")
     times = times.take(kept)
-    unit, titles = units_of(roles.unit, rows.in_table(kept)) if roles.unit else (np.zeros(len(kept), np.int64), [])
+    unit, titles = kept % max(len(columns), 1), [column.name for column in columns]
+    if roles.unit:
+        unit, titles = units_of(roles.unit, rows.in_table(kept))
     if rows.trial is not None:
         trial = renumbered(rows.trial[kept])
     elif lengths and len(lengths) > 1:

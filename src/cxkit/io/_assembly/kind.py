@@ -8,6 +8,7 @@ from cxkit._core.data.labels import label
 from cxkit._core.data.trials import recordings_of
 from cxkit._core.types import Array, Series
 from cxkit.io._assembly.events import only_increase
+from cxkit.io._cells.column import Column
 from cxkit.io._cells.numbers import NUMBER
 
 
@@ -34,6 +35,16 @@ def kind_of(data: Series, asked: str | None, notes: list[str], *, timed: bool) -
     return kind
 
 
+def holds_codes(column: Column) -> bool:
+    """Whether a column's numbers are labels."""
+    numbers = column.numbers
+    return (
+        numbers is not None
+        and column.is_whole
+        and _shown_by(numbers[numbers == numbers], increasing=False, timed=True)[0] == "symbols"
+    )
+
+
 def _shown_by(values: Array, *, increasing: bool, timed: bool) -> tuple[str, str]:
     if increasing:
         return ("measurements", "they are a running total") if timed else ("events", "they only increase")
@@ -48,14 +59,6 @@ def _shown_by(values: Array, *, increasing: bool, timed: bool) -> tuple[str, str
 
 def present(data: Series) -> Array:
     """The values of one series, with the trials end to end and without the gaps."""
-    if (
-        type(data) is np.ndarray
-        and data.ndim == 1
-        and data.dtype.kind in "iuf"
-        and len(data)
-        and not np.isnan(data.min())
-    ):
-        return data
     columns, _, missing = as_samples(data, "data", "omit", allow_empty=True)
     if len(columns) > 1:
         raise ValueError(f"data has {len(columns)} columns; pick one, or pass cx.trials(*array) if its rows are trials")

@@ -58,7 +58,7 @@ def rows_of(table: Table, roles: Roles, layout: Layout, notes: list[str]) -> Row
         column, origin, times = reshape.as_periods(values, roles.time, layout.dayfirst)
         notes.append(f"Took {values[0].name!r} to {values[-1].name!r} as one series that runs on from row to row.")
         return Rows([column], times, None if trial is None else trial[origin], origin)
-    if len(values) == 1 < len(table.columns) and not layout.wants_events:
+    if len(values) == 1 < len(table.columns) and not layout.wants_events and (table.headed or table.source == "text"):
         notes.append(f"Took column {values[0].name!r}.")
     rows = Rows(values, times_of(roles.time, layout.dayfirst) if roles.time else None, trial, step=table.step)
     if roles.status:

@@ -129,7 +129,7 @@ def _in_order(
     if trial is None and times.interval:
         return None, times, None
     rows = _with_times(times.values, values, name, notes)
-    times = times.having(_interpolated(times.values, rows, trial, name, notes))
+    times = times.having(_interpolated(times, rows, trial, name, notes))
     if trial is not None:
         rows = rows[np.argsort(trial[rows], kind="stable")]
     if runs_backwards(times.values[rows]):
@@ -164,16 +164,18 @@ def _with_times(times: Array, values: list[Column], name: str, notes: list[str])
     return np.delete(np.arange(len(times)), np.flatnonzero(unknown)[empty])
 
 
-def _interpolated(times: Array, rows: Array, trial: Array | None, name: str, notes: list[str]) -> Array:
+def _interpolated(given: Times, rows: Array, trial: Array | None, name: str, notes: list[str]) -> Array:
     """A row whose time cannot be read stays between its neighbours, which only makes sense if those are in order."""
+    times = given.values
+    readings = {} if given.dayfirst is None else {"to exchange day and month": Layout(dayfirst=not given.dayfirst)}
     known = rows[np.isfinite(times[rows])]
     if len(known) == len(rows):
         return times
-    first, steps = np.setdiff1d(rows, known)[0], np.diff(times[known])
+    (first, last), steps = np.setdiff1d(rows, known)[[0, -1]], np.diff(times[known])
     in_order = min(np.sum(steps < 0), np.sum(steps > 0)) <= (0 if trial is None else trial.max())
-    if len(known) < (1 - _MOST_UNTIMED) * len(rows) or not in_order:
+    if len(known) < (1 - _MOST_UNTIMED) * len(rows) or not in_order or not known[0] < first <= last < known[-1]:
         cause = f"there is no time in {name} for {counted(len(rows) - len(known), 'row')}, first data row {first + 1:,}"
-        raise ambiguous(cause, {"to take the rows as they stand": Layout(time=())})
+        raise ambiguous(cause, readings | {"to take the rows as they stand": Layout(time=())})
     notes.append(f"Left {counted(len(rows) - len(known), 'row')} with no time in place, first data row {first + 1:,}.")
     return np.interp(np.arange(len(times)), known, times[known])
 

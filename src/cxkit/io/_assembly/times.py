@@ -1,5 +1,7 @@
 """The time of each row, from one column or from its parts in several."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,10 +10,10 @@ import numpy as np
 from cxkit._core.data.labels import label_rows
 from cxkit._core.types import Array
 from cxkit.io._assembly.roles import filled_down
-from cxkit.io._cells import names
+from cxkit.io._cells import digits, names
 from cxkit.io._cells.column import Column
-from cxkit.io._cells.dates import DAY, HOUR, month_number
-from cxkit.io._table import listed
+from cxkit.io._cells.dates import DAY, DISORDER, HOUR, faults_of, month_number
+from cxkit.io._table import joined
 
 #: The largest value of each part below a year, and the parts that may come next.
 PARTS = {
@@ -30,8 +32,8 @@ _SECONDS = {"week": 7 * DAY, "day of the year": DAY, "day": DAY, "hour": HOUR, "
 _SERIALS, _SERIAL_1970 = (10_000, 80_000), 25_569
 #: Numbers called times are Unix's, from 1990 to 2065, in this range of seconds or of thousandths of them.
 _UNIX = 6.3e8, 3e9
-#: The step from December to January in digits, and from a year's last day to the next one's first.
-_NEW_YEAR = 89, 635, 636
+#: Whether numbers spell dates is judged from this many. Dates leap by more than this at the end of a month or year.
+_JUDGED, _CARRY = 2000, 40
 #: No clock counts so far, even in nanoseconds.
 _LONGEST = 1e19
 #: Times at once, few enough to stay in the cache.
@@ -75,44 +77,65 @@ def times_of(columns: list[Column], dayfirst: bool | None) -> Times:
     dated = [column for column in columns if is_dated(column)][:1]
     clocks = [column for column in columns if column.is_time_of_day][:1]
     rest = [column for column in columns if column not in dated + clocks]
-    if len(rest) == len(columns) == 1 and rest[0].numbers is not None:
-        return _numbers(rest[0], rest[0].numbers)
+    if (
+        len(rest) == len(columns) == 1
+        and (numbers := part_numbers(rest[0], "") if rest[0].is_season else rest[0].numbers) is not None
+    ):
+        return _numbers(rest[0], numbers)
     if len(dated) == len(columns):
-        seconds, local, dayfirst = dated[0].dates(dayfirst)
-        return Times(seconds, local=local, dayfirst=dayfirst)
+        return _dates(dated[0], dayfirst)
     parts = parts_of(rest, after="day" if dated else "year")
     if len(parts) < len(rest):
-        raise ValueError(f"{listed(column.name for column in columns)} can be read neither as a time nor as its parts")
-    seconds = _from_parts({part: part_numbers(column, part) for part, column in parts.items()}, len(columns[0]))
+        raise ValueError(f"{joined(columns)} can be read neither as a time nor as its parts")
+    known = {part: np.asarray(part_numbers(column, part)) for part, column in parts.items()}
+    seconds = _from_parts(_in_calendar_years(known, "year" in parts and parts["year"].is_season), len(columns[0]))
     for column in dated:
-        found = column.dates(dayfirst)
-        seconds, dayfirst = seconds + filled_down(found.seconds, ~np.isnan(found.seconds)), found.dayfirst
+        days = _dates(column, dayfirst)
+        seconds, dayfirst = seconds + filled_down(days.values, ~np.isnan(days.values)), days.dayfirst
     for column in clocks:
-        seconds = seconds + (
-            column.dates(None).seconds if dated or rest else _past_midnight(column.dates(None).seconds)
-        )
+        of_day = column.dates(None).seconds
+        seconds = seconds + (of_day if dated or rest else _past_midnight(of_day))
     unit = "dates" if dated or "year" in parts else "durations"
     return Times(seconds, unit, local=unit == "dates", dayfirst=dayfirst if dated else None, weekly="week" in parts)
 
 
 def is_dated(column: Column) -> bool:
-    """Six or seven digits are dates only if their name or their steps say so: 201912 is followed by 202001."""
-    if column.is_dated or not column.is_dated_in_digits or column.numbers is None:
-        return column.is_dated
-    steps = np.abs(np.diff(column.numbers[:2000]))
-    crosses_years = np.isin(steps, _NEW_YEAR).any() and np.median(steps) <= 1
-    is_named = names.mentions_time(column.name) or names.suggests(column.name, "month")
-    is_likely = len(column.sample[0]) >= 8 or crosses_years or is_named
-    return bool(is_likely and np.isnan(column.dates(None).seconds).mean() < 0.02)
+    return column.is_dated or _in_digits(column, None, _JUDGED) is not None
+
+
+def _dates(column: Column, dayfirst: bool | None) -> Times:
+    if found := _in_digits(column, dayfirst, len(column)):
+        return found
+    if column.texts is None and not column.is_dated:
+        raise ValueError(f"the numbers in {column.name!r} are dates at first, but not throughout")
+    seconds, local, dayfirst = column.dates(dayfirst)
+    return Times(seconds, local=local, dayfirst=dayfirst)
+
+
+def _in_digits(column: Column, dayfirst: bool | None, rows: int) -> Times | None:
+    """Any numbers may happen to spell dates. They are dates if they are called so, are long, or step as dates do."""
+    if column.is_season or column.digits is None:
+        return None
+    found = []
+    for form, parts in digits.readings(column.digits[:rows]):
+        if dayfirst is None or form[0] != ("m" if dayfirst else "d"):
+            times = Times(_from_parts(parts, len(parts["year"])), local=True, weekly="week" in parts)
+            found.append((faults_of(times.values[np.sort(times.moments(None)[1])][:_JUDGED]), form, times))
+    if not found:
+        return None
+    (_, uneven, _, _), form, times = min(found, key=lambda reading: reading[0][:3])
+    carries = np.ptp(np.diff(np.unique(column.digits[:_JUDGED]), prepend=np.nanmin(column.digits[:_JUDGED]))) > _CARRY
+    is_named = names.mentions_time(column.name) or names.suggests(column.name, "month") or column.is_dated
+    return times if is_named or form.startswith("YYYYmmdd") or (carries and uneven < DISORDER) else None
 
 
 def parts_of(columns: list[Column], after: str) -> dict[str, Column]:
     """The part of a time that each column is: by its name, or else the next smaller one that holds its values."""
-    parts = {part: column for column in columns if (part := names.time_part(column.name))}
+    parts = {part: column for column in columns[::-1] if (part := names.time_part(column.name))}
     unnamed = [column for column in columns if column not in parts.values()]
     for column in unnamed:
-        if is_month_names(column) or (after == "year" and is_year(column)):
-            parts.setdefault("month" if is_month_names(column) else "year", column)
+        if part := written_part(column) or ("year" if after == "year" and is_year(column) else None):
+            parts.setdefault(part, column)
     for column in unnamed:
         if column not in parts.values() and (numbers := part_numbers(column, "month")) is not None:
             smallest = [part for part in PARTS if part in parts or part == after][-1]
@@ -128,7 +151,16 @@ def parts_of(columns: list[Column], after: str) -> dict[str, Column]:
 
 def is_year(column: Column) -> bool:
     numbers = column.numbers if column.is_whole else None
-    return numbers is not None and 1000 <= np.fmin.reduce(numbers) <= np.fmax.reduce(numbers) <= 2200
+    return column.is_season or (
+        numbers is not None and 1000 <= np.fmin.reduce(numbers) <= np.fmax.reduce(numbers) <= 2200
+    )
+
+
+def written_part(column: Column) -> str | None:
+    """The part of a year that a column's words are, such as May, M05 or AMJ, Q2 or II, and W19."""
+    if column.texts is None or len(column.sample) < 2:
+        return None
+    return next((part for part, spell in _SPELLINGS.items() if all(map(spell, column.sample))), None)
 
 
 def is_month_names(column: Column) -> bool:
@@ -136,16 +168,41 @@ def is_month_names(column: Column) -> bool:
 
 
 def part_numbers(column: Column, part: str) -> Array | None:
-    """The numbers of a part, which may be written as May, Q2 or W07. An empty cell repeats the one above."""
+    """The numbers of a part of the time, however they are written. An empty cell repeats the one above."""
     numbers = column.numbers
-    if numbers is None and column.texts is not None and part in ("month", "quarter", "week"):
-        spelled = [
-            month_number(text) or (text[1:].isdecimal() and text[0] in "QqWwMm" and int(text[1:9]))
-            for text in column.texts
-        ]
-        if all(number or not text for number, text in zip(spelled, column.texts, strict=True)):
-            numbers = np.array([number or np.nan for number in spelled], float)[column.cells]
+    if column.texts is not None and (column.is_season or part == written_part(column)):
+        spelled = (
+            [int(text[:4]) if text[:4].isdecimal() else None for text in column.texts]
+            if column.is_season
+            else map(_SPELLINGS[part], column.texts)
+        )
+        numbers = np.array([number or np.nan for number in spelled], float)[column.cells]
     return None if numbers is None or column.is_empty else filled_down(numbers.astype(float), numbers == numbers)
+
+
+def _numbered(text: str, letter: str, *spellings: str) -> int | None:
+    """From 1: the number after a letter, or the place of a word in one of the lists."""
+    if match := re.fullmatch(rf"{letter} ?(\d\d?)", text, re.IGNORECASE):
+        return int(match[1])
+    return next((words.index(text.upper()) + 1 for words in map(str.split, spellings) if text.upper() in words), None)
+
+
+_SPELLINGS: dict[str, Callable[[str], int | None]] = {
+    "month": lambda text: month_number(text) or _numbered(text, "M", "DJF JFM FMA MAM AMJ MJJ JJA JAS ASO SON OND NDJ"),
+    "quarter": lambda text: _numbered(text, "(?:Q|Qtr)", "I II III IV", "WINTER SPRING SUMMER AUTUMN", "_ _ _ FALL"),
+    "week": lambda text: _numbered(text, "(?:W|Week|KW)"),
+}
+
+
+def _in_calendar_years(parts: dict[str, Array], is_season: bool) -> dict[str, Array]:
+    """A season, or a fiscal year, begins in the middle of a calendar year. A water year has the number of its end."""
+    for part in {"month", "week", "quarter"} & parts.keys() if "year" in parts else ():
+        turns = np.flatnonzero(np.abs(np.diff(parts["year"])) == 1)
+        before, after = parts[part][turns], parts[part][turns + 1]
+        if len(turns) and np.ptp(first := np.maximum(before, after)) == 0 and (np.abs(after - before) == 1).all():
+            ends_in_its_year = not is_season and first[0] > 0.7 * PARTS[part][0]
+            return parts | {"year": parts["year"] + (parts[part] < first[0]) - ends_in_its_year}
+    return parts
 
 
 def month_starts(years: Array, months: Array) -> Array:
@@ -156,15 +213,16 @@ def month_starts(years: Array, months: Array) -> Array:
     return np.where(valid, seconds, np.nan)
 
 
-def _from_parts(parts: dict[str, Array | None], n: int) -> Array:
-    known = {part: values for part, values in parts.items() if values is not None}
-    seconds = np.zeros(n)
+def _from_parts(parts: dict[str, Array], n: int) -> Array:
+    known, seconds = dict(parts), np.zeros(n)
     if {"year", "month", "quarter"} & known.keys():
         months = known.get("month", 3 * known.get("quarter", np.ones(n)) - 2)
         # Without its year, a month that steps back is in the next one.
         years = known.get("year", 2001.0 + np.cumsum(np.diff(months, prepend=1) < -6))
         years = np.where(years < 100, 1969 + (years - 69) % 100, years) if np.nanmax(years) < 100 else years
-        seconds = np.where((months >= 1) & (months <= 12), month_starts(years, months), np.nan)
+        if (wrong := (months < 1) | (months > 12)).any():
+            raise ValueError(f"data row {wrong.argmax() + 1:,} has month {months[wrong.argmax()]:g}; remove such rows")
+        seconds = month_starts(years, months)
     if "hour" in known and np.nanmax(known["hour"]) >= 100 and "minute" not in known:  # 1330 is half past one
         known["hour"], known["minute"] = np.divmod(known["hour"], 100)
     for part in known.keys() & _SECONDS:
@@ -202,6 +260,8 @@ def _numbers(column: Column, numbers: Array) -> Times:
         for scale in (1, 1e3, 1e6, 1e9):
             if _UNIX[0] < low / scale <= high / scale < _UNIX[1]:
                 return Times(values / scale)
+    if words & {"bp", "b2k"}:  # years before the present count backwards
+        return Times(-values, "year" if words & {"yr", "year", "years"} else "")
     is_years = (
         1500 <= low <= high <= 2200
         and (not column.name or column.name.isdecimal() or "date" in words)

@@ -1,12 +1,13 @@
 """One column of a table, and the ways in which it can be seen: as numbers, labels or dates."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from cxkit._core.data.kinds import is_fractional
+from cxkit._core.data.kinds import MANY_LEVELS, is_fractional
 from cxkit._core.data.labels import code_dtype, label, label_rows
 from cxkit._core.types import Array
 from cxkit.io._cells import dates
@@ -17,6 +18,7 @@ from cxkit.io._cells.numbers import Numbers, parse_numbers
 
 #: What a column holds is judged from this many cells.
 GLANCE = 60
+_DIGITS, _YEAR_DOT_MONTH = re.compile(r"\d{5,14}|\d{4}[-/.]\d{2,3}"), re.compile(r"\d{4}\.(0[1-9]|1[0-2]?)")
 
 
 @dataclass(eq=False)
@@ -79,6 +81,8 @@ class Column:
             return self.cells if self.cells.dtype.kind in "iuf" and not self.categorical else None
         if self.categorical or not self.sample or np.isnan(parse_numbers(self.sample, self.decimal).values).any():
             return None
+        if self.parsed.unit.isalpha() and len(self.texts) <= MANY_LEVELS:  # such as 1a and 2a
+            return None
         words = (self.texts[i] for i in np.flatnonzero(np.isnan(self.parsed.values)))
         return self.parsed.values[self.cells] if all(map(is_blank, words)) else None
 
@@ -100,15 +104,34 @@ class Column:
     def is_dated(self) -> bool:
         if self.texts is None:
             return self.cells.dtype.kind == "M"
-        return self._mostly(dates.is_date)
+        return self._mostly(dates.is_date) and not self.is_season
+
+    @cached_property
+    def is_season(self) -> bool:
+        """Whether the cells are such as 2010/11: a year that runs on into the next."""
+        spans = [re.fullmatch(r"(\d{4})[-/–](\d\d|\d{4})", text) for text in self.sample]
+        return len(spans) > 1 and all(span and (int(span[1]) + 1 - int(span[2])) % 100 == 0 for span in spans)
 
     @cached_property
     def is_time_of_day(self) -> bool:
         return self.cells.dtype.kind == "m" or (self.texts is not None and self._mostly(dates.is_time_of_day))
 
     @cached_property
-    def is_dated_in_digits(self) -> bool:
-        return len(set(map(len, self.sample))) == 1 and all(map(dates.is_date_in_digits, self.sample))
+    def digits(self) -> Array | None:
+        """The cells as numbers that may spell dates. The mark after a year, as in 2024-05 or 2024.05, is dropped."""
+        if self.texts is None:
+            is_months = self.numbers is not None and self._mostly(lambda text: bool(_YEAR_DOT_MONTH.fullmatch(text)))
+            return (
+                np.round(self.cells * 100)
+                if is_months and not self.is_whole
+                else self.numbers
+                if self.is_whole
+                else None
+            )
+        if not self._mostly(lambda text: bool(_DIGITS.fullmatch(text))):
+            return None
+        numbers = [float(re.sub(r"\D", "", text)) if _DIGITS.fullmatch(text) else np.nan for text in self.texts]
+        return np.array(numbers)[self.cells]
 
     @cached_property
     def codes(self) -> Array:
@@ -127,6 +150,10 @@ class Column:
         codes[present] = renumbered(keys)
         return codes
 
+    @property
+    def varies(self) -> bool:
+        return len(set(self.sample)) > 1 or self.n_distinct > 1
+
     @cached_property
     def n_distinct(self) -> int:
         return 0 if self.is_empty else int(self.codes.max()) + 1
@@ -144,11 +171,7 @@ class Column:
     def _read_dates(self, dayfirst: bool | None) -> Dates:
         if self.cells.dtype.kind in "Mm":
             return Dates(dates.seconds_of(self.cells), local=self.unit != "UTC")
-        if self.texts is None:
-            distinct, rows = np.unique(self.cells, return_inverse=True)
-            texts = [str(cell).removesuffix(".0") for cell in distinct.tolist()]
-        else:
-            texts, rows = self.texts, self.cells
+        texts, rows = self.texts or [], self.cells
         if self.is_time_of_day:
             return Dates(dates.parse_times_of_day(texts)[rows], local=False)
         found = dates.parse_dates(texts, dayfirst)

@@ -17,7 +17,7 @@ LONGEST = 80
 #: The order of day and month is judged from this many dates.
 _SAMPLE = 2000
 #: Past this fraction of odd steps, dates are in no order, and one reading is as bad as another.
-_DISORDER = 0.25
+DISORDER = 0.25
 #: How each month begins in English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTHS = (
     "jan|jän|ene|gen", "feb|f[eé]v", "m[aä]r|mrz|mrt|maa", "a[pvb]r", "ma[yig]|mei", "jun|juin|giu",
@@ -26,15 +26,19 @@ _MONTHS = (
 _ENGLISH = "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"
 _MONTH = re.compile(rf"(?:{'|'.join(f'({month})' for month in _MONTHS)})[^\W\d]{{0,7}}\.?", re.IGNORECASE)
 _YEAR = r"((?:1[5-9]|2[01])\d\d)"
-_DIGITS = re.compile(rf"{_YEAR}((0[1-9]|1[0-2])([0-3]\d([0-2]\d([0-5]\d){{0,2}})?)?|[0-3]\d\d)")
 _DATE = re.compile(
-    rf"(\w+,? )?(\d+([-/.]) ?\d+\3 ?\d+|\d\d?\w?\w?\W{{0,2}}{_MONTH.pattern}\W*\d\d|{_MONTH.pattern}\W*\d)"
-    rf"|{_YEAR}(\W?[wqm]\d|\d{{4}}[t _]\d\d|[-/](\d{{1,3}}$|{_MONTH.pattern})| {_MONTH.pattern})"
-    rf"|(q[1-4]\W?|\d\d?/){_YEAR}$",
+    "|".join(
+        [
+            r"(\w+,? )?(\d+([-/.]) ?\d+\3 ?\d+|\d\d \d\d \d{4}$)",  # 31.01.2024, after any day of the week
+            rf"(\w+,? )?(\d\d?\w?\w?\W{{0,2}}{_MONTH.pattern}\W*\d\d|{_MONTH.pattern}\W*\d)",  # 31st Jan 24, Jan 31
+            rf"{_YEAR}(\W?[wqm]\d|\d{{4}}[t _]\d\d|[-/]\d{{1,3}}$|[-/ ]{_MONTH.pattern})",  # 2024-W05, 2024-01
+            rf"(q[1-4]\W?|\d\d?/){_YEAR}$",  # Q1 2024, 1/2024
+        ]
+    ),
     re.IGNORECASE,
 )
 _CLOCK = re.compile(r"(\d{1,4}):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([ap])\.?m\.?)?", re.IGNORECASE)
-_NUMERIC = re.compile(r"(?m)^((?:[^\W\d]+,? )?)(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)\b")
+_NUMERIC = re.compile(r"(?m)^((?:[^\W\d]+,? )?)(\d\d?)[-/. ] ?(\d\d?)[-/. ] ?(\d{4}|\d\d)\b")
 _ZONE = re.compile(r"(?<=[\dMm]) ?\(?\b(?![AP]M\b)([A-Z]{2,4}T|UTC|[A-Z]T|MES?Z|MSK)\)?(?= \d{4}$|$)")
 _SUMMER = re.compile(r"[A-Z]+DT|[CEWM]ES[TZ]|BST")
 
@@ -55,11 +59,6 @@ def month_number(text: str) -> int | None:
 
 def is_date(text: str) -> bool:
     return len(text) <= LONGEST and bool(_DATE.match(text))
-
-
-def is_date_in_digits(text: str) -> bool:
-    """Such as 202401, 2024031 for the 31st day, 20240131 or 202401311200."""
-    return bool(_DIGITS.fullmatch(text))
 
 
 def is_time_of_day(text: str) -> bool:
@@ -89,7 +88,7 @@ def parse_dates(texts: Sequence[str], dayfirst: bool | None) -> Dates:
         if not np.isnan(times).any():
             return found._replace(seconds=found.seconds[by_day] + times[by_clock])
     texts = [text[:LONGEST].replace("\n", " ") for text in texts]
-    first = next((text for text in texts if is_date(text) or is_date_in_digits(text)), "")
+    first = next((text for text in texts if is_date(text)), "")
     summer, local = np.zeros(1), not re.search(r"\d:?\d\d(\.\d+)? ?(Z|[-+]\d\d:?\d\d)$", first) or ":" not in first
     if _ZONE.search(first):
         # Names of zones are not unique, but only summer time changes the intervals.
@@ -150,10 +149,6 @@ def _named(texts: list[str], first: str) -> Array:
     if re.search(r"[qQ][1-4]", first):
         texts = _rewritten(r"(?m)^([qQ]\d)\W?(\d{4})$", r"\2\1", texts)
         return _parsed(_rewritten(r"\W?[qQ](\d)", lambda m: f"-{3 * int(m[1]) - 2}", texts), "%Y-%m")
-    if re.fullmatch(r"\d{4}-?\d{3}", first):
-        return _parsed([text.replace("-", "") for text in texts], "%Y%j")
-    if first.isdecimal():
-        return _parsed(texts, "%Y%m%d%H%M%S"[: len(first) - 2])
     if re.fullmatch(r"\d{4}\W?[mM]\d\d?", first):
         return _parsed(_rewritten(r"\W?[mM]", "-", texts), "%Y-%m")
     if re.search(r"[^\W\d]{3}", first):
@@ -188,7 +183,7 @@ def _order(texts: list[str], dayfirst: bool | None, short_year: bool) -> str:
         return "dmy" if dayfirst else "mdy"
     days = list(dict.fromkeys(match[0] for match in _NUMERIC.finditer("\n".join(texts))))[:_SAMPLE]
     readings = {order: _numeric(days, order) for order in ("mdy", "dmy", "ymd")[: 2 + short_year]}
-    faults = {order: _faults(seconds) for order, seconds in readings.items()}
+    faults = {order: faults_of(seconds) for order, seconds in readings.items()}
     best, rival = sorted(faults, key=faults.__getitem__)[:2]
     if faults[best][:3] == faults[rival][:3] and not np.array_equal(
         np.argsort(readings[best]), np.argsort(readings[rival])
@@ -198,7 +193,7 @@ def _order(texts: list[str], dayfirst: bool | None, short_year: bool) -> str:
     return best
 
 
-def _faults(seconds: Array) -> tuple[int, float, float, float]:
+def faults_of(seconds: Array) -> tuple[int, float, float, float]:
     """Invalid dates; the fractions of steps that are uneven, and that go against the usual direction; and the span."""
     known = seconds[~np.isnan(seconds)]
     if len(known) < 3:
@@ -206,7 +201,7 @@ def _faults(seconds: Array) -> tuple[int, float, float, float]:
     steps, spacing = np.diff(known), np.diff(np.sort(known))
     uneven = float(np.mean(np.abs(spacing - np.median(spacing)) > 0.15 * np.median(spacing)))
     against = float(min(np.mean(steps < 0), np.mean(steps > 0)))
-    return len(seconds) - len(known), min(uneven, _DISORDER), min(against, _DISORDER), np.ptp(known)
+    return len(seconds) - len(known), min(uneven, DISORDER), min(against, DISORDER), np.ptp(known)
 
 
 def _across_centuries(seconds: Array) -> Array:

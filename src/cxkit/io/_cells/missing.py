@@ -13,8 +13,8 @@ _MARKERS = {marker.casefold() for marker in MARKERS} | {"-nan", "#spill!", "#cal
 #: These are gaps among numbers, but may be labels elsewhere.
 PLACEHOLDERS = ("-", "--", "---", "–", "—", ".", "..", "...", "?", "*", "**", "***", "****", "*****", "None", "missing")
 _PLACEHOLDER = re.compile(r"[-–—.?*_/]+|none|missing|nil|n\.? ?[ad]\.?|\\n|no data", re.IGNORECASE)
-#: Runs of nines or eights, the ends of 16-bit integers, and the null of well logs.
-_CODE = re.compile(r"-?(9{2,}(\.9+)?|9\.99+|8{4,}|7{4,}|3276[78])|-999\.25|-9|65535")
+#: Runs of one digit, loggers' 6999, the ends of 16-bit integers, and the null of well logs.
+_CODE = re.compile(r"-?(9{2,}(\.9+)?|9\.99+|[67]999+|(8{3,}|7{3,}|6{3,})(\.[678]+)?|3276[78])|-999\.25|-9|-1000+|65535")
 #: Fill values such as 1e20, and NetCDF's 9.97e36, lie from here up.
 _HUGE = 0.999e20
 

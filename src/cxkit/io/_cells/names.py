@@ -39,16 +39,17 @@ _ROLES = {
     "counter": "|unnamed0|i|index|idx|row|n|step|frame|epoch|sample|tick|iteration|generation|wave|visit|round|period"
     "|age|turn|position|pos|order",
     "end": "stop|end|offset|finish|(stop|end)time|duration|dur|length",
+    "stop": "stop|end|finish|(stop|end)time",
     "unit": "unit|neuron|cell|cluster|channel|chan|ch|electrode|train|nid|cid",
     "variable": "variable|parameter|element|indicator|measure|metric|channel",
     "group": "group|condition|cond|treatment|diagnosis|cohort|class|genotype|arm|gruppe",
-    "activity": "activity|behaviou?r|event|action|concept|task|syllable|call|annotation",
+    "activity": "activity|behaviou?r|(trial|event)type|event|action|concept|task|syllable|call|annotation",
     "symbol": "state|stage|symbol|label|code|value|val|type|category|response|choice|outcome|x|y|v",
-    "month": "ym|yyyymm|yearmonth|period",
+    "month": "ym|yyyymm|yearmonth|period|month|(epi|year)?week",
     "magnitude": "mag|magnitude|ml|mw",
     "repetition": TRIALS[2],
 }
-_FILLERS = {"id", "no", "nr", "num", "number", "name", "code", "index", "idx", "label", "type"}
+_FILLERS = {"id", "no", "nr", "num", "number", "name", "code", "index", "idx"}
 
 
 @lru_cache(4096)
@@ -59,6 +60,11 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def suggests(name: str, role: str) -> bool:
     return _matches(name, _ROLES[role])
+
+
+def is_blank(name: str) -> bool:
+    """As pandas leaves the name of its index."""
+    return words_of(name) in ((), ("unnamed", "0"))
 
 
 def trial_rank(name: str) -> int | None:

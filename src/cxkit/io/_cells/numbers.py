@@ -15,7 +15,7 @@ LONGEST = 64
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪]|(?:USD|EUR|GBP|CHF|JPY)\b)"
 _WRITTEN = re.compile(
     rf"(?P<before>\(?[-+]? ?{_CURRENCY}? ?[-+]?)(?P<digits>\d(?:[\d.,' ]*\d)?\.?|[.,]\d+)(?P<power>[eEdD][-+]?\d+)?"
-    rf" ?(?P<after>(?:[%‰]|{_CURRENCY})?[-)]?|(?P<unit>[a-zA-Zμ°][a-zA-Zμ°/]{{0,7}}[23]?))",
+    rf" ?(?P<after>(?:[%‰]|{_CURRENCY})?[-)*#]?|(?P<unit>[a-zA-Zμ°][a-zA-Zμ°/]{{0,7}}[23]?))",
     re.ASCII,
 )
 #: For each decimal mark, the digits that it allows. The second way to group them is India's.
@@ -24,6 +24,8 @@ _NOTATIONS = {
     ",": re.compile(r"(\d*|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?"),
 }
 _PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+#: Where these differ from number to number, they are no units.
+_SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9}
 #: Among this many decimals whose trailing zeros were dropped, 88% of the time one has fewer than three places.
 _MANY_DECIMALS = 20
 
@@ -39,10 +41,9 @@ class Numbers(NamedTuple):
 def parse_numbers(texts: Sequence[str], decimal: str | None) -> Numbers:
     """`texts` are distinct. `decimal` decides only where both marks fit all of them."""
     parts = [_WRITTEN.fullmatch(text) if len(text) <= LONGEST else None for text in texts]
-    units = {part["unit"] for part in parts if part and part["unit"]}
-    # One unit throughout is no part of the value, but 5k beside 3M, or 1a beside 1b, is.
-    with_unit = len(units) == 1 and all(part["unit"] or part[0] == "0" for part in parts if part)
-    found = {i: part for i, part in enumerate(parts) if part and (with_unit or not part["unit"])}
+    found = {i: part for i, part in enumerate(parts) if part}
+    units = {part["unit"] for part in found.values()}
+    scales = _SCALES if len(units) > 1 and units - {None} <= _SCALES.keys() else {}
     digits = [part["digits"] for part in found.values()]
     marks, doubt = _marks(digits, decimal)
     values = np.full(len(texts), np.nan)
@@ -50,11 +51,12 @@ def parse_numbers(texts: Sequence[str], decimal: str | None) -> Numbers:
         if mark and part["before"].startswith("(") == part["after"].endswith(")"):
             size = float(part["digits"].translate(_PLAIN[mark]) + (f"e{part['power'][1:]}" if part["power"] else ""))
             negative = "-" in part["before"] or part["after"].endswith(("-", ")"))  # as accountants write them too
+            size = float(f"{size * scales[part['unit']]:.15g}") if part["unit"] in scales else size
             values[i] = -size if negative else size
-    signs = {re.sub(r"[-+() ]", "", part["before"] + part["after"]) for part in found.values()} - {""}
+    signs = {re.sub(r"[-+()*# ]", "", part["before"] + part["after"]) for part in found.values()} - {"", *scales}
     if len(signs) > 1:
-        doubt = ValueError(f"its numbers are in different units: {' and '.join(sorted(signs))}")
-    return Numbers(values, signs.pop() if signs else "", doubt)
+        doubt = ValueError(f"its numbers are in different units: {' and '.join(sorted(signs)[:3])}")
+    return Numbers(values, max(signs) if signs else "", doubt)
 
 
 def decimal_mark(cells: Collection[str]) -> str | None:

@@ -38,6 +38,8 @@ def values_of(column: Column, missing: Sequence[Code] | None, kind: str | None, 
         found = _with_codes(column.cells, missing)._replace(unit=column.unit)
     else:
         found = Values(column.cells)
+    if missing and found.data.dtype.kind in "iuf" and (kept := find_codes(np.ma.compressed(found.data))):
+        notes.append(f"Kept {kept[0]:.7g} as data, since it is not among the codes that were given.")
     if gaps := int(np.ma.getmaskarray(found.data).sum()) if np.ma.is_masked(found.data) else 0:
         if gaps == len(found.data):
             raise ValueError("every value is empty or marked as missing")
@@ -98,7 +100,7 @@ def with_gaps(codes: Array, labels: Array, gap: Array) -> Array:
     """`gap` marks the codes that are gaps, and `labels` are the values of the others."""
     data: Array = labels[np.maximum(np.cumsum(~gap) - 1, 0)][codes]
     masked: Array = np.ma.MaskedArray(data, gap[codes]) if gap.any() else data
-    return masked if np.ma.is_masked(masked) else data
+    return masked if np.ma.getmask(masked).any() else data
 
 
 def _counts(codes: Array, k: int) -> Array:
@@ -136,7 +138,9 @@ def _numbers(
             notes.append(f"Took the numbers as labels, since {shorten(word)!r} stands among them.")
         return None
     # 01 is not 1, 2nd is no quantity, and long codes are not exact as floats.
-    coded = unit.isalpha() or any(re.fullmatch(r"0\d+|\d+-|\(\d+\)", texts[i]) for i in np.flatnonzero(numeric))
+    coded = unit.isalpha() or any(
+        re.fullmatch(r"0\d+|\d+[-*#A-Za-z]+|\(\d+\)", texts[i]) for i in np.flatnonzero(numeric)
+    )
     if coded and not measured():
         return None
     if np.abs(levels).max() >= _EXACT and all(re.fullmatch(r"-?\d+", text) for text in texts):

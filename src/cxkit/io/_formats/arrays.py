@@ -82,6 +82,8 @@ def _fields(name: str, value: Any) -> Iterator[tuple[str, Array]]:
         isinstance(cell, np.ndarray) and cell.dtype.kind == "U" for cell in value.flat
     ):
         yield name, np.array(["".join(cell.flat) for cell in value.flat], str)
+    elif value.dtype.kind == "U" and value.size == 1 and len(text := value.item()) > 4 * len(set(text)):  # symbols
+        yield name, np.array(list(text))
     else:
         yield name, value
 
@@ -161,7 +163,11 @@ def read_netcdf(stream: IO[bytes], layout: Layout, notes: list[str], engine: str
             stream, engine=engine, decode_times=False, decode_timedelta=False, decode_coords="all"
         )
     with dataset:
-        arrays = {str(name): _time_first(array) for name, array in dataset.data_vars.items()}
+        arrays = {
+            str(name): _time_first(array)
+            for name, array in dataset.data_vars.items()
+            if not str(name).endswith(("_bnds", "_bounds"))
+        }
         variables = {name: _netcdf_variable(array, dataset.attrs) for name, array in arrays.items()}
         table, layout = table_of_variables(
             variables, "a NetCDF file", replace(layout, rows=layout.rows or "samples"), notes

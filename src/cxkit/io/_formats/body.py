@@ -76,7 +76,12 @@ def find_header(rows: list[Row], body: Body, wanted: set[str], *, tabular: bool)
     def merit(i: int) -> tuple[bool, bool, int, int]:
         names = set(map(name_key, rows[i])) - {""}
         # Of equals, a table's units follow its names, but a single column's title comes before its name.
-        return is_wanted(i), body.is_full(rows[i]), min(len(names), body.filled), -i if body.filled > 1 else i
+        return (
+            is_wanted(i),
+            body.filled - 1 <= len(rows[i]) <= body.width + 1,
+            min(len(names), body.filled),
+            -i if body.filled > 1 else i,
+        )
 
     start = _after_words(rows, body) if body.numeric else _after_names(rows, body, tabular)
     if is_wanted(start) and not any(map(is_wanted, range(start))):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from cxkit._core.results.style import counted
 from cxkit.io._formats.body import MARGIN, Body, count_footer
 from cxkit.io._formats.header import Header
-from cxkit.io._formats.lines import Lines, split
+from cxkit.io._formats.lines import Lines, parted, split
 from cxkit.io._table import listed
 
 
@@ -50,7 +50,9 @@ class Cleaned(io.TextIOBase):
         if separator is None:  # lines that alternate with empty ones have only had their ends doubled
             empty = block.strip("\n").count("\n\n")
             self._empty_rows += empty if empty < block.count("\n") / 3 else 0
-        elif separator != " ":
+        elif separator == " ":
+            block = parted(block)
+        else:
             mark = re.escape(separator)
             block, count = re.subn(rf'\n(?:"")? *{mark}[{mark}" ]*(?![^\n])', "\n", "\n" + block)
             block, self._empty_rows = block[1:], self._empty_rows + count

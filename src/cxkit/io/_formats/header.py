@@ -33,22 +33,26 @@ class _Top(NamedTuple):
 
 def read_header(lines: Lines, body: Body, layout: Layout, notes: list[str], *, tabular: bool) -> Header:
     text = lines.text.head.split("\n", (layout.skip or 0) + 20 * MARGIN)
-    top, comment = _top(text, lines, layout.skip or 0)
+    top, comments = _top(text, lines, layout.skip or 0)
     rows = [one.row for one in top]
     if not rows:
         raise ValueError("it holds no data")
     asked = (name for role in ROLES for name in several(getattr(layout, role)))
     wanted = {name_key(name) for name in asked if isinstance(name, str) and not name.isdecimal()}
     header, start = find_header(rows, body, wanted, tabular=tabular)
-    commented = split(text[comment].strip(' "#%'), lines.separator) if comment is not None and lines.separator else []
-    if len(commented) != body.width or body.tally(commented)[0] or layout.header is False:
-        commented = []
+    # Names, and perhaps their units, may be marked as comments.
+    above = range(top[start - 1].stop if start else 0, top[min(start, len(top) - 1)].start)
+    fitting = [(i, names) for i in comments if i in above and (names := _commented(text[i], lines.separator, body))]
+    is_pair = len(fitting) > 1 and fitting[-2][0] + 1 == fitting[-1][0]
+    comment, commented = fitting[-1 - is_pair] if fitting and layout.header is not False else (None, [])
     if layout.header is False:
         header, start = None, 0 if layout.skip is not None else start if header is None else header
     elif layout.header and layout.skip is not None:
         header, start = (None, 0) if commented and comment == layout.skip else (0, start if header == 0 else 1)
     elif layout.header and header is None and not commented:
         header, start = start, start + 1
+    if header is not None and start < len(rows) and all(re.fullmatch(r"\d+[sdn]", cell) for cell in rows[start]):
+        start += 1  # the widths and types of the columns, in the RDB format
     if start >= len(rows):
         raise ValueError("it has a header but no data")
     names = [] if header is None else _fitted(rows[header], text[top[header].start], rows[start:], lines.separator)
@@ -62,14 +66,24 @@ def read_header(lines: Lines, body: Body, layout: Layout, notes: list[str], *, t
     return Header(commented, "", line, top[start].start)
 
 
-def _top(text: list[str], lines: Lines, start: int) -> tuple[list[_Top], int | None]:
-    """The first rows that are not empty, and the line of the last comment above them."""
+def _commented(line: str, separator: str | None, body: Body) -> Row:
+    """The names in a comment, if it has one for each column. A mark that stands alone is the first name, or nothing."""
+    for names in (
+        (split(re.sub(r'^(\s*"?)[#%]+ ?', r"\1", line), separator), split(line, separator)) if separator else ()
+    ):
+        if len(names) == body.width and not body.tally(names)[0]:
+            return names
+    return []
+
+
+def _top(text: list[str], lines: Lines, start: int) -> tuple[list[_Top], list[int]]:
+    """The first rows that are not empty, and the lines of the comments among them."""
     top: list[_Top] = []
-    comment = None
+    comments = []
     while start < len(text) and len(top) < MARGIN:
         stop = start + 1
         if lines.comment.match(text[start]):
-            comment = comment if top else start
+            comments.append(start)
         else:
             if text[start].count('"') % 2 and re.search(r'(^|\W)"[^"]*$', text[start][:1000]):
                 following = range(stop, min(stop + _NAME_LINES, len(text)))
@@ -77,7 +91,7 @@ def _top(text: list[str], lines: Lines, start: int) -> tuple[list[_Top], int | N
             if filled_width(row := split(" ".join(text[start:stop]), lines.separator)):
                 top.append(_Top(row, start, stop))
         start = stop
-    return top, comment
+    return top, comments
 
 
 def _fitted(names: Row, written: str, data: list[Row], separator: str | None) -> Row:

@@ -96,7 +96,12 @@ def split(line: str, separator: str | None) -> list[str]:
             return next(csv.reader([line], delimiter=separator or "\0", skipinitialspace=True))
         except csv.Error as error:
             raise ValueError(f"it has a quoted cell that cannot be read ({error})") from None
-    return [line.strip()] if separator is None else line.split() if separator == " " else line.split(separator)
+    return [line.strip()] if separator is None else parted(line).split() if separator == " " else line.split(separator)
+
+
+def parted(text: str) -> str:
+    """With a space where, in columns of fixed width, a negative number has run into the one before: 0.5-99.9."""
+    return re.sub(r"(\.\d+)(?=-\d+\.\d)", r"\1 ", text) if "-" in text else text
 
 
 def find_separator(lines: Lines, layout: Layout, *, tabular: bool) -> str | None:

@@ -46,5 +46,5 @@ def named_parts(names: Collection[str], key: object) -> list[str]:
 def several_parts(described: dict[str, str]) -> ValueError:
     """The refusal of a file with these parts, each with its description."""
     offered = list(described.items())[:_MOST_OFFERED]
-    readings = {f"{i}: {description}": Layout(key=name) for i, (name, description) in enumerate(offered, 1)}
+    readings = {f"{name}: {description}": Layout(key=name) for name, description in offered}
     return ambiguous(f"it holds {len(described):,} sets of data", readings)

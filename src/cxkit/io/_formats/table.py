@@ -25,6 +25,8 @@ from cxkit.io._table import Table
 #: Empty cells that short rows may be filled up with, beyond ten for each byte of the file.
 MOST_PADDING = 1 << 22
 _ISO_DATE = re.compile(r"(1[7-9]|2[01])\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?Z?)?")
+#: Between spaces, a remark of this many words may follow a row, such as Provisional.
+_REMARKS = 4
 #: The decimal mark is judged from this many cells.
 _CELLS = 200
 
@@ -107,7 +109,7 @@ class _Parser:
         import pandas as pd
 
         separator, size = self.lines.separator, self.lines.text.size
-        width = max(self.width, *map(len, self.body.rows))
+        width = max(self.width, *map(len, self.body.rows)) + _REMARKS * (separator == " " and self.lines.text.is_short)
         if width * size / mean(len(line) + 1 for line in self.lines.sample[-50:]) > 10 * size + MOST_PADDING:
             raise ValueError(f"its rows are far shorter than its {width:,} columns; remove the header or the long rows")
         if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):  # since then, every number is rounded correctly
@@ -139,7 +141,8 @@ class _Parser:
         if frame.empty:
             raise ValueError("it has a header but no data")
         for j in range(self.width, width):
-            if (extra := frame[j].fillna("").str.strip() != "").any():
+            cells = frame[j].fillna("").str.strip()
+            if (extra := cells.str.contains(r"^\W*\d") if separator == " " else cells != "").any():
                 raise ValueError(f"data row {extra.argmax() + 1:,} has {j + 1} cells, not {self.width}")
         return frame
 

@@ -12,7 +12,7 @@ import numpy as np
 from cxkit._core.data.kinds import MANY_LEVELS
 from cxkit._core.types import Array
 from cxkit.io._assembly.reshape import in_order, stacked
-from cxkit.io._assembly.times import is_month_names, is_year, times_of
+from cxkit.io._assembly.times import is_month_names, is_year, part_numbers, times_of
 from cxkit.io._cells import names
 from cxkit.io._cells.column import Column
 from cxkit.io._cells.dates import DAY, is_date, is_time_of_day, month_number
@@ -91,9 +91,8 @@ def _row_time(steps: Steps, rest: list[Column], layout: Layout) -> list[Column]:
 
 
 def _counts_years(column: Column) -> bool:
-    return (
-        is_year(column) and len(column) > 1 and np.mean(np.abs(np.diff(np.asarray(column.numbers)[:HEAD])) == 1) > 0.7
-    )
+    years = np.asarray(part_numbers(column, "year"))[:HEAD] if is_year(column) else np.zeros(0)
+    return len(years) > 1 and bool(np.mean(np.abs(np.diff(years)) == 1) > 0.7)
 
 
 def _by_name(columns: list[Column]) -> Steps | None:

@@ -1,15 +1,26 @@
 """Which columns give the time, and which others only repeat it."""
 
+import re
 from itertools import pairwise
 
 import numpy as np
 
 from cxkit._core.data.kinds import FEW_LEVELS
 from cxkit._core.types import Array
-from cxkit.io._assembly.times import PARTS, Times, is_dated, is_month_names, is_year, part_numbers, times_of
+from cxkit.io._assembly.times import (
+    PARTS,
+    Times,
+    is_dated,
+    is_month_names,
+    is_year,
+    part_numbers,
+    times_of,
+    written_part,
+)
 from cxkit.io._cells import names
 from cxkit.io._cells.column import Column
-from cxkit.io._cells.dates import DAY
+from cxkit.io._cells.dates import DAY, is_date
+from cxkit.io._layout import Layout, ambiguous
 
 #: The order of a column is judged from this many rows at its top.
 HEAD = 5000
@@ -38,7 +49,9 @@ def find_time(columns: list[Column], dayfirst: bool | None) -> list[Column]:
     counters = sorted(filter(is_counter, columns), key=lambda column: (is_row_number(column), -column.n_distinct))
     others = [column for column in columns if column not in counters and _only_rises(column)]
     is_labels = all(
-        c.is_words or (c.is_whole and c.n_distinct < len(c) / 3) for c in columns if c not in counters + others[:1]
+        c.is_words or (c.is_whole and c.n_distinct < len(c) / 3)
+        for c in columns
+        if c not in counters + others[: 1 + _are_bouts(others, columns)]
     )
     return named[:1] or (others[:1] if is_labels and all(map(is_row_number, counters)) else []) or counters[:1]
 
@@ -50,6 +63,22 @@ def is_row_number(column: Column) -> bool:
     steps = _steps(column)
     unnamed = names.words_of(column.name) in ((), ("unnamed", "0"), ("index",), ("id",), ("row",))
     return bool(len(steps) > 1 and ((steps == 1).all() or (unnamed and (steps > 0).all())))
+
+
+def check_for_broken_time(columns: list[Column]) -> None:
+    """Refuses a column that would be the time but for some cells, such as the title of a second table."""
+    for j, column in enumerate(columns):
+        if column.texts is None or column.numbers is not None or not (j == 0 or names.mentions_time(column.name)):
+            continue
+        is_time = np.array(
+            [is_date(text) or bool(re.fullmatch(r" *(1[5-9]|20)\d\d(\d\d){0,2}", text)) for text in column.texts]
+        )
+        if is_time.sum() > max(len(column.texts) / 2, FEW_LEVELS):
+            is_alike = [not text or len(text) == len(column.shown(0)) for text in column.texts]
+            row = int(np.argmin(is_alike if is_time.all() else is_time | [not text for text in column.texts]))
+            row = int(np.argmax(column.cells == row))
+            cause = f"column {j + 1} holds times, but in data row {row + 1:,} it has {column.shown(row)[:40]!r}"
+            raise ambiguous(f"{cause}; keep one table in a file", {"to take the rows as they stand": Layout(time=())})
 
 
 def is_counter(column: Column) -> bool:
@@ -81,6 +110,8 @@ def repeats_time(column: Column, times: Times | None) -> bool:
         return times is not None and is_month_names(column) and times.unit == "dates"
     if (names.time_part(column.name) and column.is_whole and times.unit == "dates") or _is_named_time(column):
         return True
+    if names.suggests(column.name, "stop") and (column.numbers[:HEAD] >= times.values[:HEAD]).all():
+        return True
     if names.suggests(column.name, "counter") and is_counter(column):
         return True
     years = 1970 + times.values[:HEAD] / (365.2425 * DAY)
@@ -102,6 +133,20 @@ def _only_rises(column: Column) -> bool:
     return column.numbers is not None and len(steps := _steps(column)) > FEW_LEVELS and bool(np.mean(steps > 0) > 0.8)
 
 
+def _are_bouts(rising: list[Column], columns: list[Column]) -> bool:
+    """Whether two rising columns are the starts and the stops of what a column of words names."""
+    has_words = len(rising) == 2 and any(column.is_words for column in columns)
+    return has_words and ends_bouts(rising[1], np.asarray(rising[0].numbers))
+
+
+def ends_bouts(column: Column, times: Array) -> bool:
+    """Whether a column is called the end or the length of each row, or holds times soon after the row's."""
+    if names.suggests(column.name, "end") or column.numbers is None:
+        return column.numbers is not None
+    lengths = column.numbers - times
+    return bool((lengths >= 0).all() and lengths.mean() + lengths.std() < times.std() / 2)
+
+
 def _is_named_time(column: Column) -> bool:
     """Shuffled numbers called "time" may be reaction times, unless they lie on a grid."""
     if column.numbers is None or not (names.mentions_time(column.name) or names.time_unit(column.unit)):
@@ -120,7 +165,7 @@ def _dates(columns: list[Column], dayfirst: bool | None) -> list[Column]:
     dated, clocks = [c for c in columns if is_dated(c)], [c for c in columns if c.is_time_of_day]
 
     def merit(column: Column) -> tuple[bool, bool, bool, bool]:
-        steps = np.diff(column.dates(dayfirst).seconds[:HEAD])
+        steps = np.diff(times_of([column], dayfirst).values[:HEAD])
         varies = bool(np.count_nonzero(np.nan_to_num(steps)) > len(steps) / 2)
         return (
             _order(steps) > _ORDERLY,
@@ -130,13 +175,13 @@ def _dates(columns: list[Column], dayfirst: bool | None) -> list[Column]:
         )
 
     dated = [max(dated, key=merit)] if len(dated) > 1 else dated
-    if dated and (np.nan_to_num(dated[0].dates(dayfirst).seconds[:HEAD]) % DAY).any():
+    if dated and (np.nan_to_num(times_of(dated, dayfirst).values[:HEAD]) % DAY).any():
         return dated
     clocks = [max(clocks, key=merit)] if len(clocks) > 1 else clocks
     if not dated:
         parts = _parts([column for column in columns if column not in clocks]) if clocks else []
         return parts + [column for column in clocks if parts or merit(column)[0] or names.mentions_time(column.name)]
-    seconds = dated[0].dates(dayfirst).seconds[:HEAD]
+    seconds = times_of(dated, dayfirst).values[:HEAD]
     if (np.diff(seconds) != 0).all() and len(np.unique(seconds)) == len(seconds):
         return dated
     found = dated + (clocks or _smaller_parts(columns, "day", np.diff(seconds)))
@@ -193,10 +238,17 @@ def _smaller_parts(columns: list[Column], part: str, steps: Array) -> list[Colum
 
 
 def _as_part(column: Column, part: str, larger: str, by_name: bool) -> Array | None:
-    named = "month" if is_month_names(column) else names.time_part(column.name)
+    named = written_part(column) or names.time_part(column.name)
+    if named == "month" and larger == "hour":  # mm again
+        named = "minute"
     if named == "day" and larger == "year" and column.is_whole and np.nanmax(np.asarray(column.numbers)) > 31:
         named = "day of the year"
-    if named != (part if by_name else None) or names.trial_rank(column.name) is not None:
+    # M01 may be the twelfth mouse, and II a group.
+    if (
+        named != (part if by_name else None)
+        or names.trial_rank(column.name) is not None
+        or names.suggests(column.name, "group")
+    ):
         return None
     if not (by_name or column.is_whole) or (numbers := part_numbers(column, part)) is None:
         return None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cxkit.io._assembly.events import only_increase
-from cxkit.io._assembly.kind import kind_of
+from cxkit.io._assembly.kind import holds_codes
 from cxkit.io._assembly.roles import joint_codes
 from cxkit.io._assembly.times import is_dated, times_of
 from cxkit.io._cells import names
@@ -15,6 +15,7 @@ from cxkit.io._cells.column import Column
 from cxkit.io._proposal import trials
 from cxkit.io._proposal.clock import find_time, is_row_number
 from cxkit.io._proposal.draft import Draft
+from cxkit.io._table import listed
 
 
 def find_events(draft: Draft) -> bool:
@@ -26,7 +27,7 @@ def find_events(draft: Draft) -> bool:
         if not (layout.wants_events or _is_uneven_time(draft, roles.column)):
             return False
         roles.time = None
-    elif layout.wants_events or _has_only_times(draft):
+    elif layout.wants_events or _has_only_times(draft) or _has_a_column_a_train(draft):
         chosen = _event_times(draft)
         if len(chosen) == 1 or chosen != roles.time:  # times in several parts stay the time
             roles.column, roles.time = chosen, None
@@ -57,9 +58,12 @@ def _event_times(draft: Draft) -> list[Column]:
     time, times = draft.roles.time or [], draft.clock
     if times is not None and (draft.layout.time is not None or not trials.is_sampled(times, None)):
         return time
-    numbers = [column for column in draft.free if column.numbers is not None and not is_row_number(column)]
-    rising = [column for column in numbers if only_increase([np.asarray(column.numbers)])]
-    return rising or time or [column for column in draft.free if not column.is_words] or draft.free
+    numbers = [column for column in draft.free if not column.is_words] or draft.free
+    if found := list(filter(_rises, draft.free)) or time:
+        return found
+    if len(numbers) != 1:
+        raise ValueError(f"say which column holds the event times: {listed(column.name for column in numbers)}")
+    return numbers
 
 
 def _has_only_times(draft: Draft) -> bool:
@@ -78,10 +82,28 @@ def _has_only_times(draft: Draft) -> bool:
     keys = list(filter(trials.is_label, [*units, *named, *(roles.unit or ()), *(roles.trial or ())]))
     if keys and trials.is_sampled(times, joint_codes(keys)):
         return False
-    marks = [column for column in rest if column not in units + named and _varies(column)]
+    marks = [column for column in rest if column not in units + named and column.varies]
     if marks:
         _check_marks(draft, marks, list(filter(trials.is_label, units)), keyed=bool(keys))
     return not marks and not any(names.suggests(column.name, "activity") for column in rest)
+
+
+def _has_a_column_a_train(draft: Draft) -> bool:
+    """Whether all columns only increase, and end at different rows. Totals would go on to the end."""
+    columns = draft.unexplained
+    if draft.clock is not None or len(columns) < 2 or not all(map(_rises, columns)):
+        return False
+    return len({int(column.blank.sum()) for column in columns}) > 1
+
+
+def _rises(column: Column) -> bool:
+    numbers = column.numbers
+    return (
+        numbers is not None
+        and not is_row_number(column)
+        and not (np.diff(numbers[:100]) < 0).any()
+        and only_increase([numbers[numbers == numbers]])
+    )
 
 
 def _check_marks(draft: Draft, marks: list[Column], units: list[Column], *, keyed: bool) -> None:
@@ -111,10 +133,6 @@ def _check_marks(draft: Draft, marks: list[Column], units: list[Column], *, keye
         raise draft.refusal(f"{first[0].name!r} may say whose event each row is, or be a symbol", readings)
 
 
-def _varies(column: Column) -> bool:
-    return len(set(column.sample)) > 1 or column.n_distinct > 1
-
-
 def _may_number_trains(column: Column) -> bool:
     """Whether labels are a few numbers, or words such as n12, under a name that does not call them symbols."""
     if names.suggests(column.name, "symbol") or names.suggests(column.name, "activity") or not trials.is_label(column):
@@ -122,4 +140,4 @@ def _may_number_trains(column: Column) -> bool:
     if column.is_words:
         return len({re.sub(r"\d+$", "0", text) for text in column.sample}) == 1
     in_blocks = bool((np.diff(joint_codes([column])) >= 0).all())
-    return in_blocks or kind_of(np.ma.masked_invalid(np.asarray(column.numbers)), None, [], timed=True) == "symbols"
+    return in_blocks or holds_codes(column)

@@ -1,6 +1,7 @@
 """Gives every column of a table its role. Content decides first, and names second."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +15,11 @@ from cxkit.io._formats.sequences import holds_runs
 from cxkit.io._layout import Layout
 from cxkit.io._proposal import trials
 from cxkit.io._proposal.across import find_across, span
-from cxkit.io._proposal.clock import find_time, is_row_number
+from cxkit.io._proposal.clock import check_for_broken_time, find_time, is_row_number
 from cxkit.io._proposal.draft import Draft
 from cxkit.io._proposal.events import find_events
 from cxkit.io._proposal.values import find_values
-from cxkit.io._table import Table
+from cxkit.io._table import Table, joined
 
 #: Unless its column is asked for, a cell is a run of symbols only if it is this long. Shorter ones may be codes.
 _LONG_RUN = 20
@@ -100,6 +101,8 @@ def _find_time(draft: Draft) -> None:
         # A lone column of numbers is the values, whatever it is called.
         is_lone = len(draft.table.columns) == 1 and not any(is_dated(one) or one.is_time_of_day for one in free)
         roles.time = [] if draft.table.step or is_lone else find_time(free, draft.layout.dayfirst)
+        if not (roles.time or is_lone):
+            check_for_broken_time(free)
     if roles.time:
         draft.times = times_of(roles.time, draft.layout.dayfirst)
 
@@ -152,9 +155,27 @@ def _find_trials(draft: Draft) -> None:
     if not roles.trial and labels and (times is None or not trials.is_sampled(times, None)):
         cases = [column for column in candidates if labels != [column] and (times is not None or column.is_words)]
         take(trials.cases(cases, np.arange(len(draft.table)) if times is None else times.values))
+    _check_for_seasons(draft)
     if roles.trial and roles.time and times is None:  # the numbers of the rows are no time within a trial
         draft.spare |= set(roles.time)
         roles.time, draft.times = [], None
+
+
+def _check_for_seasons(draft: Draft) -> None:
+    """Four or twelve labels that come round each year may be its parts, if each value is closest to the one before."""
+    roles, trial = draft.roles, draft.trial
+    if trial is None or draft.times is None or draft.times.unit != "year" or (k := int(trial.max()) + 1) not in (4, 12):
+        return
+    is_named = any(names.trial_rank(column.name) is not None for column in roles.trial or ())
+    values = [c.numbers for c in roles.column or draft.unexplained if c.numbers is not None]
+    if values and not is_named and np.array_equal(trial, np.arange(len(trial)) % k) and len(trial) > 2 * k:
+        steps = [np.nansum(np.abs(values[0][k:] - values[0][k - lag : -lag])) for lag in (1, k // 2)]
+        if steps[0] < 0.9 * steps[1]:
+            readings: dict[str, dict[str, Any]] = {
+                "one series": {"time": [], "trial": []},
+                "separate series": {"trial": roles.trial},
+            }
+            raise draft.refusal(f"{joined(roles.trial or ())} may name the parts of each year", readings)
 
 
 def _find_group(draft: Draft) -> None:

@@ -68,11 +68,7 @@ def cases(columns: list[Column], times: Array) -> list[Column]:
     """A column of many labels, each of which comes and goes within a short time, as the cases of a log do."""
     ranks = np.argsort(np.argsort(times, kind="stable")) / len(times)
     for column in columns:
-        if (
-            is_label(column)
-            and column.n_distinct >= _MANY_CASES
-            and (column.is_words or any(c.is_words for c in columns))
-        ):
+        if is_label(column) and column.n_distinct >= _MANY_CASES * (1 if column.is_words else 2):
             codes = joint_codes([column])
             sizes, first, last = np.bincount(codes), np.ones(codes.max() + 1), np.zeros(codes.max() + 1)
             np.minimum.at(first, codes, ranks)
