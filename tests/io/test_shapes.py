@@ -58,7 +58,7 @@ def test_weeks_whether_or_not_a_year_has_53(read, iso):
         (DAYS.strftime("%d%b%y").str.upper(), (1, "day")),
         (DAYS.strftime("%y/%m/%d"), (1, "day")),
         (DAYS.strftime("%a %b %d %H:%M:%S UTC %Y"), (1, "day")),
-        ((DAYS - pd.Timestamp("1899-12-30")).days, (1, "day")),
+        *(((DAYS - pd.Timestamp(epoch)).days, (1, "day")) for epoch in ("1899-12-30", "1907-06-01")),
         ((DAYS - pd.Timestamp(0)).total_seconds().astype(int) * 1000, (1, "day")),
         (pd.date_range("2001-01-01", periods=480, freq="7D").strftime("%G-W%V"), (7, "day")),
         (pd.period_range("1900Q1", periods=480, freq="Q").strftime("%Y Q%q"), (3, "month")),
@@ -144,7 +144,7 @@ def test_years_that_begin_in_autumn(read):
 
 def test_a_second_table_below_the_first_is_refused(read):
     monthly = pd.DataFrame({"date": MONTHS.strftime("%Y%m"), "x": X}).to_csv(index=False)
-    with pytest.raises(ValueError, match="data row 481"):
+    with pytest.raises(ValueError, match="data row 482"):
         read(monthly + "Yearly means\n" + "".join(f"{1980 + i},{x}\n" for i, x in enumerate(X[:40])), column="x")
 
 

@@ -79,7 +79,9 @@ def _table(
 def _events(channels: Channels, roles: Roles, rows: Rows, notes: list[str]) -> Recording:
     columns = roles.column or []
     if len(columns) > 1 and not roles.unit:  # each is a train
-        rows = replace(rows.take(np.repeat(np.arange(len(columns[0])), len(columns))), values=[stacked(columns, "")])
+        rows = replace(
+            rows.take(np.repeat(np.arange(len(rows.values[0])), len(columns))), values=[stacked(rows.values, "")]
+        )
     times, known = _event_times(channels, roles, rows, notes)
     kept, lengths = np.flatnonzero(known), channels.table.lengths
     if not len(kept):

@@ -1,7 +1,5 @@
 """Whether a series holds symbols, measurements or the times of events."""
 
-import numpy as np
-
 from cxkit._core.data.arrays import as_samples, is_categorical
 from cxkit._core.data.kinds import FEW_LEVELS, is_measured, is_plainly_measured
 from cxkit._core.data.labels import label

@@ -45,8 +45,8 @@ def stacked(columns: list[Column], name: str) -> Column:
 def in_order(steps: list[Column]) -> list[Column]:
     """Steps in the order of their names, which may have been reversed or sorted as text. A year may start in May."""
     headings = Column.of_text("", [column.name for column in steps])
-    if is_month_names(headings):
-        keys = np.asarray(part_numbers(headings, "month"))
+    if all(month_number(column.name) for column in steps):
+        keys = np.array([month_number(column.name) for column in steps])
         if (np.diff(keys) % 12 == 1).all():
             return steps
     elif headings.is_dated:

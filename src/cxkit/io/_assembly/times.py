@@ -120,7 +120,10 @@ def _in_digits(column: Column, dayfirst: bool | None, rows: int) -> Times | None
     for form, parts in digits.readings(column.digits[:rows]):
         if dayfirst is None or form[0] != ("m" if dayfirst else "d"):
             times = Times(_from_parts(parts, len(parts["year"])), local=True, weekly="week" in parts)
-            found.append((faults_of(times.values[np.sort(times.moments(None)[1])][:_JUDGED]), form, times))
+            distinct = times.values[np.sort(times.moments(None)[1])][:_JUDGED]
+            # A count that ends in a year of two digits would step by years.
+            if "YYYY" in form or (len(distinct) > 2 and np.median(np.abs(np.diff(distinct))) < 100 * DAY):
+                found.append((faults_of(distinct), form, times))
     if not found:
         return None
     (_, uneven, _, _), form, times = min(found, key=lambda reading: reading[0][:3])

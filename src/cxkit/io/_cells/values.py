@@ -99,8 +99,9 @@ def _from_text(
 def with_gaps(codes: Array, labels: Array, gap: Array) -> Array:
     """`gap` marks the codes that are gaps, and `labels` are the values of the others."""
     data: Array = labels[np.maximum(np.cumsum(~gap) - 1, 0)][codes]
-    masked: Array = np.ma.MaskedArray(data, gap[codes]) if gap.any() else data
-    return masked if np.ma.getmask(masked).any() else data
+    if gap.any() and (mask := gap[codes]).any():
+        return np.ma.masked_where(mask, data, copy=False)
+    return data
 
 
 def _counts(codes: Array, k: int) -> Array:

@@ -140,10 +140,10 @@ class _Parser:
             raise ValueError(f"its quotation marks do not pair up ({str(error).strip()})") from None
         if frame.empty:
             raise ValueError("it has a header but no data")
-        for j in range(self.width, width):
-            cells = frame[j].fillna("").str.strip()
-            if (extra := cells.str.contains(r"^\W*\d") if separator == " " else cells != "").any():
-                raise ValueError(f"data row {extra.argmax() + 1:,} has {j + 1} cells, not {self.width}")
+        extra = frame.iloc[:, self.width :].to_numpy(object, na_value="")
+        for row, j in zip(*np.nonzero(extra != ""), strict=True):
+            if re.match(r"\W*\d" if separator == " " else r"\s*\S", extra[row, j]):
+                raise ValueError(f"data row {row + 1:,} has {self.width + j + 1} cells, not {self.width}")
         return frame
 
     def _are_plain_numbers(self, cells: list[str]) -> bool:

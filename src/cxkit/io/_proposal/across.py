@@ -231,7 +231,7 @@ def _dependence(columns: list[Column]) -> tuple[float, float, bool]:
     are_labels = cells.numbers is None or cells.n_distinct <= MANY_LEVELS
     if are_labels:
         codes = np.minimum(cells.codes, MANY_LEVELS).reshape(-1, len(patch))
-        planes = np.stack([codes == code for code in range(min(cells.n_distinct, MANY_LEVELS))]).astype(float)
+        planes = np.stack([codes == code for code in range(min(max(cells.n_distinct, 1), MANY_LEVELS))]).astype(float)
     else:
         planes = np.asarray(cells.numbers, float).reshape(1, -1, len(patch))
         planes = np.argsort(np.argsort(planes, axis=1), axis=1).astype(float)
