@@ -8,6 +8,8 @@ from cxkit._core.types import Array
 from cxkit.symbolic._generators.edges import Edges
 from cxkit.symbolic._model import normalized
 
+#: In a random start, a favoured successor weighs this many times as much as all the others.
+LEANING = 3
 #: A split multiplies the edges by lognormal noise of this spread, and mixes in this much of a random start.
 SHAKE, MIXED_IN = 0.5, 0.1
 
@@ -33,12 +35,16 @@ class Draft:
 
     @classmethod
     def random(cls, frequencies: Array, n: int, tied: bool, rng: "np.random.Generator") -> "Draft":
-        """Every fourth state is slow to leave, since lasting regimes are hard to find from fleeting ones."""
+        """Each state leans towards the next, and every fourth towards itself.
+
+        Long chains and lasting regimes are hard to reach from a chain that forgets at once.
+        """
         k = len(frequencies)
         shapes = ((k, n, 1), (n, n)) if tied else ((k, n, n), ())
         weights = frequencies[:, None, None] * np.exp(sum(rng.normal(size=shape) for shape in shapes))
-        lasting = np.arange(0, n, 4)
-        weights[:, lasting, lasting] *= 4 * n
+        states = np.arange(n)
+        weights[:, states, np.roll(states, -1)] *= LEANING * n
+        weights[:, states[::4], states[::4]] *= LEANING * n
         return cls.of_weights(weights, np.ones(n), np.ones(n), tied)
 
     @classmethod
