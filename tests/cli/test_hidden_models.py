@@ -7,7 +7,7 @@ import cxkit as cx
 from cxkit.cli import main
 
 
-@pytest.mark.parametrize("name", ["hmm", "oom", "hmm_gaussian", "hmm_poisson"])
+@pytest.mark.parametrize("name", ["hmm", "generator", "oom", "hmm_gaussian", "hmm_poisson"])
 def test_sample_then_score(root, tmp_path, capsys, name):
     path, drawn = root / f"tests/symbolic/saved/{name}_v1.json", tmp_path / "drawn.txt"
     assert main(["sample", str(path), "300", "--seed", "1"]) == 0

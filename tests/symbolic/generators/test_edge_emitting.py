@@ -1,4 +1,5 @@
 import itertools
+import json
 import pickle
 from pathlib import Path
 
@@ -157,3 +158,41 @@ def test_save_then_load(tmp_path, rng):
     for twin in (load(tmp_path / "m.json"), pickle.loads(pickle.dumps(model))):
         assert np.array_equal(twin.transitions, model.transitions)
         assert np.array_equal(twin.sample(50, rng=0), model.sample(50, rng=0))
+
+
+def test_chunks_of_long_data_join_up(monkeypatch, rng):
+    model = EdgeEmittingHMM(random_transitions(rng, 2, 3), start=[0, 0, 1])
+    data = cx.trials(*(np.ma.MaskedArray(model.sample(n, rng=rng), rng.random(n) < 0.1) for n in (40, 3, 25)))
+    whole = model.log_likelihood(data)
+    monkeypatch.setattr("cxkit._core.data.stored.CHUNK", 7)
+    assert model.log_likelihood(data) == pytest.approx(whole)
+
+
+def test_version_1_files_open_whole(tmp_path):
+    # These files stay as they are for good: every later release must read them.
+    for name in ("generator_v1.json", "generator_machine_v1.json"):
+        load(SAVED / name).save(tmp_path / name)
+        assert json.loads((tmp_path / name).read_text()) == json.loads((SAVED / name).read_text())
+    model = load(SAVED / "generator_v1.json")  # of the simple nonunifilar source
+    assert model.log_likelihood([0, 1, 0, 0, 0, 1]) == pytest.approx(-3.0769991074229024)
+    assert model.intervals()["entropy_rate"] == pytest.approx((0.66875, 0.68543), abs=1e-5)
+    assert load(SAVED / "generator_machine_v1.json").to_machine().n_states == 2  # of the golden mean
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"target": [0, 1, 1, 0, 2]},
+        {"target": [0, 0, 1, 0, 1]},
+        {"symbol": [0, 0, 2, 0, 0]},
+        {"source": [0, 0, 0, 1]},
+        {"weight": [1, 1, 1, 1, -1]},
+        {"n_states": 3},
+        {"n_states": 10**12},
+        {"evidence": {}},
+    ],
+)
+def test_damaged_files_are_refused(tmp_path, damage):
+    (tmp_path / "m.json").write_text(json.dumps(json.loads((SAVED / "generator_v1.json").read_text()) | damage))
+    with pytest.raises(ValueError, match="damaged"):
+        load(tmp_path / "m.json")

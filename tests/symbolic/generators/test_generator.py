@@ -176,3 +176,18 @@ def test_a_fitted_model_comes_back_bit_for_bit(tmp_path, fitted):
 def test_select_takes_it():
     x = flipped(processes.rrxor(), 0.05).sample(4000, rng=0)
     assert cx.inference.select(x, {"generator": generator, "chain": markov_chain}).best == "generator"
+
+
+def test_a_noisy_cycle(rng):
+    x = np.tile([0, 0, 0, 1, 0, 1, 1, 0, 0, 1, 1, 1], 300) ^ (rng.random(3600) < 0.05)
+    model = generator(x)
+    low, high = model.intervals(confidence_level=0.99)["entropy_rate"]
+    assert model.n_states == 12
+    assert low < 0.2864 < high
+
+
+def test_it_predicts_finch_song_best(data):
+    bouts = (data / "recordings/finch_song.txt").read_text().split()
+    training, held_out = cx.trials(*bouts[:80:2]), cx.trials(*bouts[1:80:2])
+    rivals = [fit(training).log_likelihood(held_out) for fit in (causal_states, cx.symbolic.ctw)]
+    assert generator(training).log_likelihood(held_out) > max(rivals)

@@ -110,13 +110,13 @@ def generator(
     search = Search(folds, np.random.default_rng(rng), thread_count(workers, len(stream)))
     widest = min(max_states or _affordable_states(folds, len(stream)), most_states)
     if n_states is None:
-        evidence, cost = best_model(search, everything, widest, max_states or math.inf)
-        if evidence.counts.n_states == widest:
+        winner = best_model(search, everything, widest, max_states or math.inf)
+        if winner.final.counts.n_states == widest:
             remedy = "; raise max_states to try them" if widest < most_states else ""
             notes.append(f"The search stopped at {counted(widest, 'state')}, and more might predict better{remedy}.")
     else:
-        evidence, cost = model_of_size(search, everything, min(widest, max(2 * n_states, WIDTHS[0])), n_states)
-    evidence = _assessed(replace(evidence, notes=tuple(notes)), cost, search, stream)
+        winner = model_of_size(search, everything, min(widest, max(2 * n_states, WIDTHS[0])), n_states)
+    evidence = _assessed(replace(winner.final, notes=tuple(notes)), winner.cost, search, stream)
     return EdgeEmittingHMM._fitted(evidence, symbols.alphabet)
 
 
