@@ -36,12 +36,12 @@ def analyze(
         recording = data_or_path
     generator, channels = spawnable(rng), recording.by_channel()
     if len(channels) > 1:
-        from cxkit.report._tables import table_report
+        from cxkit.report._tables.report import table_report
 
         return table_report(recording, list(channels), generator, workers)
     if channels[0].kind != "measurements":
         return symbol_report(channels[0], nan_policy, generator, workers)
-    from cxkit.report._series import series_report
+    from cxkit.report._measurements.report import series_report
 
     return series_report(channels[0], nan_policy, generator, workers)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from html import escape
 from importlib.resources import files
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -15,9 +15,6 @@ from matplotlib.figure import Figure
 
 from cxkit import __version__
 from cxkit.report._report import Report
-
-if TYPE_CHECKING:
-    from cxkit.report._claims import Claim
 
 
 def page(report: Report) -> str:
@@ -54,10 +51,10 @@ def _account(report: Report) -> str:
     return "\n".join([reading, listing(report.findings, "findings"), listing(report.notes, "notes"), report._body()])
 
 
-def claim_section(claim: "Claim", name: str) -> str:
-    height = 4.5 if claim.title in ("Causal states", "Dependence") else 3.2
-    picture = "" if claim.draw is None else figure(claim.draw, height, f"{claim.title} of {name}")
-    return f"<h2>{claim.title}</h2>\n<p>{escape(claim.sentence)}</p>\n{picture}"
+def section(title: str, text: str, draw: Callable[[Axes], object] | None, name: str, *, tall: bool = False) -> str:
+    """Sentences on the data called `name`, and the figure that shows them."""
+    picture = "" if draw is None else figure(draw, 4.5 if tall else 3.2, f"{title} of {name}")
+    return f"<h2>{title}</h2>\n<p>{escape(text)}</p>\n{picture}"
 
 
 def listing(items: Iterable[str], style: str = "") -> str:

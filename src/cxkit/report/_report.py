@@ -2,12 +2,16 @@
 
 import textwrap
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from cxkit._core.files import write_text
 from cxkit._core.types import FilePath, Interval
 from cxkit.symbolic import Machine
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,6 +87,22 @@ class Report(ABC):
 
     def _in_trials(self) -> str:
         return f" in {self.trials:,} trials" if self.trials > 1 else ""
+
+
+@contextmanager
+def attempting(what: str, notes: list[str]) -> Iterator[None]:
+    """One step of an analysis, which goes on without it if the data are too short or too broken for it."""
+    try:
+        yield
+    except ValueError as error:
+        notes.append(f"{what} could not be judged: {error}.")
+
+
+def attempt(what: str, notes: list[str], step: Callable[..., Result], /, *data: Any, **options: Any) -> Result | None:
+    """The result of such a step on data that may have gaps, or None."""
+    with attempting(what, notes):
+        return step(*data, nan_policy="omit", **options)
+    return None
 
 
 def estimate(value: float | None, interval: Interval | None) -> dict[str, float] | None:

@@ -8,9 +8,6 @@ import numpy as np
 from cxkit._core.results import style
 from cxkit._core.types import Array, Axes
 
-#: A longer curve is drawn by the least and greatest values of this many stretches.
-DRAWN = 3000
-
 
 def plot_scaling(
     x: Array,
@@ -39,7 +36,7 @@ def plot_scaling(
 
 def plot_spectrum(frequencies: Array, power: Array, low: Array, high: Array, level: float, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
-    some = np.unique(np.geomspace(1, len(frequencies) - 1, DRAWN).round().astype(int))
+    some = np.unique(np.geomspace(1, len(frequencies) - 1, style.DRAWN).round().astype(int))
     ax.fill_between(frequencies[some], low[some], high[some], color=style.PALE, label=_interval(level))
     ax.plot(frequencies[1:], power[1:], color=style.BLUE, linewidth=0.8)
     ax.set(xscale="log", yscale="log" if power.any() else "linear", xlabel="frequency", ylabel="power")
@@ -59,8 +56,9 @@ def plot_wavelets(scales: Array, variance: Array, low: Array, high: Array, level
 def plot_decomposition(fitted: Array, residual: Array, dt: float, names: list[str], ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     label = ", ".join(names[:4] + ["…"] * (len(names) > 4)) or "no trend and no cycle"
-    ax.plot(*outline(fitted + residual, dt), color=style.GREY, linewidth=0.6, label="data")
-    ax.plot(*outline(fitted, dt), color=style.RED, linewidth=1.2, label=label)
+    positions, data = style.outline(fitted + residual)
+    ax.plot(positions * dt, data, color=style.GREY, linewidth=0.6, label="data")
+    ax.plot(positions * dt, style.outline(fitted)[1], color=style.RED, linewidth=1.2, label=label)
     ax.set(xlabel="time", ylabel="value")
     ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
@@ -90,11 +88,3 @@ def plot_states(mean: Array, low: Array, high: Array, level: float, ax: Axes | N
 
 def _interval(confidence_level: float) -> str:
     return f"{100 * confidence_level:g}% interval"
-
-
-def outline(values: Array, dt: float) -> tuple[Array, Array]:
-    if len(values) <= 2 * DRAWN:
-        return np.arange(len(values)) * dt, values
-    starts = np.arange(DRAWN) * len(values) // DRAWN
-    extremes = np.column_stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)])
-    return np.repeat(starts * dt, 2), extremes.ravel()

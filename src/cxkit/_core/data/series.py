@@ -91,6 +91,18 @@ class Measured:
         lengths = np.diff(self.lengths.cumsum().clip(start, stop), prepend=start)
         return Measured(self.values[start:stop], lengths[lengths > 0])
 
+    def head(self, size: int) -> "Measured":
+        """The start, up to `size` samples that are not gaps."""
+        if self.count <= size:
+            return self
+        head = self.between(0, size if self.count == len(self) else int(np.flatnonzero(self.present)[size]))
+        return Measured(head.values, head.lengths, self.from_trials)
+
+    def blocks(self, size: int) -> "Measured":
+        """One column, cut into rows of `size` samples. What is left at the end of each trial is dropped."""
+        parts = [part[: len(part) // size * size].reshape(-1, size) for part in self.trials]
+        return Measured(np.concatenate(parts), [len(part) for part in parts])
+
     def check_paired(self, other: "Measured", names: str) -> None:
         """`names` says which two arguments these are, as in "x and y"."""
         if not np.array_equal(self.lengths, other.lengths):
@@ -130,6 +142,10 @@ class Measured:
         moved[steps:] = values[:-steps]
         moved[slice(steps) if len(self.lengths) == 1 else self.positions < steps] = fill
         return moved
+
+    def steps(self) -> "Measured":
+        """Each sample less the one before, and a gap at the start of each trial."""
+        return self.having(self.values - self.delayed(self.values, 1))
 
     def check_span(self, span: int, what: str) -> None:
         if span > self.longest:
@@ -179,6 +195,11 @@ class Measured:
         spread = math.sqrt(np.einsum("i,i", known, known) / len(known))
         scaled /= spread
         return self.having(scaled), middle + mean * half_range, spread * half_range
+
+    def centered_trials(self) -> "Measured":
+        """One column, less the mean of each trial."""
+        sums = np.bincount(self.trial, np.where(self.present, self.values, 0))
+        return self.having(self.values - (sums / np.maximum(np.bincount(self.trial, self.present), 1))[self.trial])
 
     def standardized_columns(self) -> tuple["Measured", Array, Array]:
         """The same for all columns at once, by the samples that are present in all."""

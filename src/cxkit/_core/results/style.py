@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cxkit._core.types import Axes
+from cxkit._core.types import Array, Axes
 
 Result = TypeVar("Result")
 
@@ -14,6 +14,8 @@ Result = TypeVar("Result")
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 BLUE, RED = PALETTE[:2]
 INK, GREY, PALE = "#1F2933", "#7B8794", "#E8F1F8"
+#: A longer curve is drawn by the least and greatest values of this many stretches.
+DRAWN = 3000
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
@@ -39,6 +41,15 @@ def labelled(ax: Axes, xlabel: str, ylabel: str, **legend: Any) -> Axes:
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False, **legend)
     return ax
+
+
+def outline(values: Array) -> tuple[Array, Array]:
+    """The positions and values by which to draw a curve of any length."""
+    if len(values) <= 2 * DRAWN:
+        return np.arange(len(values)), values
+    starts = np.arange(DRAWN) * len(values) // DRAWN
+    extremes = np.column_stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)])
+    return np.repeat(starts, 2), extremes.ravel()
 
 
 def shorten(symbol: object, width: int = 16) -> str:

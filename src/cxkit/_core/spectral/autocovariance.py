@@ -1,5 +1,7 @@
 """Sums of lagged products, and the correlations that they give."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from cxkit._core.data.series import Measured
@@ -25,6 +27,22 @@ def lagged_sums(a: Array, n_lags: int, b: Array | None = None) -> Array:
     first = fft.rfft(a, size)
     spectra = first.conj() * (first if b is None else fft.rfft(b, size))
     return np.array(fft.irfft(spectra.sum(axis=0), size)[:n_lags])
+
+
+def levinson(autocovariances: Array) -> Iterator[tuple[Array, Array]]:
+    """Durbin and Levinson's recursion: for each order from 0, the AR coefficients and the variance of their errors.
+
+    The lags run along the last axis. Both are NaN from the first order at which the autocovariances fit no process.
+    """
+    coefficients, variance = autocovariances[..., :0], autocovariances[..., :1]
+    yield coefficients, variance[..., 0]
+    for k in range(1, autocovariances.shape[-1]):
+        expected = np.einsum("...i,...i", coefficients, autocovariances[..., k - 1 : 0 : -1])
+        last = (autocovariances[..., k] - expected)[..., None] / variance
+        last[np.abs(last) >= 1] = np.nan
+        coefficients = np.concatenate([coefficients - last * coefficients[..., ::-1], last], axis=-1)
+        variance = variance * (1 - last**2)
+        yield coefficients, variance[..., 0]
 
 
 def correlations(x: Measured, y: Measured, max_lag: int) -> Array:

@@ -43,17 +43,28 @@ def filled(measured: Measured, rng: Seed, density: Callable[[Array], Array] | No
 
 
 def with_gaps_filled(line: Array, present: Array) -> Array:
-    """Each gap takes what an AR(1) model expects: the mean for white noise, and a straight line for a smooth series."""
-    rows, gaps = np.flatnonzero(present), np.flatnonzero(~present)
-    x = np.zeros(len(line))
-    x[rows] = line[rows]
+    """A scaled and centred copy, `bridged` by its own correlation."""
+    x = np.where(present, line, 0.0)
     x /= np.abs(x).max() or 1
-    x[rows] -= x[rows].mean()
+    x[present] -= x[present].mean()
+    return bridged(x, present, lag_one_correlation(x, present))
+
+
+def lag_one_correlation(x: Array, present: Array) -> float:
+    """Burg's estimate, for a centred series that is 0 at its gaps."""
     pairs = present[1:] & present[:-1]
-    r = np.clip(2 * x[1:] @ x[:-1] / ((x[1:] ** 2 + x[:-1] ** 2) @ pairs or 1), -0.999, 0.999)
+    return float(np.clip(2 * x[1:] @ x[:-1] / ((x[1:] ** 2 + x[:-1] ** 2) @ pairs or 1), -0.999, 0.999))
+
+
+def bridged(x: Array, present: Array, correlation: float) -> Array:
+    """Each gap takes what an AR(1) model expects: 0 for white noise, and a straight line for a smooth series.
+
+    `x` is centred, may have columns, and is filled in place. Its first and last samples are present.
+    """
+    rows, gaps = np.flatnonzero(present), np.flatnonzero(~present)
     after = np.searchsorted(rows, gaps)
-    a, b = r ** (gaps - rows[after - 1]), r ** (rows[after] - gaps)
-    x[gaps] = (a * (1 - b**2) * x[rows[after - 1]] + b * (1 - a**2) * x[rows[after]]) / (1 - (a * b) ** 2)
+    a, b = correlation ** (gaps - rows[after - 1]), correlation ** (rows[after] - gaps)
+    x[gaps] = ((a * (1 - b**2) * x[rows[after - 1]].T + b * (1 - a**2) * x[rows[after]].T) / (1 - (a * b) ** 2)).T
     return x
 
 

@@ -80,5 +80,5 @@ def _matches(signal: Measured, rows: Array, m: int, delay: int, radius: Array, w
 
 
 def _block_means(signal: Measured, size: int) -> Measured:
-    parts = [part[: len(part) // size * size].reshape(-1, size).mean(axis=1) for part in signal.trials]
-    return Measured(np.concatenate(parts), [len(part) for part in parts])
+    blocks = signal.blocks(size)
+    return blocks.having(blocks.values.mean(axis=1))

@@ -5,7 +5,6 @@ import numpy as np
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.results import style
 from cxkit._core.types import Array, Axes
-from cxkit.series._plot import outline
 
 #: Frequencies are drawn in this many windows, of at least WINDOW symbols, for the CURVES words that vary most.
 WINDOWS, WINDOW, CURVES = 100, 40, 4
@@ -13,7 +12,7 @@ WINDOWS, WINDOW, CURVES = 100, 40, 4
 
 def plot_measurements(values: Array, positions: Array, intervals: Array, levels: Array | None, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
-    ax.plot(*outline(values, 1), color=style.GREY, linewidth=0.7)
+    ax.plot(*style.outline(values), color=style.GREY, linewidth=0.7)
     if levels is not None and len(positions):
         ax.hlines(levels, [0, *positions], [*positions, len(values)], color=style.BLUE, label="mean")
     return _marked(ax, positions, intervals, "value")

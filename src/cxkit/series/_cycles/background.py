@@ -74,8 +74,13 @@ class Background:
 
     def line_power(self, index: int) -> float:
         """What a fitted line would add to the spectrum."""
-        amplitude = self.fit.amplitudes[index] * self.response(self.fit.lines[index])
-        return float(abs(amplitude * self.record.count / 2) ** 2)
+        record, line = self.record, self.fit.lines[index]
+        amplitude = self.fit.amplitudes[index] * self.response(line)
+        size = abs(amplitude)
+        if len(record.gaps):
+            # Gaps that recur, as weekends do, turn slow noise into a line. The filled residual then holds its opposite.
+            size = min(size, abs(amplitude + record.transform(self.whitened, np.array([line]))[0] * 2 / record.n))
+        return float((size * record.count / 2) ** 2)
 
     def line_pvalue(self, index: int) -> float:
         return self.level(self.fit.lines[index]).pvalue(self.line_power(index))

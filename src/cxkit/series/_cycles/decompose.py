@@ -42,7 +42,8 @@ class Trend:
 class Cycle:
     """The sum of ``amplitudes * cos(2 pi harmonics t / period + phases)``, with t the time since its trial began.
 
-    `amplitude` is that of the fundamental, and `share` is the variance of the whole cycle over that of its trial.
+    `amplitude` is that of the fundamental, and `share` is the variance of the whole cycle over that of its trial. The
+    sum is multiplied by `envelope`, a polynomial in t with mean 1, which is constant unless the cycle grows or shrinks.
     """
 
     period: float
@@ -51,7 +52,14 @@ class Cycle:
     harmonics: tuple[int, ...]
     amplitudes: Array = field(repr=False)
     phases: Array = field(repr=False)
+    envelope: Legendre = field(repr=False)
     trial: int = field(default=0, repr=False)
+
+    def wave(self, n: int, dt: float = 1.0) -> Array:
+        """Its values at the first `n` samples of its trial, which are `dt` apart."""
+        record, lines = Record(np.zeros(n)), np.array(self.harmonics) * dt / self.period
+        wave = record.waves(lines, self.amplitudes * np.exp(1j * (self.phases + 2 * np.pi * lines * record.middle)))
+        return wave * self.envelope(np.arange(n) * dt) if self.envelope.degree() else wave
 
 
 @readable
@@ -96,7 +104,8 @@ def decompose(
     """Find a trend of degree up to 3, and cycles of any period with their harmonics, and take them out.
 
     A trend must be more than long memory or a random walk would give. A cycle must turn at least 2.5 times, stand
-    above the spectrum around it, and keep its phase. `alpha` is about the probability of finding each in noise.
+    above the spectrum around it, and keep its phase; its amplitude may grow or shrink. `alpha` is about the probability of
+    finding each in noise.
 
     `periods`, in the unit of `dt`, are cycles to expect, such as a day or a year. They are tested first, need only two
     turns and less evidence, and are kept exact. With ``cycles=False`` there is no search for others.
@@ -132,11 +141,9 @@ def decompose(
             fraction = float(np.var(record.trend(fit.polynomial)[record.present]))
             polynomial = Legendre(np.asarray(line.coef, float) * spread, np.asarray(line.domain, float) * dt) + mean
             trends.append(Trend(fit.degree, float(rise), min(fraction, 1), polynomial, trial))
-        if fit.combs:
-            span = record if record.n == stop - start else Record(scaled.values[start:stop])
-            shifted = fit.amplitudes * np.exp(2j * np.pi * fit.lines * (span.middle - middle))
-            fitted[start:stop] += span.waves(fit.lines, shifted * unit)
-            found += _described(fit, middle, unit * spread, dt, trial)
+        for cycle in _described(fit, np.asarray(line.domain, float), unit * spread, dt, trial):
+            fitted[start:stop] += cycle.wave(stop - start, dt) / spread
+            found.append(cycle)
         # What is left of an exact formula is rounding, which is not to be analysed as data.
         residual[rows] = fit.residual[record.present] * unit if np.abs(fit.residual).max() > ROUNDING else 0
     fraction = max(1 - float(np.nanmean(residual**2)), 0) if trends or found else 0
@@ -160,14 +167,16 @@ def _search(record: Record, trend: bool, cycles: bool, expected: list[float], al
     return fit if degree == fit.degree else record.fit(degree, fit.combs, fit)
 
 
-def _described(fit: Fit, middle: float, unit: float, dt: float, trial: int) -> list[Cycle]:
-    cycles = []
+def _described(fit: Fit, ends: Array, unit: float, dt: float, trial: int) -> list[Cycle]:
+    """`ends` are the first and last samples of the trial that are present."""
+    cycles, middle = [], ends.mean()
     for comb, parts in zip(fit.combs, fit.parts(), strict=True):
-        lines = comb.frequency * np.array(comb.numbers)
+        lines, envelope = comb.lines, Legendre(comb.envelope, ends * dt)
         phases, sizes = np.angle(parts * np.exp(-2j * np.pi * lines * middle)), np.abs(parts)
         # A sine's variance is half its squared amplitude, but one that alternates is always at its crest.
         alternates = np.abs(lines - 0.5) * middle < ALTERNATING
-        fraction = min(float(sizes**2 @ np.where(alternates, 1, 0.5)), 1)
-        period = float(dt / comb.frequency)
-        cycles.append(Cycle(period, float(sizes[0] * unit), fraction, comb.numbers, sizes * unit, phases, trial))
+        mean_square = sum(coefficient**2 / (2 * k + 1) for k, coefficient in enumerate(comb.envelope))
+        fraction = min(float(sizes**2 @ np.where(alternates, 1, 0.5) * mean_square), 1)
+        period, sizes = float(dt / comb.frequency), sizes * unit
+        cycles.append(Cycle(period, float(sizes[0]), fraction, comb.numbers, sizes, phases, envelope, trial))
     return sorted(cycles, key=lambda cycle: -cycle.share)

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from cxkit.series._cycles.background import REACH, Background, folded
+from cxkit.series._cycles.envelope import with_growth
 from cxkit.series._cycles.sidebands import NEAR, is_oscillator, keeps_phase
 from cxkit.series._cycles.waves import Comb, Fit, Record
 
@@ -71,7 +72,7 @@ def known_cycles(record: Record, fit: Fit, frequencies: list[float], alpha: floa
             continue
         background = Background(record, record.fit(fit.degree, (*fit.combs, Comb(frequency, (1,), fixed=True)), fit))
         if background.line_pvalue(-1) < alpha / len(frequencies):
-            fit = _with_harmonics(background, alpha).fit
+            fit = _with_harmonics(with_growth(background, alpha), alpha).fit
     return fit
 
 
@@ -115,7 +116,7 @@ def _tested(before: Background, frequency: float, alpha: float) -> Background | 
         numbers = tuple(range(1, int(min(2 * REACH / turns, 0.5 / frequency)) + 1))
         after = Background(record, record.tuned(fit, (*fit.combs[:-1], Comb(frequency, numbers or (1,)))))
         pvalue = SECOND_TRY * after.level(frequency).pvalue(after.line_power(index))
-    if pvalue > threshold or is_oscillator(after, index):
+    if pvalue > threshold or is_oscillator(after := with_growth(after, alpha), index):
         return None
     return after if keeps_phase(after, index) else _with_companions(alone, index)
 
@@ -150,6 +151,8 @@ def _with_harmonics(background: Background, alpha: float) -> Background:
         if numbers == comb.numbers:
             break
         fit = record.tuned(fit, (*fit.combs[:-1], comb._replace(numbers=numbers)))
+        if len(comb.envelope) > 1:
+            fit = record.with_envelope(fit, len(comb.envelope) - 1)
         background = Background(record, fit)
     return background
 
@@ -186,9 +189,9 @@ def _merged(fit: Fit, record: Record) -> Fit:
         may_merge = multiple in (2, 3) and not (comb.fixed or newest.fixed)
         if may_merge and abs(comb.frequency / multiple - newest.frequency) * record.n < SAME:
             numbers |= {multiple * number for number in comb.numbers}
-            newest = Comb(comb.frequency / multiple, ())
+            newest = newest._replace(frequency=comb.frequency / multiple)
         else:
             others.append(comb)
     if len(others) == len(fit.combs) - 1:
         return fit
-    return record.tuned(fit, (*others, Comb(newest.frequency, tuple(sorted(numbers)))))
+    return record.tuned(fit, (*others, newest._replace(numbers=tuple(sorted(numbers)))))

@@ -23,11 +23,19 @@ def legendre_powers(size: int) -> Array:
 
 
 class Comb(NamedTuple):
-    """A frequency in cycles per sample, and the multiples of it that are fitted."""
+    """A frequency in cycles per sample, and the multiples of it that are fitted.
+
+    Its waves are multiplied by the Legendre series `envelope`, whose mean is 1.
+    """
 
     frequency: float
     numbers: tuple[int, ...]
     fixed: bool = False
+    envelope: tuple[float, ...] = (1.0,)
+
+    @property
+    def lines(self) -> Array:
+        return self.frequency * np.array(self.numbers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +130,15 @@ class Record:
         """These combs in place of those of `start`, with their frequencies free."""
         return self.fit(start.degree, combs, start, tune=True)
 
+    def with_envelope(self, start: Fit, degree: int) -> Fit:
+        """The amplitude of the last comb follows a polynomial of this degree."""
+        *others, comb = start.combs
+        wave = self.waves(comb.lines, start.parts()[-1]) * self.present
+        target = start.residual + wave * self.trend(np.array(comb.envelope))
+        shapes = legendre.legvander(self.axis, degree).T * wave
+        envelope = np.linalg.lstsq(shapes @ shapes.T, shapes @ target, rcond=1e-9)[0]
+        return self.tuned(start, (*others, comb._replace(envelope=tuple(envelope / (envelope[0] or 1)))))
+
     def _factors(self, frequencies: Array) -> tuple[Array, Array]:
         starts = np.arange(self.n // self._width + 1) * self._width - self.middle
         outer, inner = (np.exp(2j * np.pi * np.outer(t, frequencies)) for t in (starts, np.arange(self._width)))
@@ -135,6 +152,9 @@ class Record:
         residual += self.values
         if fit.combs:
             residual -= self.waves(fit.lines, fit.amplitudes)
+        for comb, amplitudes in zip(fit.combs, fit.parts(), strict=True):
+            if len(comb.envelope) > 1:
+                residual -= self.waves(comb.lines, amplitudes) * self.trend(np.array([0, *comb.envelope[1:]]))
         residual[self.gaps] = 0
         return replace(fit, residual=residual)
 
@@ -167,7 +187,7 @@ class Record:
         if tune:
             moves = np.clip(step[end:] / norms, -1, 1) / (2 * np.pi * self.middle)
             combs = tuple(
-                one if one.fixed else Comb(one.frequency + move, one.numbers)
+                one if one.fixed else one._replace(frequency=one.frequency + move)
                 for one, move in zip(combs, moves, strict=True)
             )
         amplitudes = fit.amplitudes + step[size:end].view(complex)

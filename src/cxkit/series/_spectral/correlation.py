@@ -7,7 +7,7 @@ import numpy as np
 
 from cxkit._core.data.series import Measured, as_varying
 from cxkit._core.options import time_span, whole
-from cxkit._core.spectral.autocovariance import DIRECT_LAGS, correlations
+from cxkit._core.spectral.autocovariance import DIRECT_LAGS, correlations, levinson
 from cxkit._core.types import Array, NanPolicy, Series
 
 #: A record measures a time scale only if it is this many times as long. Any random walk seems to have a longer one.
@@ -43,14 +43,7 @@ def partial_autocorrelation(x: Series, max_lag: int | None = None, *, nan_policy
     With gaps or trials, the autocorrelations may fit no process beyond some lag. From there on the result is NaN.
     """
     r = autocorrelation(x, max_lag, nan_policy=nan_policy)
-    partial = np.full(len(r), np.nan)
-    partial[0], weights, variance = 1, np.zeros(0), 1.0
-    for k in range(1, len(r)):
-        last = (r[k] - weights @ r[k - 1 : 0 : -1]) / variance
-        if not abs(last) < 1:
-            break
-        partial[k], weights, variance = last, np.append(weights - last * weights[::-1], last), variance * (1 - last**2)
-    return partial
+    return np.array([coefficients[-1] if len(coefficients) else 1.0 for coefficients, _ in levinson(r)])
 
 
 def e_folding_time(x: Series, *, dt: float = 1.0, nan_policy: NanPolicy = "raise") -> float | None:

@@ -1,0 +1,141 @@
+"""Explains a series of measurements, in an order that keeps one feature from passing for another.
+
+Outliers are set aside and the scale is chosen. Trend, cycles and steps then compete with every kind of noise. What they
+leave is judged for its spread, and what that leaves for oscillations, nonlinearity, memory and volatility.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cxkit._core.data.series import Measured, as_measured
+from cxkit._core.types import Array, Workers
+from cxkit.report._measurements.dynamics import Dynamics, dynamics_of
+from cxkit.report._measurements.memory import Memory, memory_of
+from cxkit.report._measurements.noise import UNDECIDED, UNIT_ROOT
+from cxkit.report._measurements.oscillations import Spectrum, oscillations
+from cxkit.report._measurements.preparation import decomposed, prepared
+from cxkit.report._measurements.regular import Regular, regular_part
+from cxkit.report._measurements.scores import normal_scores, tied_fraction
+from cxkit.report._measurements.spread import Spread, spread_of
+from cxkit.report._measurements.volatility import Volatility, volatility
+from cxkit.report._report import attempt, attempting
+from cxkit.series import Decomposition, change_points
+
+#: With a larger fraction of the values in a heap, those off it are no outliers, and errors have no size of their own.
+HEAPED = 0.25
+
+
+class Change(NamedTuple):
+    """`position` is the first sample after it, and lies from `low` to `high`."""
+
+    position: int
+    low: int
+    high: int
+    what: str
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """`judged` is the series without its `outliers`, as logarithms if it is `logarithmic`. Time counts in samples.
+
+    `irregular` is what the `regular` part and the `spread` leave of that. All that follows it is empty if it is constant.
+    """
+
+    series: Measured
+    judged: Measured
+    logarithmic: bool
+    outliers: Array
+    regular: Regular
+    changes: list[Change]
+    spread: Spread
+    irregular: Measured
+    spectrum: Spectrum | None = None
+    dynamics: Dynamics = Dynamics()
+    memory: Memory = Memory()
+    volatility: Volatility | None = None
+
+    @property
+    def stationarity(self) -> str:
+        """A stretch of a smooth orbit can look like a walk."""
+        verdict = self.regular.stationarity
+        return UNDECIDED if verdict == UNIT_ROOT and self.dynamics.is_deterministic else verdict
+
+    @property
+    def is_clustered(self) -> bool:
+        return self.volatility is not None and self.volatility.is_significant and not self.dynamics.is_deterministic
+
+
+def explain(
+    series: Measured, periods: Sequence[float], dt: float, notes: list[str], rng: np.random.Generator, workers: Workers
+) -> Explanation:
+    """`periods` are those of the cycles to expect, in samples. `notes` gains what could not be judged."""
+    tied = tied_fraction(series)
+    judged, proposed, logarithmic = prepared(series, periods, tied > HEAPED)
+    changes = _proposed_changes(judged, proposed, notes)
+    regular = regular_part(judged, proposed, [one.position for one in changes if "level" in one.what], periods)
+    residual, _, size = judged.having(regular.residual).standardized()
+    spread = Spread()
+    if size:
+        spread = spread_of(residual, regular, [one.position for one in changes if "variance" in one.what])
+    set_aside = np.flatnonzero(series.present & ~judged.present)
+    kept = _kept(changes, regular, spread)
+    found = Explanation(series, judged, logarithmic, set_aside, regular, kept, spread, residual)
+    if not size:
+        return found
+
+    irregular = _evened(residual, spread, regular.stationarity == UNIT_ROOT)
+    scores = irregular
+    if tied and not regular.is_empty:
+        # Taking a cycle from few levels or from a heap would print it on them. Their scores have no such pattern.
+        scores = normal_scores(judged, rng)
+        scores = scores.having(regular_part(scores, decomposed(scores, periods), [*regular.steps], periods).residual)
+    whole = series.restore(np.where(judged.present, series.values, np.nan)) if regular.cycles or logarithmic else None
+    dynamics = dynamics_of(scores.restore(scores.values), whole, dt, notes, rng, workers)
+    found = replace(found, irregular=irregular, spectrum=oscillations(irregular), dynamics=dynamics)
+    # The test of long memory compares stationary linear models.
+    may_be_long = regular.stationarity != UNIT_ROOT and not dynamics.is_deterministic
+    found = replace(found, memory=memory_of(irregular, may_be_long, notes, rng))
+    if HEAPED < tied < 1:
+        notes.append(f"Volatility could not be judged: {tied:.0%} of the values are the same.")
+        return found
+    with attempting("Volatility", notes):
+        versions = [scores, residual] if scores is irregular and irregular is not residual else [scores]
+        found = replace(found, volatility=volatility(versions, rng))
+    return found
+
+
+def _proposed_changes(series: Measured, parts: Decomposition, notes: list[str]) -> list[Change]:
+    values = series.values.copy()
+    for cycle in parts.cycles:
+        start, length = series.starts[cycle.trial], series.lengths[cycle.trial]
+        values[start : start + length] -= cycle.wave(length)
+    if not np.ptp(as_measured(parts.residual, "x", "omit").known):
+        return []
+    found = attempt("Changes", notes, change_points, series.restore(values))
+    if found is None:
+        return []
+    rows = zip(found.positions.tolist(), found.intervals.tolist(), found.what, strict=True)
+    return [Change(position, low, high, what) for position, (low, high), what in rows]
+
+
+def _kept(changes: list[Change], regular: Regular, spread: Spread) -> list[Change]:
+    """The changes that no rival has explained away."""
+    kept = []
+    for change in changes:
+        aspects = {"level": change.position in regular.steps, "variance": change.position in spread.steps}
+        if what := " and ".join(name for name, stays in aspects.items() if stays):
+            kept.append(change._replace(what=what))
+    return kept
+
+
+def _evened(residual: Measured, spread: Spread, wanders: bool) -> Measured:
+    """With one spread throughout. That of a walk is the spread of its steps."""
+    if spread.scale is None:
+        return residual
+    if not wanders:
+        return residual.having(residual.values / spread.scale)
+    walk = np.nancumsum(residual.steps().values / spread.scale)
+    return residual.having(np.where(residual.present, walk, np.nan))

@@ -1,0 +1,190 @@
+"""The regular part of a series: those of its trend, cycles and steps that no noise explains as well."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import Legendre, legendre
+
+from cxkit._core.data.series import Measured
+from cxkit._core.types import Array
+from cxkit.report._measurements.noise import RETURN_TIME, UNDECIDED, Regression
+from cxkit.series import Cycle, Decomposition, Trend
+
+#: Slow rivals are judged on at most this many block means, for which the noises are flexible enough.
+BLOCKS = 2048
+#: A cycle that is quicker than so many blocks has turned hundreds of times in phase, and needs no second judgement.
+QUICKEST_CYCLE = 4
+#: A trend has up to this degree, and so many samples for each.
+MAX_DEGREE, SAMPLES_PER_DEGREE = 8, 12
+#: What a term must gain in deviance. Each is about the 0.5% point under the noise that mimics it best. Steps and
+#: cycles have already passed a search's own test. A cycle whose period was not expected pays 2 log(n) more.
+TREND_COST, DEGREE_COST, STEP_COST, CYCLE_COST, HARMONIC_COST = 4, 9, 8, 7, 2
+#: A trial of this many samples has a mean of its own.
+OWN_MEAN = 32
+#: A smaller residual, in standard deviations, is the rounding error of an exact formula.
+ROUNDING = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Regular:
+    """The series is `baseline` (its mean, trend and steps) plus `waves` (its cycles) plus `residual`.
+
+    `steps` maps the first sample after each to its size. `stationarity` is that of the residual, in which a unit root
+    rules out a return to the mean within `return_time` samples.
+    """
+
+    trends: tuple[Trend, ...]
+    cycles: tuple[Cycle, ...]
+    steps: dict[int, float]
+    baseline: Array
+    waves: Array
+    residual: Array
+    stationarity: str = UNDECIDED
+    return_time: float = math.nan
+
+    @property
+    def trend(self) -> Trend | None:
+        return max(self.trends, key=lambda one: one.share, default=None)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.trends or self.cycles or self.steps)
+
+
+class Choice(NamedTuple):
+    """The degree of the trend, and which of the other terms are kept."""
+
+    degree: int
+    terms: frozenset[int]
+
+
+def regular_part(series: Measured, proposed: Decomposition, steps: Sequence[int], expected: Sequence[float]) -> Regular:
+    """Judge the `proposed` cycles, the `steps` and trends of any degree together. Time counts in samples.
+
+    Each trial has its own. Cycles of the `expected` periods need less evidence.
+    """
+    if len(series.lengths) == 1:
+        return _judged(series.values, proposed.trend.degree if proposed.trend else 1, proposed.cycles, steps, expected)
+    degrees, parts = {trend.trial: trend.degree for trend in proposed.trends}, []
+    for trial, (start, length) in enumerate(zip(series.starts.tolist(), series.lengths.tolist(), strict=True)):
+        values = series.values[start : start + length]
+        cycles = [cycle for cycle in proposed.cycles if cycle.trial == trial]
+        inside = [step - start for step in steps if start < step < start + length]
+        if cycles or inside or trial in degrees:
+            parts.append(_judged(values, degrees.get(trial, 1), cycles, inside, expected))
+        else:
+            mean = np.nansum(values) / max(np.count_nonzero(~np.isnan(values)), 1)
+            parts.append(Regular((), (), {}, np.full(length, mean), np.zeros(length), values - mean))
+    return _pooled(series, parts)
+
+
+def _pooled(series: Measured, parts: list[Regular]) -> Regular:
+    """The trials share one noise. Short ones without terms share one mean too, or each would bias its own memory."""
+    baseline, waves, residual = (
+        np.concatenate(one) for one in zip(*((p.baseline, p.waves, p.residual) for p in parts))
+    )
+    plain = (
+        np.repeat([part.is_empty and len(part.residual) < OWN_MEAN for part in parts], series.lengths) & series.present
+    )
+    if plain.any():
+        baseline[plain] = series.values[plain].mean()
+        residual[plain] = series.values[plain] - baseline[plain]
+    pooled = Regular(
+        tuple(replace(trend, trial=trial) for trial, part in enumerate(parts) for trend in part.trends),
+        tuple(sorted((cycle for part in parts for cycle in part.cycles), key=lambda cycle: -cycle.share)),
+        {int(start) + at: size for start, part in zip(series.starts, parts) for at, size in part.steps.items()},
+        baseline,
+        waves,
+        residual,
+    )
+    block = -(-series.longest // BLOCKS)
+    means = _block_means(series.having(residual), block).standardized()[0]
+    if means.count - len(means.lengths) < SAMPLES_PER_DEGREE:
+        return pooled
+    regression = Regression(means, np.zeros((len(means), 0)))
+    verdict = regression.stationarity(regression.fit([]))
+    return replace(pooled, stationarity=verdict, return_time=RETURN_TIME * block)
+
+
+def _judged(
+    values: Array, degree: int, cycles: Sequence[Cycle], steps: Sequence[int], expected: Sequence[float]
+) -> Regular:
+    """One trial. The search for its trend starts at this `degree`."""
+    n, rows = len(values), np.flatnonzero(~np.isnan(values))
+    block = -(-n // BLOCKS)
+    slow = [cycle for cycle in cycles if block == 1 or cycle.period > QUICKEST_CYCLE * block]
+    quick = [cycle for cycle in cycles if cycle not in slow]
+    waves = sum((cycle.wave(n) for cycle in quick), np.zeros(n))
+    gaps, spread = values * 0, float(values[rows].std()) or 1.0
+
+    def means(column: Array) -> Array:
+        return _block_means(Measured(column + gaps), block).values
+
+    times, ends = np.arange(n), (int(rows[0]), int(rows[-1]))
+    most = min(MAX_DEGREE, len(rows) // SAMPLES_PER_DEGREE)
+    powers = legendre.legvander(np.nan_to_num(2 * (means(times) - ends[0]) / np.ptp(ends) - 1), most)[:, 1:]
+    others = [means(cycle.wave(n) / spread) for cycle in slow] + [means(times >= step) for step in steps]
+    regression = Regression(Measured(means(values - waves) / spread), np.column_stack([powers, *others]))
+    costs = [_cost(cycle, n // block, expected) for cycle in slow] + [STEP_COST] * len(steps)
+    choice = _best(regression, Choice(min(degree, most), frozenset(range(len(costs)))), most, costs)
+    fit = regression.fit(_columns(choice, most))
+
+    kept = [cycle for term, cycle in enumerate(slow) if term in choice.terms]
+    waves = sum((cycle.wave(n) for cycle in kept), waves)
+    coefficients = fit.coefficients * spread
+    sizes = {at: float(coefficients[most + term]) for term, at in enumerate(steps, len(slow)) if term in choice.terms}
+    polynomial = Legendre([0, *coefficients[: choice.degree]], ends)
+    curve = polynomial(times) if choice.degree else np.zeros(n)
+    baseline = curve + np.bincount(np.array(list(sizes), int), list(sizes.values()), n).cumsum()
+    residual = values - waves - baseline
+    level = float(residual[rows].mean())
+    residual = residual - level if np.ptp(residual[rows]) > ROUNDING * spread else gaps
+    slope, share = float(np.diff(curve[list(ends)])[0] / np.ptp(ends)), min(float(curve[rows].var()) / spread**2, 1)
+    trends = (Trend(choice.degree, slope, share, polynomial + level),) if choice.degree else ()
+    found = tuple(sorted([*quick, *kept], key=lambda cycle: -cycle.share))
+    verdict = regression.stationarity(fit), RETURN_TIME * block
+    return Regular(trends, found, sizes, baseline + level, waves, residual, *verdict)
+
+
+def _block_means(series: Measured, size: int) -> Measured:
+    """Of the samples that are present."""
+    blocks = series.blocks(size)
+    counts = np.count_nonzero(~np.isnan(blocks.values), axis=1)
+    return blocks.having(np.nansum(blocks.values, axis=1) / np.where(counts, counts, np.nan))
+
+
+def _cost(cycle: Cycle, n: int, expected: Sequence[float]) -> float:
+    searched = not np.isclose(cycle.period, expected, rtol=1e-9).any()
+    return (
+        CYCLE_COST + HARMONIC_COST * (len(cycle.harmonics) - 1 + cycle.envelope.degree()) + 2 * math.log(n) * searched
+    )
+
+
+def _columns(choice: Choice, most: int) -> list[int]:
+    return [*range(choice.degree), *(most + term for term in sorted(choice.terms))]
+
+
+def _best(regression: Regression, choice: Choice, most: int, costs: list[float]) -> Choice:
+    """Descends from `choice` until no neighbour has a lower deviance plus cost."""
+
+    @cache
+    def criterion(one: Choice) -> float:
+        cost = TREND_COST * bool(one.degree) + DEGREE_COST * one.degree + sum(costs[term] for term in one.terms)
+        return regression.fit(_columns(one, most)).deviance + cost
+
+    while criterion(better := min(_neighbors(choice, most, len(costs)), key=criterion)) < criterion(choice):
+        choice = better
+    return choice
+
+
+def _neighbors(choice: Choice, most: int, terms: int) -> Iterator[Choice]:
+    """A trend may lack its next power and have the one after, and may replace a step or be replaced by one."""
+    for degree in {0, choice.degree - 1, choice.degree, choice.degree + 1, choice.degree + 2}:
+        if 0 <= degree <= most:
+            yield choice._replace(degree=degree)
+    for term in range(terms):
+        yield choice._replace(terms=choice.terms ^ {term})
