@@ -32,7 +32,7 @@ def test_chaos_with_its_figures():
     assert found["lyapunov"]["value"] == pytest.approx(0.419, rel=0.05)
     assert found["correlation_dimension"]["value"] == pytest.approx(1.21, abs=0.08)
     page = Page(report.to_html())
-    assert page.tags.count("svg") == len(report.claims) == 6
+    assert page.tags.count("svg") == len({claim.topic for claim in report.claims}) == 8
     assert all(claim.sentence in page.text for claim in report.claims)
 
 
@@ -65,7 +65,7 @@ def test_trend_cycle_and_memory_of_a_digitisers_integers():
 def test_what_little_data_cannot_show_is_null(x):
     report = cx.analyze(x, kind="measurements")
     assert report.to_dict()["dynamics"]["nonlinear"] is None
-    assert report.notes
+    assert report.findings
     assert "<svg" in report.to_html()
 
 

@@ -1,5 +1,6 @@
 """What every result of an analysis offers."""
 
+import math
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -105,10 +106,12 @@ def attempt(what: str, notes: list[str], step: Callable[..., Result], /, *data: 
     return None
 
 
-def estimate(value: float | None, interval: Interval | None) -> dict[str, float] | None:
+def estimate(value: float | None, interval: Interval | None) -> dict[str, float | None] | None:
+    """An end that is infinite is None, since JSON has no infinity."""
     if value is None or interval is None:
         return None
-    return {"value": float(value), "low": float(interval[0]), "high": float(interval[1])}
+    low, high = (float(end) if math.isfinite(end) else None for end in interval)
+    return {"value": float(value), "low": low, "high": high}
 
 
 def wrapped(text: str, most: int | None = None) -> list[str]:

@@ -25,6 +25,8 @@ DETAIL, MINOR, IRREGULAR, MAJOR, REGULAR, DETERMINISTIC = range(0, 12, 2)
 MOST_NAMED = 3
 #: A record whose interval for H reaches above this has not ruled out long memory.
 STRONG_MEMORY = 0.75
+#: An interval for H that ends within this range is as good as white noise.
+WHITE = (0.45, 0.6)
 #: Under this, in size, a correlation is weak.
 WEAK = 0.2
 #: A cycle's growth is mentioned from this relative change.
@@ -187,16 +189,19 @@ class Wording:
         if found.stationarity == UNDECIDED:
             if memory.is_long:
                 return f"{subject} has long memory, so strong that it may not be stationary.{exponent}"
-            return f"The record is too short to tell whether {subject.lower()} is stationary or wanders (a unit root)."
+            what = "the series" if found.regular.is_empty else "what is left"
+            return f"The record is too short to tell whether {what} is stationary or wanders (a unit root)."
         if memory.is_long:
             return f"{subject} is stationary, with long memory.{exponent}"
-        if low > 0.5:
+        if low > 0.5 and high > WHITE[1] and memory.correlation:
             return (
                 f"{subject} is stationary and persistent, but the record cannot tell long memory from short.{exponent}"
             )
         doubt = " The record is too short to rule out long memory." if high > STRONG_MEMORY and interval else ""
-        doubt += f" Its slow swings are weaker than those of white noise.{exponent}" if high < 0.5 else ""
+        doubt += f" Its slow swings are weaker than those of white noise.{exponent}" if high < WHITE[0] else ""
         if memory.correlation is None:
+            return f"{subject} is stationary."
+        if not memory.correlation:
             return f"{subject} is stationary, and its values show no correlation in time.{doubt}"
         strength = "weak " * (abs(memory.correlation) < WEAK)
         text = f"{subject} is stationary, with {strength}short memory: successive values have a correlation of "
@@ -210,7 +215,11 @@ class Wording:
         if pattern is not None:
             ways = ["rises and falls with the cycle"] * bool(pattern.cycles)
             ways += [f"{'grows' if one.slope > 0 else 'shrinks'} with time" for one in [pattern.trend] if one]
-            yield Claim(VOLATILITY, f"The size of its irregular part {listed(ways, 'and')}.")
+            yield Claim(
+                VOLATILITY,
+                f"The size of its irregular part {listed(ways, 'and')}.",
+                MINOR if pattern.trends else DETAIL,
+            )
         if test is None:
             return
         if found.is_clustered:

@@ -5,7 +5,7 @@ leave is judged for its spread, and what that leaves for oscillations, nonlinear
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +41,7 @@ class Change(NamedTuple):
 class Explanation:
     """`judged` is the series without its `outliers`, as logarithms if it is `logarithmic`. Time counts in samples.
 
-    `irregular` is what the `regular` part and the `spread` leave of that. All that follows it is empty if it is constant.
+    `irregular` is what the `regular` part and the `spread` leave of that. If it is constant, the rest is empty.
     """
 
     series: Measured
@@ -53,8 +53,8 @@ class Explanation:
     spread: Spread
     irregular: Measured
     spectrum: Spectrum | None = None
-    dynamics: Dynamics = Dynamics()
-    memory: Memory = Memory()
+    dynamics: Dynamics = field(default_factory=Dynamics)
+    memory: Memory = field(default_factory=Memory)
     volatility: Volatility | None = None
 
     @property

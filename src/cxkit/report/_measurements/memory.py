@@ -12,12 +12,15 @@ from cxkit.series import e_folding_time
 
 #: Long memory is often claimed in error, so its test is strict.
 ALPHA = 0.01
-#: Short memory is measured on this many samples.
-MOST_SAMPLES = 1 << 17
+#: Short memory is measured on up to so many samples, and needs so many pairs of successive ones.
+MOST_SAMPLES, FEWEST_PAIRS = 1 << 17, 20
 
 
 class Memory(NamedTuple):
-    """`correlation` is that at lag 1, or None if no autoregression beats the mean. It falls to 1/e in `time` samples."""
+    """`correlation` is that at lag 1, 0 if no autoregression beats the mean, and None without successive values.
+
+    It falls to 1/e in `time` samples.
+    """
 
     hurst: persistence.Hurst | None = None
     test: persistence.LongMemory | None = None
@@ -36,7 +39,8 @@ def memory_of(residual: Measured, may_be_long: bool, notes: list[str], rng: np.r
         test = attempt("Long memory", notes, persistence.long_memory_test, x, rng=rng)
     head = residual.head(MOST_SAMPLES).standardized()[0]
     x = head.restore(head.values)
-    model = attempt("Short memory", notes, forecast.ar, x)
-    if model is None or not model.order:
+    if head.steps().count < FEWEST_PAIRS or (model := attempt("Short memory", notes, forecast.ar, x)) is None:
         return Memory(hurst, test)
+    if not model.order:
+        return Memory(hurst, test, 0.0)
     return Memory(hurst, test, float(correlations(head, head, 1)[1]), e_folding_time(x, nan_policy="omit"))

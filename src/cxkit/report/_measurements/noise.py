@@ -1,7 +1,8 @@
 """A regression whose noise may have short memory, long memory or a unit root, judged by one criterion.
 
-Each candidate noise is a slow part from a grid (a pole and a zero, or fractional integration) times the autoregression
-that suits what is left. So no optimiser is needed, and every rival is fitted equally well.
+Each candidate noise is a slow part from a grid (a pole and a zero, fractional integration, or a smooth curve under
+white noise) times the autoregression that suits what is left. So no optimiser is needed,
+and every rival is fitted equally well.
 """
 
 import math
@@ -24,6 +25,9 @@ POLE_RATIO = 1.6
 #: A positive zero stands for white noise on top. One that is slower than the fraction SLOWEST_ZERO of the record would
 #: cancel a unit root, and so make any series consistent with one.
 ZEROS, SLOWEST_ZERO = (0, -0.9, -0.6, 0.5, 0.75, 0.9, 0.96, 0.985), 1 / 20
+#: A smooth curve, such as an orbit that is finely sampled, has a pole repeated so many times. White noise covers it
+#: below one of these time scales.
+SMOOTHNESS, FLOOR_TIMES = (2, 3), np.array([1, 2, 4, 8, 16])
 #: The cost, as a deviance, of a slow pole or a fraction. It is under BIC's log(n), which the other parameters pay, so
 #: that doubt favours memory over a trend. A fraction over 1/2 resembles any slow pole, and costs more.
 SLOW_COST, WANDERING_FRACTION_COST = 2, 5
@@ -115,10 +119,28 @@ def _slow_parts(frequencies: Array, n: int) -> tuple[Array, Array, Array]:
     """Their spectra, their orders of integration, and their costs."""
     gain = (2 * np.sin(np.pi * frequencies)) ** 2
     times = RETURN_TIME * POLE_RATIO ** np.arange(-4, 9)
-    poles = [0, *np.exp(-1 / times[times < n]), 1]
+    times = times[times < n]
+    poles = [0, *np.exp(-1 / times), 1]
+    cost = math.log(n)
     zeros = [zero for zero in ZEROS if zero <= 0 or 1 / (1 - zero) <= SLOWEST_ZERO * n]
     pole, zero = np.array([(p, z) for p in poles for z in zeros if z < p or not p]).T[..., None]
-    shapes = np.vstack([((1 - zero) ** 2 + zero * gain) / ((1 - pole) ** 2 + pole * gain), gain ** -FRACTIONS[:, None]])
-    costs = SLOW_COST * (pole > 0) + math.log(n) * (zero != 0)
-    fraction_costs = np.where(FRACTIONS < 0, math.log(n), np.where(FRACTIONS < 0.5, SLOW_COST, WANDERING_FRACTION_COST))
-    return shapes, np.append(pole == 1, FRACTIONS), np.append(costs, fraction_costs)
+    parts = [
+        (
+            ((1 - zero) ** 2 + zero * gain) / ((1 - pole) ** 2 + pole * gain),
+            pole == 1,
+            SLOW_COST * (pole > 0) + cost * (zero != 0),
+        ),
+        (
+            gain ** -FRACTIONS[:, None],
+            FRACTIONS,
+            np.select([FRACTIONS < 0, FRACTIONS < 0.5], [cost, SLOW_COST], WANDERING_FRACTION_COST),
+        ),
+    ]
+    corner, floor = np.array([(c, f) for c in [0, *times[::2] ** -2.0] for f in FLOOR_TIMES**-2.0 if f > 2 * c]).T[
+        ..., None
+    ]
+    for power in SMOOTHNESS:
+        shapes = ((corner + floor) / (corner + gain)) ** power + 1
+        parts.append((shapes, power * (corner == 0), np.full(len(corner), SLOW_COST + cost)))
+    shapes, orders, costs = zip(*parts, strict=True)
+    return np.vstack(shapes), np.concatenate(orders, axis=None), np.concatenate(costs, axis=None)

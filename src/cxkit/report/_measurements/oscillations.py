@@ -82,7 +82,7 @@ def _peaks(bands: Bands, power: Array, observed: float, scale: float) -> Iterato
     heights, gradients = -2 * np.log(np.abs(response)), 2 * (waves / response[:, None]).real
     polynomial = np.append(1, -coefficients)
     poles = np.roots(polynomial)
-    for top in 1 + np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:])):
+    for top in (1 + np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]))).tolist():
         pole = poles[np.abs(poles - np.exp(2j * np.pi * grid[top])).argmin()]
         angle = float(np.angle(pole))
         angle_error = error((pole ** (order - lags - 1) / np.polyval(np.polyder(polynomial), pole)).imag)

@@ -23,6 +23,8 @@ MAX_DEGREE, SAMPLES_PER_DEGREE = 8, 12
 #: What a term must gain in deviance. Each is about the 0.5% point under the noise that mimics it best. Steps and
 #: cycles have already passed a search's own test. A cycle whose period was not expected pays 2 log(n) more.
 TREND_COST, DEGREE_COST, STEP_COST, CYCLE_COST, HARMONIC_COST = 4, 9, 8, 7, 2
+#: So many steps are judged one by one.
+MOST_STEPS = 8
 #: A trial of this many samples has a mean of its own.
 OWN_MEAN = 32
 #: A smaller residual, in standard deviations, is the rounding error of an exact formula.
@@ -84,9 +86,8 @@ def regular_part(series: Measured, proposed: Decomposition, steps: Sequence[int]
 
 def _pooled(series: Measured, parts: list[Regular]) -> Regular:
     """The trials share one noise. Short ones without terms share one mean too, or each would bias its own memory."""
-    baseline, waves, residual = (
-        np.concatenate(one) for one in zip(*((p.baseline, p.waves, p.residual) for p in parts))
-    )
+    baseline = np.concatenate([part.baseline for part in parts])
+    waves, residual = np.concatenate([part.waves for part in parts]), np.concatenate([part.residual for part in parts])
     plain = (
         np.repeat([part.is_empty and len(part.residual) < OWN_MEAN for part in parts], series.lengths) & series.present
     )
@@ -96,7 +97,11 @@ def _pooled(series: Measured, parts: list[Regular]) -> Regular:
     pooled = Regular(
         tuple(replace(trend, trial=trial) for trial, part in enumerate(parts) for trend in part.trends),
         tuple(sorted((cycle for part in parts for cycle in part.cycles), key=lambda cycle: -cycle.share)),
-        {int(start) + at: size for start, part in zip(series.starts, parts) for at, size in part.steps.items()},
+        {
+            int(start) + at: size
+            for start, part in zip(series.starts, parts, strict=True)
+            for at, size in part.steps.items()
+        },
         baseline,
         waves,
         residual,
@@ -119,7 +124,7 @@ def _judged(
     slow = [cycle for cycle in cycles if block == 1 or cycle.period > QUICKEST_CYCLE * block]
     quick = [cycle for cycle in cycles if cycle not in slow]
     waves = sum((cycle.wave(n) for cycle in quick), np.zeros(n))
-    gaps, spread = values * 0, float(values[rows].std()) or 1.0
+    gaps, spread = values * 0, Measured(values).standardized()[2] or 1.0
 
     def means(column: Array) -> Array:
         return _block_means(Measured(column + gaps), block).values
@@ -127,23 +132,30 @@ def _judged(
     times, ends = np.arange(n), (int(rows[0]), int(rows[-1]))
     most = min(MAX_DEGREE, len(rows) // SAMPLES_PER_DEGREE)
     powers = legendre.legvander(np.nan_to_num(2 * (means(times) - ends[0]) / np.ptp(ends) - 1), most)[:, 1:]
-    others = [means(cycle.wave(n) / spread) for cycle in slow] + [means(times >= step) for step in steps]
+    # Each term costs a fit in every round of the search, so a great many steps stand or fall together.
+    staircases = [{at: 1.0} for at in steps] if len(steps) <= MOST_STEPS else [_jumps((values - waves) / spread, steps)]
+    others = [means(cycle.wave(n) / spread) for cycle in slow] + [means(_staircase(one, n)) for one in staircases]
     regression = Regression(Measured(means(values - waves) / spread), np.column_stack([powers, *others]))
-    costs = [_cost(cycle, n // block, expected) for cycle in slow] + [STEP_COST] * len(steps)
+    costs = [_cost(cycle, n // block, expected) for cycle in slow] + [STEP_COST * len(one) for one in staircases]
     choice = _best(regression, Choice(min(degree, most), frozenset(range(len(costs)))), most, costs)
     fit = regression.fit(_columns(choice, most))
 
     kept = [cycle for term, cycle in enumerate(slow) if term in choice.terms]
     waves = sum((cycle.wave(n) for cycle in kept), waves)
     coefficients = fit.coefficients * spread
-    sizes = {at: float(coefficients[most + term]) for term, at in enumerate(steps, len(slow)) if term in choice.terms}
+    sizes = {
+        at: float(coefficients[most + term] * jump)
+        for term, jumps in enumerate(staircases, len(slow))
+        if term in choice.terms
+        for at, jump in jumps.items()
+    }
     polynomial = Legendre([0, *coefficients[: choice.degree]], ends)
     curve = polynomial(times) if choice.degree else np.zeros(n)
-    baseline = curve + np.bincount(np.array(list(sizes), int), list(sizes.values()), n).cumsum()
+    baseline = curve + _staircase(sizes, n)
     residual = values - waves - baseline
     level = float(residual[rows].mean())
     residual = residual - level if np.ptp(residual[rows]) > ROUNDING * spread else gaps
-    slope, share = float(np.diff(curve[list(ends)])[0] / np.ptp(ends)), min(float(curve[rows].var()) / spread**2, 1)
+    slope, share = float(np.diff(curve[list(ends)])[0] / np.ptp(ends)), min(float(np.var(curve[rows] / spread)), 1)
     trends = (Trend(choice.degree, slope, share, polynomial + level),) if choice.degree else ()
     found = tuple(sorted([*quick, *kept], key=lambda cycle: -cycle.share))
     verdict = regression.stationarity(fit), RETURN_TIME * block
@@ -155,6 +167,17 @@ def _block_means(series: Measured, size: int) -> Measured:
     blocks = series.blocks(size)
     counts = np.count_nonzero(~np.isnan(blocks.values), axis=1)
     return blocks.having(np.nansum(blocks.values, axis=1) / np.where(counts, counts, np.nan))
+
+
+def _jumps(values: Array, steps: Sequence[int]) -> dict[int, float]:
+    """How far the mean moves at each step."""
+    starts, present = [0, *steps], ~np.isnan(values)
+    means = np.add.reduceat(np.nan_to_num(values), starts) / np.maximum(np.add.reduceat(present, starts, dtype=int), 1)
+    return dict(zip(steps, np.diff(means).tolist(), strict=True))
+
+
+def _staircase(jumps: dict[int, float], n: int) -> Array:
+    return np.bincount(np.array(list(jumps), int), list(jumps.values()), n).cumsum()
 
 
 def _cost(cycle: Cycle, n: int, expected: Sequence[float]) -> float:

@@ -12,7 +12,7 @@ from cxkit._core.data.symbols import as_symbols
 from cxkit._core.data.trials import recordings_of
 from cxkit._core.results.estimate import Estimate
 from cxkit._core.results.style import literal
-from cxkit._core.types import Interval, NanPolicy, Workers
+from cxkit._core.types import Axes, Interval, NanPolicy, Workers
 from cxkit.io import Recording
 from cxkit.report._measurements import claims, plot
 from cxkit.report._measurements.claims import Claim, Wording
@@ -106,22 +106,28 @@ class SeriesReport(Report):
 
         figures = self._figures()
         return "\n".join(
-            section(topic, text, figures[topic], self.name, tall=topic == claims.STATES)
+            section(topic, text, figures.get(topic), self.name, tall=topic == claims.STATES)
             for topic, text in _by_topic(self.claims).items()
         )
 
-    def _figures(self) -> dict[str, Callable[..., Any] | None]:
+    def _figures(self) -> dict[str, Callable[[Axes], object]]:
         found, dynamics = self.explanation, self.explanation.dynamics
-        return {
-            claims.COURSE: partial(plot.plot_course, found, self.clock, literal(self.unit or "value")),
-            claims.OSCILLATIONS: found.spectrum and partial(plot.plot_spectrum, found.spectrum, self.clock),
-            claims.MEMORY: found.memory.hurst and found.memory.hurst.plot,
-            claims.VOLATILITY: found.volatility and partial(plot.plot_volatility, found.volatility),
-            claims.NONLINEARITY: dynamics.test and dynamics.test.plot,
-            claims.DIMENSION: dynamics.dimension and dynamics.dimension.plot,
-            claims.CHAOS: dynamics.lyapunov and dynamics.lyapunov.plot,
-            claims.STATES: self.machine and self.machine.plot,
+        results = {
+            claims.MEMORY: found.memory.hurst,
+            claims.NONLINEARITY: dynamics.test,
+            claims.DIMENSION: dynamics.dimension,
+            claims.CHAOS: dynamics.lyapunov,
+            claims.STATES: self.machine,
         }
+        figures: dict[str, Callable[[Axes], object]] = {
+            topic: result.plot for topic, result in results.items() if result is not None
+        }
+        figures[claims.COURSE] = partial(plot.plot_course, found, self.clock, literal(self.unit or "value"))
+        if found.spectrum is not None:
+            figures[claims.OSCILLATIONS] = partial(plot.plot_spectrum, found.spectrum, self.clock)
+        if found.volatility is not None:
+            figures[claims.VOLATILITY] = partial(plot.plot_volatility, found.volatility)
+        return figures
 
 
 def series_report(
@@ -130,6 +136,8 @@ def series_report(
     series, notes = as_measured(recording.data, recording.name, nan_policy), list[str]()
     if (n := series.count) < FEWEST:
         raise ValueError(f"{recording.name} holds {n} measurements, too few to analyse; at least {FEWEST} are needed")
+    if np.bincount(series.trial, series.present).max() < 2:
+        raise ValueError(f"each trial of {recording.name} holds one measurement, so there is no series to analyse")
     times = None if recording.times is None else np.concatenate(recordings_of(recording.times))
     clock = Clock(recording.step, series, times)
     found = explain(
@@ -139,10 +147,10 @@ def series_report(
     if found.spectrum is not None:
         symbols = as_symbols(symbolize(_to_symbolize(found), nan_policy="omit"), "x", "omit").spread(MOST_SYMBOLS)
         machine = causal_states(symbols, workers=workers)
-        intervals = machine.intervals(rng=rng)
+        intervals = machine.intervals(rng=rng, workers=workers)
         notes += _subsampling(found, len(symbols))
         notes += [f"On the causal states: {note[0].lower()}{note[1:]}" for note in machine.notes]
-    unit = recording.units.get(recording.name) or next(iter(recording.units.values()), "") * (len(recording.units) == 1)
+    unit = next(iter(recording.units.values()), "")
     read = recording.name, recording.kind, n, len(series.lengths), recording.notes, tuple(notes)
     return SeriesReport(*read, machine, found, clock, unit, intervals)
 
@@ -166,7 +174,7 @@ def _subsampling(found: Explanation, symbols: int) -> list[str]:
     return [f"Of the {n:,} samples, the analysis used {', '.join(used)}."] if used else []
 
 
-def _estimate(found: Estimate | None, factor: float = 1) -> dict[str, float] | None:
+def _estimate(found: Estimate | None, factor: float = 1) -> dict[str, Any] | None:
     if found is None or found.value is None or found.interval is None:
         return None
     return estimate(found.value * factor, (found.interval[0] * factor, found.interval[1] * factor))

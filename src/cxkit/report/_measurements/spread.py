@@ -1,4 +1,4 @@
-"""The size of a series' irregular part through time: constant, in steps, or following its trend and cycles."""
+"""The size of a series' irregular part through time: constant, in steps, or with a trend and cycles of its own."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from cxkit._core.data.series import Measured, as_measured
 from cxkit._core.types import Array
 from cxkit.report._measurements.regular import Regular
-from cxkit.report._measurements.volatility import forecast_errors
+from cxkit.report._measurements.volatility import FEWEST_ERRORS, forecast_errors
 from cxkit.series import Decomposition, decompose
 
 #: The spread may follow so many of the strongest cycles.
@@ -29,7 +29,7 @@ class Spread(NamedTuple):
 
 def spread_of(residual: Measured, regular: Regular, steps: Sequence[int]) -> Spread:
     """`steps` are the changes of variance that a search proposes."""
-    if not (steps or regular.trends or regular.cycles):
+    if residual.steps().count < FEWEST_ERRORS:
         return Spread()
     errors = forecast_errors(residual)
     sizes = errors.having(np.minimum(np.abs(errors.values), np.quantile(np.abs(errors.known), CLIPPED)))
@@ -40,12 +40,10 @@ def spread_of(residual: Measured, regular: Regular, steps: Sequence[int]) -> Spr
         segment = np.searchsorted(steps, np.arange(len(sizes)), "right")
         means = np.bincount(segment, np.nan_to_num(sizes.values)) / np.maximum(np.bincount(segment, sizes.present), 1)
         rivals.append((means[segment], STEP_COST * len(steps), Spread(steps=tuple(steps))))
-    if regular.trends or regular.cycles:
-        periods = [cycle.period for cycle in regular.cycles[:CYCLES] if cycle.period >= 2]
-        pattern = decompose(sizes.restore(sizes.values), periods=periods, cycles=False, nan_policy="omit")
-        terms = sum(one.degree for one in pattern.trends) + sum(2 * len(one.harmonics) for one in pattern.cycles)
-        if terms:
-            rivals.append((as_measured(pattern.fitted, "x", "omit").values, TERM_COST * terms, Spread(pattern=pattern)))
+    periods = [cycle.period for cycle in regular.cycles[:CYCLES] if cycle.period >= 2]
+    pattern = decompose(sizes.restore(sizes.values), periods=periods, cycles=False, nan_policy="omit")
+    if terms := sum(one.degree for one in pattern.trends) + sum(2 * len(one.harmonics) for one in pattern.cycles):
+        rivals.append((as_measured(pattern.fitted, "x", "omit").values, TERM_COST * terms, Spread(pattern=pattern)))
     scales = [np.maximum(scale / mean, LEAST_SCALE) for scale, _, _ in rivals]
     if not rivals:
         return Spread()

@@ -21,6 +21,8 @@ DOUBT = 0.05
 DECAYS, MOST_LAGS = (0.3, 0.8, 0.95), 60
 #: The test needs so many errors, and so many for each lag.
 FEWEST_ERRORS, ERRORS_PER_LAG = 30, 4
+#: A change of spread that rivals the clustering leaves this fraction of the errors on each side.
+SHORTEST_PART = 0.15
 #: The squared skewness of a chi-squared variable with one degree of freedom, as the sizes are.
 SQUARED_SKEWNESS = 8
 #: The test takes this many samples.
@@ -46,7 +48,7 @@ def forecast_errors(series: Measured) -> Measured:
     x = series.restore(series.values)
     model = forecast.ar(x, nan_policy="omit")
     errors = series.values - as_measured(model.predict(x, nan_policy="omit"), "x", "omit").values
-    for lag in range(1, min(model.order, 2) + 1):
+    for lag in range(1, 3 if model.order > 1 else 2):
         errors[np.isnan(series.delayed(series.values, lag))] = np.nan
     return series.having(errors)
 
@@ -81,8 +83,9 @@ def _tested(series: Measured, rng: np.random.Generator) -> Volatility:
         raise ValueError(f"it takes {FEWEST_ERRORS} forecast errors, and there are {errors.count}")
     if errors.known.std() < EXACT:
         raise ValueError("a linear forecast is exact")
-    # Trials that differ in spread are no clustering.
-    sizes = errors.having(normal_scores(errors, rng).values ** 2).centered_trials().standardized()[0]
+    sizes = _less_a_step(errors.having(normal_scores(errors, rng).values ** 2).centered_trials()).standardized()[0]
+    if not sizes.known.any():
+        raise ValueError("the trials are too short")
     lags = min(MOST_LAGS, errors.count // ERRORS_PER_LAG, max(errors.longest // ERRORS_PER_LAG, 1))
     found = np.nan_to_num(correlations(sizes, sizes, lags)[1:])
     pairs = np.array(
@@ -90,6 +93,17 @@ def _tested(series: Measured, rng: np.random.Generator) -> Volatility:
     )
     pvalue = min(_pvalue(found, decay ** np.arange(lags), pairs) for decay in DECAYS)
     return Volatility(min(pvalue * len(DECAYS), 1), found, errors.count)
+
+
+def _less_a_step(sizes: Measured) -> Measured:
+    """Trials that differ in spread are no clustering, and nor is one change that is too small to prove."""
+    n, before = sizes.count, np.arange(1, sizes.count)
+    gains = sizes.known.cumsum()[:-1] ** 2 / (before * (n - before))
+    margin = int(SHORTEST_PART * n)
+    cut = margin + 1 + int(gains[margin:-margin].argmax())
+    values = sizes.values.copy()
+    values[sizes.present] = np.concatenate([part - part.mean() for part in np.split(sizes.known, [cut])])
+    return sizes.having(values)
 
 
 def _pvalue(correlations: Array, weights: Array, pairs: Array) -> float:

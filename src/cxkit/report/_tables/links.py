@@ -80,7 +80,7 @@ def _information(source: Variable, target: Variable, lag: int, notes: list[str],
     data: list[Any] = []
     for one in (source, target):
         head = one.values.between(0, size)
-        values = np.ma.array(np.nan_to_num(head.values), mask=~head.present, dtype=int if one.symbolic else float)
+        values: Any = np.ma.array(np.nan_to_num(head.values), mask=~head.present, dtype=int if one.symbolic else float)
         data.append(split_into_trials(values, head.lengths))
     what = f"The strength of the link from {source.name!r} to {target.name!r}"
     if lag:

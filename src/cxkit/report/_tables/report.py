@@ -55,7 +55,10 @@ class TableReport(Report):
         if self.max_lag is None:
             return ["No two columns have an irregular part, so there are no links to seek."]
         count = counted(len(self.dependence), "link") if self.dependence else "no link"
-        summary = f"Beyond what each column's own course and past explain, there {'are' if len(self.dependence) > 1 else 'is'} {count} at lags of up to {self._lags((self.max_lag,))}."
+        summary = (
+            f"Beyond what their own course and past explain, the columns show {count} "
+            f"at lags of up to {self._lags((self.max_lag,))}."
+        )
         return [summary, *self._sentences(across=True), *self._sentences(across=False)]
 
     def _sentences(self, across: bool) -> Iterator[str]:
@@ -73,7 +76,8 @@ class TableReport(Report):
                 yield f"{source} and {target} vary {'together' if link.correlation > 0 else 'oppositely'} ({strength})."
         if rest := links[MOST_NAMED:]:
             columns = len({name for link in rest for name in (link.source, link.target)})
-            yield f"{counted(len(rest), 'weaker link')} {'across steps' if across else 'within a step'} among {columns} columns: see the JSON or the page."
+            kind = "across steps" if across else "within a step"
+            yield f"The page and the JSON list {counted(len(rest), 'weaker link')} {kind}, among {columns} columns."
 
     def _lags(self, lags: tuple[int, ...]) -> str:
         *first, last = (lag * self.step.size for lag in lags)

@@ -104,8 +104,8 @@ def decompose(
     """Find a trend of degree up to 3, and cycles of any period with their harmonics, and take them out.
 
     A trend must be more than long memory or a random walk would give. A cycle must turn at least 2.5 times, stand
-    above the spectrum around it, and keep its phase; its amplitude may grow or shrink. `alpha` is about the probability of
-    finding each in noise.
+    above the spectrum around it, and keep its phase; its amplitude may grow or shrink. `alpha` is about the
+    probability of finding each in noise.
 
     `periods`, in the unit of `dt`, are cycles to expect, such as a day or a year. They are tested first, need only two
     turns and less evidence, and are kept exact. With ``cycles=False`` there is no search for others.

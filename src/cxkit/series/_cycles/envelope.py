@@ -26,9 +26,8 @@ def with_growth(background: Background, alpha: float) -> Background:
         power = change**2 / (2 * degree + 1) * grown.line_power(-len(grown.fit.combs[-1].numbers))
         if abs(change) < LEAST_CHANGE or _pvalue(power, grown.level(frequency)) > alpha:
             break
-        if not _is_monotone(record, grown.fit):
-            break
-        background = grown
+        if _is_monotone(record, grown.fit):
+            background = grown
     return background
 
 

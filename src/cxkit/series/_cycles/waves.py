@@ -35,7 +35,7 @@ class Comb(NamedTuple):
 
     @property
     def lines(self) -> Array:
-        return self.frequency * np.array(self.numbers)
+        return np.asarray(np.multiply(self.frequency, self.numbers))
 
 
 @dataclass(frozen=True, eq=False)
