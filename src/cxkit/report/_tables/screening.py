@@ -10,8 +10,7 @@ import numpy as np
 from cxkit._core.types import Array
 from cxkit.report._tables.variables import Variable
 
-#: The probability of any false link in a table. It has four equal parts: lag 0 or later,
-#: and linear or not.
+#: The probability of any false link in a table. It has four equal parts: at lag 0 or later, and linear or not.
 ALPHA = 0.01
 
 
