@@ -38,7 +38,7 @@ def lines(
     int32_t theiler,
     int64_t[:, ::1] picture,
 ):
-    """How many diagonal lines above the main one, and how many vertical lines, have each length.
+    """How many diagonal lines above the Theiler window, and vertical lines in the whole plot, have each length.
 
     The points are sorted by their first coordinate, so that each has its candidates side by side, and `order` visits
     them by time. Only the open line of each diagonal and of each column is kept. `picture` counts points by block.
@@ -84,8 +84,7 @@ def lines(
                     apart = times[j] - now
                     if apart > theiler:
                         extend(&diagonals[apart, 0], now, &lengths[0, 0])
-                    if (apart > theiler) | (apart < -theiler):
-                        extend(&verticals[j, 0], now, &lengths[1, 0])
+                    extend(&verticals[j, 0], now, &lengths[1, 0])
                 start += size
                 poll(&work, size * dim)
         for j in range(span):

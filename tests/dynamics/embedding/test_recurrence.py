@@ -23,8 +23,9 @@ def test_against_the_whole_matrix(seed, m, theiler, metric):
     points = np.lib.stride_tricks.sliding_window_view(x, m)
     whole, steps = ~np.isnan(points).any(axis=1), np.arange(len(points))
     counted = np.outer(whole, whole) & (abs(steps - steps[:, None]) > theiler)
-    matrix = (cdist(points, points, metric) <= 1) & counted
-    diagonals, verticals = runs(matrix.diagonal(k) for k in steps), runs(matrix)
+    plot = (cdist(points, points, metric) <= 1) & np.outer(whole, whole)
+    matrix = plot & counted
+    diagonals, verticals = runs(matrix.diagonal(k) for k in steps), runs(plot)
     found = dynamics.recurrence(x, dimension=m, radius=1, theiler=theiler, metric=metric, nan_policy="omit")
     assert found.diagonals.tolist() == np.bincount(diagonals).tolist()
     assert found.verticals.tolist() == np.bincount(verticals).tolist()
@@ -35,6 +36,12 @@ def test_against_the_whole_matrix(seed, m, theiler, metric):
     assert (found.longest_diagonal, found.longest_vertical) == (diagonals.max(), verticals.max())
     if len(long):
         assert (found.mean_diagonal, found.entropy) == pytest.approx((long.mean(), entropy(np.bincount(long), base=2)))
+
+
+@pytest.mark.parametrize("stay", [2, 3, 10])
+def test_trapping_time_is_the_length_of_a_stay(stay):
+    found = dynamics.recurrence(np.repeat(np.arange(30.0), stay), radius=0.5)
+    assert (found.laminarity, found.trapping_time, found.longest_vertical) == (1, stay, stay)
 
 
 def test_lines_end_with_their_trial():

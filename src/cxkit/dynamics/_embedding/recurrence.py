@@ -26,8 +26,9 @@ SAMPLE, LEAST_PAIRS = 2000, 50
 @readable
 @dataclass(frozen=True, eq=False)
 class Recurrence:
-    """Measures of the plot outside its Theiler window. Those that need a line are NaN if there is none.
+    """Measures of a recurrence plot. Those that need a line are NaN if there is none.
 
+    The rate and the diagonal lines leave out the Theiler window, but vertical lines run through it.
     `diagonals` and `verticals` count the lines of each length, the first in one half of the plot. `picture` is the
     fraction of recurrences in each block of the plot, which covers `span` samples. `n_used` is the number of vectors.
     """
