@@ -15,7 +15,7 @@ ALPHA = 0.01
 
 
 class Candidate(NamedTuple):
-    """Columns by their numbers. `correlation` is that of the first innovations, and is None if the link is not linear."""
+    """Columns by their numbers. `correlation` is that of the first innovations, or None if the link is not linear."""
 
     source: int
     target: int
