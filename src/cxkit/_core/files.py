@@ -1,5 +1,6 @@
 """Reading files, and writing files whole or not at all."""
 
+import codecs
 import io
 import os
 import shutil
@@ -59,7 +60,7 @@ def check_size(size: int) -> None:
 
 def encoding_of(raw: bytes, name: str) -> str:
     """That of the byte-order mark; or else UTF-8 or Windows-1252, whichever the bytes are valid in."""
-    if raw.isascii():
+    if raw.removeprefix(codecs.BOM_UTF8).isascii():
         return "utf-8"
     from bs4 import UnicodeDammit
 

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _CLOCK = re.compile(r"(\d{1,4}):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([ap])\.?m\.?)?", re.IGNORECASE)
-_NUMERIC = re.compile(r"(?m)^((?:[^\W\d]+,? )?)(\d\d?)[-/. ] ?(\d\d?)[-/. ] ?(\d{4}|\d\d)\b")
+_NUMERIC = re.compile(r"^((?:[^\W\d]+,? )?)(\d\d?)[-/. ] ?(\d\d?)[-/. ] ?(\d{4}|\d\d)\b")
 _ZONE = re.compile(r"(?<=[\dMm]) ?\(?\b(?![AP]M\b)([A-Z]{2,4}T|UTC|[A-Z]T|MES?Z|MSK)\)?(?= \d{4}$|$)")
 _SUMMER = re.compile(r"[A-Z]+DT|[CEWM]ES[TZ]|BST")
 
@@ -87,7 +88,7 @@ def parse_dates(texts: Sequence[str], dayfirst: bool | None) -> Dates:
         found, times = parse_dates(days, dayfirst), parse_times_of_day([clock or "0:00" for clock in clocks])
         if not np.isnan(times).any():
             return found._replace(seconds=found.seconds[by_day] + times[by_clock])
-    texts = [text[:LONGEST].replace("\n", " ") for text in texts]
+    texts = [text[:LONGEST] for text in texts]
     first = next((text for text in texts if is_date(text)), "")
     summer, local = np.zeros(1), not re.search(r"\d:?\d\d(\.\d+)? ?(Z|[-+]\d\d:?\d\d)$", first) or ":" not in first
     if _ZONE.search(first):
@@ -138,16 +139,16 @@ def _parsed(texts: Sequence[str], spelling: str | None = None) -> Array:
 
 
 def _rewritten(pattern: str | re.Pattern[str], new: str | Callable[[Any], str], texts: Sequence[str]) -> list[str]:
-    return re.sub(pattern, new, "\n".join(texts)).split("\n")
+    return list(map(partial(re.compile(pattern).sub, new), texts))
 
 
 def _named(texts: list[str], first: str) -> Array:
     """Dates whose spelling says which part is which."""
     if re.fullmatch(rf"{_YEAR}\W?[wW]\d\d?(-?\d)?", first):
-        week = r"(?m)^(\d{4})\W?[wW](\d\d?)-?(\d?)$"
+        week = r"^(\d{4})\W?[wW](\d\d?)-?(\d?)$"
         return _parsed(_rewritten(week, lambda m: f"{m[1]} {m[2]} {m[3] or 1}", texts), "%G %V %u")
     if re.search(r"[qQ][1-4]", first):
-        texts = _rewritten(r"(?m)^([qQ]\d)\W?(\d{4})$", r"\2\1", texts)
+        texts = _rewritten(r"^([qQ]\d)\W?(\d{4})$", r"\2\1", texts)
         return _parsed(_rewritten(r"\W?[qQ](\d)", lambda m: f"-{3 * int(m[1]) - 2}", texts), "%Y-%m")
     if re.fullmatch(r"\d{4}\W?[mM]\d\d?", first):
         return _parsed(_rewritten(r"\W?[mM]", "-", texts), "%Y-%m")
@@ -157,11 +158,9 @@ def _named(texts: list[str], first: str) -> Array:
         texts = _rewritten(name, lambda m: _ENGLISH[m.lastindex - 1], texts)
         if re.fullmatch(r"[^\W\d]+\W*\d\d?", first):  # Jan-21 is a month if the next is Feb-21, and else a day
             monthly = len({text[:3] for text in texts[:12]}) > 2
-            texts = _rewritten(r"(?m)^(\w{3})[^\w\n]*", r"\1 " if monthly else r"2000 \1 ", texts)
+            texts = _rewritten(r"^(\w{3})\W*", r"\1 " if monthly else r"2000 \1 ", texts)
             return _parsed(texts, "%b %y" if monthly else "%Y %b %d")
-        texts = _rewritten(
-            r"(?m)^(\d\d?)\W?([A-Z][a-z]{2})\W?(\d\d)\b", lambda m: f"{m[1]} {m[2]} {_year(m[3])}", texts
-        )
+        texts = _rewritten(r"^(\d\d?)\W?([A-Z][a-z]{2})\W?(\d\d)\b", lambda m: f"{m[1]} {m[2]} {_year(m[3])}", texts)
     return _parsed(texts)
 
 
@@ -181,7 +180,7 @@ def _order(texts: list[str], dayfirst: bool | None, short_year: bool) -> str:
     """The order of day, month and year. Read in a wrong one, a series of dates has invalid ones, or jumps about."""
     if dayfirst is not None:
         return "dmy" if dayfirst else "mdy"
-    days = list(dict.fromkeys(match[0] for match in _NUMERIC.finditer("\n".join(texts))))[:_SAMPLE]
+    days = list(dict.fromkeys(match[0] for match in map(_NUMERIC.match, texts) if match))[:_SAMPLE]
     readings = {order: _numeric(days, order) for order in ("mdy", "dmy", "ymd")[: 2 + short_year]}
     faults = {order: faults_of(seconds) for order, seconds in readings.items()}
     best, rival = sorted(faults, key=faults.__getitem__)[:2]

@@ -106,7 +106,8 @@ def with_gaps(codes: Array, labels: Array, gap: Array) -> Array:
 
 def _counts(codes: Array, k: int) -> Array:
     block = 1 << 20  # bincount widens what it is given
-    return np.sum([np.bincount(codes[i : i + block], minlength=k) for i in range(0, len(codes), block)], axis=0)
+    parts = (np.bincount(codes[i : i + block], minlength=k) for i in range(0, len(codes), block))
+    return sum(parts, np.zeros(k, np.int64))
 
 
 def _numbers(
