@@ -4,14 +4,13 @@ For a source without changes, a cell is the percentage of samples that were give
 percentage with the right number of changes, and then that of changes which were also inside their 95% intervals.
 """
 
-import argparse
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import cxkit as cx
-from bench.series.sources import Source, arma, exponential, fractional, garch, walk, with_gaps, with_outlier
+from bench.series.sources import Source, arma, exponential, fractional, garch, tabulate, walk, with_gaps, with_outlier
 from cxkit.symbolic import processes
 
 WHITE = arma()
@@ -143,20 +142,5 @@ def true_changes(sources: tuple[Source, ...], n: int, samples: int, rng: np.rand
     return f"{100 * counted / samples:.0f}, {100 * covered / samples:.0f}"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=200)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[200, 1000, 10_000])
-    parser.add_argument("-k", default="", help="only the sources whose names hold this")
-    options = parser.parse_args()
-    print("| Source |", " | ".join(f"n = {n:,}" for n in options.sizes), "|")
-    tables: list[tuple[Any, dict[str, Any]]] = [(false_changes, STEADY), (true_changes, CHANGING)]
-    for measure, sources in tables:
-        for name, source in sources.items():
-            if options.k in name:
-                cells = [measure(source, n, options.samples, np.random.default_rng(n)) for n in options.sizes]
-                print(f"| {name} |", " | ".join(cells), "|", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    tabulate(__doc__, [200, 1000, 10_000], (false_changes, STEADY), (true_changes, CHANGING))

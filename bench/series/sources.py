@@ -1,5 +1,6 @@
 """Random series whose truth is known. Each source is a function of a length and a generator."""
 
+import argparse
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -64,3 +65,18 @@ def with_outlier(source: Source, size: float = 100) -> Source:
         return x
 
     return draw
+
+
+def tabulate(description: str, sizes: list[int], *tables: tuple[Callable[..., str], dict[str, Any]]) -> None:
+    """Prints a row for each source. A table's function takes a source, a length, a count of samples and a generator."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--samples", type=int, default=200)
+    parser.add_argument("--sizes", type=int, nargs="+", default=sizes)
+    parser.add_argument("-k", nargs="+", default=[""], help="only the sources whose names hold one of these")
+    options = parser.parse_args()
+    print("| Source |", " | ".join(f"n = {n:,}" for n in options.sizes), "|")
+    for measure, sources in tables:
+        for name, source in sources.items():
+            if any(text in name for text in options.k):
+                cells = [measure(source, n, options.samples, np.random.default_rng(n)) for n in options.sizes]
+                print(f"| {name} |", " | ".join(cells), "|", flush=True)

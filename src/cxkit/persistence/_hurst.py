@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from cxkit._core.data.series import Measured, as_measured, as_varying, squared
-from cxkit._core.data.trials import Trials
 from cxkit._core.options import choice, wholes
 from cxkit._core.results.estimate import Estimate
-from cxkit._core.results.intervals import as_confidence_level, symmetric_interval
+from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
 from cxkit.persistence import _curves
+from cxkit.persistence._cleaning import irregular, split_at_steps, without_outliers
 from cxkit.persistence._exponents import convert_exponent
 from cxkit.persistence._fitting import CurveFit, without_gaps
 from cxkit.persistence._periodogram import differenced
 from cxkit.persistence._plot import SpectralFit, plot_curve, plot_spectral_fit
+from cxkit.persistence._rivals import judged
 from cxkit.persistence._whittle import DOUBTED, Whittle
-from cxkit.series import Scaling, decompose
+from cxkit.series import Scaling
 
 CURVES: dict[str, _curves.Curve] = {
     "dfa": _curves.Detrended(),
@@ -35,6 +36,8 @@ SHORTFALL = 4
 LOW_MARGIN, DFA_LIMIT = 0.01, 1.95
 #: A method for noises may overshoot 1 by this much through sampling error.
 OVERSHOOT = 0.1
+#: An H within this many standard errors of 0.5 needs no note that short memory could give it.
+CLEAR_ERRORS = 2
 NOTHING_LEFT = "nothing is left once the cycles and trend are out"
 
 
@@ -106,7 +109,7 @@ def hurst(
                 found = estimate(rest)
             found = replace(found, notes=notes + found.notes)
     elif scales is None:
-        found = _by_likelihood(measured, confidence_level)
+        found = _by_likelihood(measured, confidence_level, rng)
     else:
         raise ValueError('the method "whittle" chooses its own frequencies; leave out scales, or choose another method')
     return replace(found, confidence_level=confidence_level)
@@ -124,24 +127,22 @@ def semivariogram(x: Series, lags: Any, *, nan_policy: NanPolicy = "raise") -> A
     return np.array([one.mean() * squared(spread) if len(one) else math.nan for one in halves])
 
 
-def irregular(measured: Measured) -> tuple[Measured | None, tuple[str, ...]]:
-    """The series less its strict cycles and trend, or None if nothing is left; and a note on what went, if any did."""
-    found = decompose(Trials(tuple(measured.trials)), nan_policy="omit")
-    gone = ["a trend"] * bool(found.trends) + [f"a cycle of period {one.period:.4g}" for one in found.cycles[:3]]
-    if not gone:
-        return measured, ()
-    rest, _, spread = measured.having(np.concatenate(list(found.residual))).standardized()
-    return rest if spread else None, (f"Took out {' and '.join(gone)}{' and more' * (len(found.cycles) > 3)}.",)
-
-
-def _by_likelihood(measured: Measured, confidence_level: float) -> Hurst:
-    whittle, notes = Whittle(measured), tuple[str, ...]()
+def _by_likelihood(measured: Measured, confidence_level: float, rng: Seed) -> Hurst:
+    measured, notes = without_outliers(measured)
+    whittle = Whittle(measured)
+    # Steps raise H, and spoil the fit of a series that has little memory.
+    if whittle.whole.value > 0.5 or whittle.whole.pvalue < DOUBTED:
+        measured, steps = split_at_steps(measured)
+        if steps and all(np.nanmin(trial) == np.nanmax(trial) for trial in measured.trials):
+            return _no_estimate("whittle", "nothing is left once the steps are out", whittle.whole.picture(None), steps)
+        whittle, notes = Whittle(measured) if steps else whittle, notes + steps
     # A strong cycle or trend can pass for a motion, and a narrow line can hide in an octave.
     if whittle.whole.pvalue < DOUBTED or whittle.whole.value > 1 or whittle.whole.has_line:
-        rest, notes = irregular(measured)
+        rest, cycles = irregular(measured)
+        notes += cycles
         if rest is None:
             return _no_estimate("whittle", NOTHING_LEFT, whittle.whole.picture(None), notes)
-        whittle = whittle if rest is measured else Whittle(rest)
+        whittle, measured = whittle if rest is measured else Whittle(rest), rest
     fit = whittle.best()
     if fit is None or fit.pinned:
         reason = (
@@ -153,9 +154,16 @@ def _by_likelihood(measured: Measured, confidence_level: float) -> Hurst:
     shortest, longest = (round(1 / one) for one in fit.bands.frequencies[[-1, 0]])
     if fit is not whittle.whole:
         notes += (f"Periods under {shortest} samples scale differently, and are left out.",)
-    interval = symmetric_interval(fit.value, fit.standard_error(), confidence_level)
-    picture = fit.picture(f"H = {fit.value:.2f}")
-    return Hurst(fit.value, interval, "whittle", (shortest, longest), picture, notes=notes + _motion(fit.value))
+    value, interval, short, spectrum = judged(fit, measured, confidence_level, rng)
+    if short and value > 1:
+        reason = "the series is too short to tell a motion from short memory that fades slowly"
+        return _no_estimate("whittle", reason, fit.picture(None), notes)
+    if spectrum is not None:
+        notes += ("The estimate allows for short memory on top.",)
+    elif short and abs(value - 0.5) > CLEAR_ERRORS * fit.standard_error():
+        notes += ("Short memory alone could give this series, so the interval reaches 0.5.",)
+    picture = fit.picture(f"H = {value:.2f}", spectrum)
+    return Hurst(value, interval, "whittle", (shortest, longest), picture, notes=notes + _motion(value))
 
 
 def _by_curve(

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from cxkit._core.data.series import as_varying
 from cxkit._core.options import choice
 from cxkit._core.results.significance import ALTERNATIVES
 from cxkit._core.results.style import readable
-from cxkit._core.spectral.autocovariance import correlations
 from cxkit._core.spectral.gaps import filled
 from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
-from cxkit.persistence._hurst import irregular
-from cxkit.persistence._periodogram import Bands, Periodogram, deviance_test, differenced
+from cxkit.persistence._arma import Model, fit_arma
+from cxkit.persistence._cleaning import irregular
+from cxkit.persistence._periodogram import SHORTEST_TRIAL, Bands, deviance_test, prewhitened
 from cxkit.persistence._plot import SpectralFit, plot_spectral_fit
 
 SHORTEST = 64
@@ -56,16 +55,6 @@ class LongMemory:
         return plot_spectral_fit(self.curve, ax)
 
 
-class Model(NamedTuple):
-    """The log spectrum is level + log |MA|² - log |AR|² - d log |1 - z|², and d is its reach times sin²(angle)."""
-
-    deviance: float
-    ar: Array
-    ma: Array
-    angle: float
-    power: Array
-
-
 def long_memory_test(
     x: Series, *, alternative: str = "greater", nan_policy: NanPolicy = "raise", rng: Seed = 0
 ) -> LongMemory:
@@ -83,13 +72,9 @@ def long_memory_test(
     if rest is None:
         raise ValueError(f"x has nothing irregular to test. {notes[0]}")
     rest = filled(rest, rng)
-    # A steep spectrum leaks, so it is flattened before the transform and restored after.
-    memory = float(np.clip(np.nan_to_num(correlations(rest, rest, 1)[1]), 0, 1))
-    periodogram = Periodogram(differenced(rest, memory))
-    if periodogram.total < SHORTEST - 1:
-        raise ValueError(f"x needs at least {SHORTEST} samples, in trials of at least 9")
-    frequencies, power, counts = periodogram.bands
-    whole = Bands(frequencies, power / np.abs(1 - memory * np.exp(2j * np.pi * frequencies)) ** 2, counts)
+    if rest.lengths[rest.lengths > SHORTEST_TRIAL].sum() < SHORTEST:
+        raise ValueError(f"x needs at least {SHORTEST} samples, in trials of at least {SHORTEST_TRIAL + 1}")
+    whole = prewhitened(rest)
     sides = [_one_side(whole, reach) for side, reach in REACH.items() if alternative in (side, "two-sided")]
     found = min(sides, key=lambda side: (side.pvalue, -side.statistic))
     notes += (found.note, _weak_swings(whole))
@@ -134,7 +119,8 @@ def _one_side(whole: Bands, reach: float) -> LongMemory:
 def _best_pair(bands: Bands, reach: float) -> tuple[Model, Model]:
     """The order is that of the best model of either kind, so that neither is held to too simple a one."""
     pairs: list[tuple[Model, Model]] = []
-    fit = partial(_fit, bands, reach)
+    # Within its reach, d is sin²(angle).
+    fit = partial(fit_arma, bands, -2 * reach * np.log(2 * np.sin(np.pi * bands.frequencies)))
     ar = ma = np.zeros(0)
     for _ in range(min(MAX_ORDER, len(bands.counts) // BANDS_PER_ORDER) or 1):
         starts = [(_with_root(ar, pole), _with_root(ma, zero)) for pole, zero in STARTS]
@@ -157,46 +143,3 @@ def _deviance(model: Model) -> float:
 
 def _with_root(coefficients: Array, root: float) -> Array:
     return np.convolve(np.append(1, coefficients), [1, -root])[1:]
-
-
-def _fit(bands: Bands, reach: float, ar: Array, ma: Array, angle: float | None = None) -> Model:
-    """Least squares on the deviance residuals. Roots need no bounds: reflecting one changes only the level."""
-    from scipy.optimize import leastsq
-
-    order, observed, root_counts = len(ar), np.log(bands.power), np.sqrt(bands.counts)
-    powers = np.exp(2j * np.pi * np.outer(bands.frequencies, np.arange(1, order + 1)))
-    memory = -2 * reach * np.log(2 * np.sin(np.pi * bands.frequencies))
-
-    def parts(p: Array) -> tuple[Array, Array, Array]:
-        poles, zeros = 1 + powers @ p[1 : order + 1], 1 + powers @ p[order + 1 : 2 * order + 1]
-        excess = observed - p[0] - 2 * np.log(np.abs(zeros / poles))
-        return poles, zeros, np.minimum(excess if angle is None else excess - math.sin(p[-1]) ** 2 * memory, 200)
-
-    def signed_root(excess: Array) -> Array:
-        return np.asarray(np.copysign(np.sqrt(2 * np.abs(np.expm1(excess) - excess)), excess))
-
-    def jacobian(p: Array) -> Array:
-        poles, zeros, excess = parts(p)
-        gain = np.divide(np.expm1(excess), signed_root(excess), out=np.ones(len(excess)), where=np.abs(excess) > 1e-5)
-        rows = [np.ones(len(excess)), -2 * (powers.T / poles).real, 2 * (powers.T / zeros).real]
-        return np.asarray(
-            np.vstack(rows if angle is None else [*rows, math.sin(2 * p[-1]) * memory]) * -gain * root_counts
-        )
-
-    start = np.concatenate([[0], ar, ma, [] if angle is None else [angle]])
-    start[0] = np.average(parts(start)[2], weights=bands.counts)
-    # SciPy's stubs do not cover this form of the call.
-    solve: Any = leastsq
-    p = solve(
-        lambda p: signed_root(parts(p)[2]) * root_counts,
-        start,
-        Dfun=jacobian,
-        col_deriv=True,
-        ftol=1e-5,
-        maxfev=60,
-        full_output=True,
-    )[0]
-    excess = parts(p)[2]
-    deviance = float(signed_root(excess) ** 2 @ bands.counts)
-    found = 0.0 if angle is None else float(p[-1])
-    return Model(deviance, p[1 : order + 1], p[order + 1 : 2 * order + 1], found, np.exp(observed - excess))

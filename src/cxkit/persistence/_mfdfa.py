@@ -11,7 +11,7 @@ from cxkit._core.options import choice
 from cxkit._core.results.intervals import as_confidence_level
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series
-from cxkit.persistence._dfa import Fluctuations, detrended, fluctuations_of
+from cxkit.persistence._dfa import Fluctuations, Source, detrended, fluctuations_of
 from cxkit.persistence._fitting import CurveFit, checked_scales, slope_weights, summary, without_gaps
 from cxkit.persistence._plot import plot_moments, plot_points
 
@@ -90,6 +90,7 @@ def mfdfa(
     curve, moments = detrended(order, boxes), _checked(q)
     measured, spread = as_varying(x, "x", nan_policy)
     complete = without_gaps(measured, rng)
+    source = Source(complete, curve, scales is not None)
     if scales is None:
         scales = checked_scales(None, curve, complete.lengths)
         scales = scales[scales >= min(2 * scales[0], scales[-1] / LEAST_SPAN)]
@@ -114,7 +115,7 @@ def mfdfa(
         if len(inside) > 1:
             h[side], alpha[side] = (slope_weights(scales[inside]) @ [logs[inside], weighted[inside]])[:, side]
     fraction = 0.0 if flat is None else float(flat[-1] / len(complete))
-    ordinary = fluctuations_of(fit, spread, confidence_level)
+    ordinary = fluctuations_of(fit, source, spread, confidence_level)
     return Multifractal(moments, h, fit.fit_range, alpha, scales, np.exp(logs) * spread, ordinary, fraction)
 
 

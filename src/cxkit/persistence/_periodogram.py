@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cxkit._core.data.series import Measured
+from cxkit._core.spectral.autocovariance import correlations
 from cxkit._core.spectral.fractional import fgn_density, fgn_variogram
 from cxkit._core.spectral.gaps import band_starts
 from cxkit._core.types import Array
@@ -85,6 +86,13 @@ def differenced(measured: Measured, memory: float = 1) -> Measured:
     """x[t] - memory x[t - 1], within each trial."""
     trials = measured.trials
     return Measured(np.concatenate([one[1:] - memory * one[:-1] for one in trials]), [len(one) - 1 for one in trials])
+
+
+def prewhitened(measured: Measured) -> Bands:
+    """Of a standardized series without gaps. A steep spectrum leaks, so it is flattened first and restored after."""
+    memory = float(np.clip(np.nan_to_num(correlations(measured, measured, 1)[1]), 0, 1))
+    frequencies, power, counts = Periodogram(differenced(measured, memory)).bands
+    return Bands(frequencies, power / np.abs(1 - memory * np.exp(2j * np.pi * frequencies)) ** 2, counts)
 
 
 def goodness_of_fit(bands: Bands, model: Array, parameters: int, slack: float) -> float:

@@ -110,13 +110,12 @@ class Fit:
         ratios = np.maximum(self.bands.power / self.model[: self.stop], 1)
         return bool((self.bands.counts * (ratios - 1 - np.log(ratios))).max() > LINE)
 
-    def picture(self, label: str | None) -> SpectralFit:
-        """In terms of the series itself, also if its steps were fitted."""
+    def picture(self, label: str | None, spectrum: Array | None = None) -> SpectralFit:
+        """Of this fit or another `spectrum`, in terms of the series itself, also if its steps were fitted."""
         frequencies, power, counts = self.family.bands
         gain = (2 * np.sin(np.pi * frequencies)) ** (2 * self.family.differences)
-        return SpectralFit(
-            frequencies, power / gain, counts, {label: (self.model / gain)[: self.stop]} if label else {}
-        )
+        shown = (self.model / gain)[: self.stop] if spectrum is None else spectrum
+        return SpectralFit(frequencies, power / gain, counts, {label: shown} if label else {})
 
     def density(self, frequencies: Array) -> Array:
         """The spectrum of the series itself."""
@@ -124,15 +123,27 @@ class Fit:
             fgn_density(self.hurst, frequencies) / np.sin(np.pi * frequencies) ** (2 * self.family.differences)
         )
 
-    def standard_error(self) -> float:
-        """From the curvature of the likelihood, widened if the score varies more than the model expects."""
+    @cached_property
+    def slopes(self) -> Array:
+        """The derivative in H of the log spectrum at a fixed scale, on all bands, and 0 on those left out."""
         near = min(max(self.hurst, LOWEST + 2 * NUDGE), HIGHEST - 2 * NUDGE)
         weights = np.log(self.family.model(near + NUDGE) / self.family.model(near - NUDGE)) / (2 * NUDGE)
         weights -= np.average(weights[: self.stop], weights=self.bands.counts)
         weights[self.stop :] = 0
-        information = float(weights**2 @ self.family.bands.counts)
-        error = math.sqrt(max(information, self._score_variance(weights))) / information
-        if self.family.differences and self.stop < len(weights):
+        return np.asarray(weights)
+
+    @cached_property
+    def information(self) -> float:
+        return float(self.slopes**2 @ self.family.bands.counts)
+
+    @cached_property
+    def inflation(self) -> float:
+        """The factor on standard errors, if the score varies more than the model expects."""
+        return math.sqrt(max(self._score_variance(self.slopes) / self.information, 1))
+
+    def standard_error(self) -> float:
+        error = self.inflation / math.sqrt(self.information)
+        if self.family.differences and self.stop < len(self.slopes):
             # Near H = 0 the motion's spectrum changes abruptly, which slow waves alone cannot confirm.
             slopes, counts = 2 * np.log(self.bands.frequencies), self.bands.counts
             error = max(error, 1 / math.sqrt(counts @ (slopes - np.average(slopes, weights=counts)) ** 2))

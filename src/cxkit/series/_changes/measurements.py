@@ -12,7 +12,7 @@ from cxkit.series._changes.search import MANY_TRIALS, SHORTEST_RECORD, Change, f
 from cxkit.series._changes.steps import Record
 
 #: The evidence, as twice the log Bayes factor, that a change needs. bench/series/changes.py has the error rates.
-EVIDENCE = {"level": 8.5, "variance": 12.0}
+EVIDENCE = {"level": 8.5, "variance": 11.5}
 #: The fewest samples between two changes. Shorter runs of wild values are outliers.
 SHORTEST = {"level": 4, "variance": 10}
 #: A longer series is searched in so many block means. A change that is known to within SHARP blocks is then placed
@@ -49,7 +49,7 @@ def _within(values: Array, times: Array, surcharge: float, confidence_level: flo
     levels = _steps(values, times, "level", surcharge, confidence_level)
     segments = np.split(values, [change.position for change in levels])
     residual = np.concatenate([segment - segment.mean() for segment in segments])
-    levels = [change for change in levels if not _is_drift(values, residual, times, change.position)]
+    levels = [change for change in levels if not _is_drift(values, residual, times, change)]
     errors = innovations(residual)
     if (size := np.abs(errors).mean()) < ROUNDING * values.std():
         return levels
@@ -115,15 +115,15 @@ def _sharpened(values: Array, start: int, stop: int, coarse: Change, confidence_
     return Change(*(start + place for place in change[:3]))
 
 
-def _is_drift(values: Array, residual: Array, times: Array, position: int) -> bool:
-    """Whether a step is only what a trend, a cycle or a walk did during a gap."""
-    near = np.arange(max(position - 1, 1), min(position + 2, len(times)))
+def _is_drift(values: Array, residual: Array, times: Array, change: Change) -> bool:
+    """Whether a step is only what a trend, a cycle or a walk did during a gap, by the means on the gap's two sides."""
+    near = np.arange(max(change.low - 1, 1), min(change.high + 2, len(times)))
     gaps = times[near] - times[near - 1] - 1
     if gaps.max() < LONG_GAP:
         return False
-    place = near[gaps.argmax()]
-    gap = int(min(gaps.max(), len(values) // 4))
-    width = min(gap, place, len(values) - place)
+    place, longest = near[gaps.argmax()], len(values) // 4
+    gap = min(gaps.max(), longest)
+    width = min(max(gap // 2, 2 * (change.high - change.low), 1), longest, place, len(values) - place)
     sums = np.append(0, residual.cumsum())
     means = (sums[width:] - sums[:-width]) / width
     drift = math.sqrt(np.mean((means[gap + width :] - means[: -gap - width]) ** 2)) * gaps.max() / gap

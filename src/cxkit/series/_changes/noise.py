@@ -18,12 +18,13 @@ SLOW, BAND_WIDTH, BAND_COSINES = 128, 0.25, 48
 #: With no corner that is fractional noise, a walk (d = 1) or a smooth trend; d = 1 with one is AR(1).
 EXPONENTS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7, 0.85, 1, 1.2, 1.5, 2, 3)
 CORNERS, CROSSOVERS = 2 ** np.arange(0, 9.1, 0.5), 2 ** np.arange(1, 7.6, 0.5)
-#: The prior probabilities of white noise, a power law, a spectrum with a corner, and the last two over white noise.
-PRIOR = (0.35, 0.2, 0.3, 0.05, 0.1)
+#: The prior probabilities of white noise, a power law, a spectrum with a corner, those two over white noise,
+#: and a straight line in white noise.
+PRIOR = (0.3, 0.2, 0.3, 0.07, 0.08, 0.05)
 #: The sizes of errors are mostly white, or cluster as in GARCH(1, 1) with these coefficients. Other spectra keep a
 #: little prior probability, for a variance that drifts.
 ALPHAS, BETAS = (0.02, 0.04, 0.07, 0.1, 0.15, 0.25), (0.3, 0.6, 0.7, 0.8, 0.85, 0.88, 0.9, 0.92, 0.94, 0.96)
-VOLATILITY_PRIOR = (0.45, 0.02, 0.02, 0.005, 0.005, 0.5)
+VOLATILITY_PRIOR = (0.48, 0.005, 0.005, 0.003, 0.002, 0.005, 0.5)
 #: The power of rounding errors, for a series of variance 1.
 ROUNDING = 1e-20
 
@@ -89,4 +90,5 @@ def _families(squares: Array) -> list[Array]:
         shapes(CORNERS, (1, 2), squares),
         over_white(no_corner, (0.25, 0.5, 1, 1.5, 2, 3)),
         over_white(CORNERS[2:13:2], (1, 2, 4)),
+        1 + (CROSSOVERS[:, None] ** 2 / squares) ** 2 * (np.arange(len(squares)) % 2 == 0),  # odd cosines only
     ]

@@ -14,18 +14,18 @@ from cxkit._core.types import Array
 from cxkit.series._changes.search import MANY_TRIALS, MAX_CHANGES, SHORTEST_RECORD, Change, evidence, likely_places
 from cxkit.series._changes.segmentation import candidates
 from cxkit.series._changes.steps import Record
-from cxkit.series._changes.words import Words, deviance, difference, free_parameters, normal_score, words_of_each_order
+from cxkit.series._changes.words import Words, code_length, difference, normal_score, words_of_each_order
 
 #: The normal score that the counts need, and twice the log Bayes factor that the step needs. The first allows for the
 #: places and orders tried. bench/series/changes.py has the error rates.
 SCORE, EVIDENCE = 3.9, 7.0
 #: Candidates lie between blocks: at most this many, of at least SHORTEST symbols. Steps are judged on finer ones.
 BLOCKS, SHORTEST, FINE_BLOCKS = 128, 8, 2048
-#: The source's own order is the median of those of so many parts, so that a few changes do not pass for memory.
-#: In a part, each parameter must gain this deviance.
-PARTS, PENALTY = 8, 3
-#: The overdispersion of counts is measured between this many pairs of neighbouring stretches.
-PAIRS = 32
+#: The source's own order is the highest that QUORUM of so many parts need, so that a change does not pass for memory.
+PARTS, QUORUM = 8, 3
+#: The overdispersion of counts is measured between this many pairs of neighbouring stretches, in the contexts that
+#: occur COMMON times in both.
+PAIRS, COMMON = 32, 10
 #: The frequencies are said to change if their own normal score is above this.
 FREQUENCIES = 3.0
 #: The long-run variance of the likelihood ratio comes from this many batches.
@@ -54,9 +54,11 @@ class Order:
         counts = np.array([words.counts(start, stop) for start, stop in pairwise([0, *edges])], np.float64)
         self.sums = counts.cumsum(axis=0)
         parts = np.diff(self.sums[np.linspace(0, blocks, PARTS + 1).astype(int)], axis=0)
-        self.criteria = deviance(parts) + PENALTY * free_parameters(parts)
+        self.criteria = code_length(parts)
         halves = np.diff(self.sums[np.linspace(0, blocks, 2 * min(PAIRS, blocks // 2) + 1).astype(int)], axis=0)
-        statistics, freedom = difference(halves[::2], halves[1::2])
+        left, right = halves[::2], halves[1::2]
+        common = np.minimum(left.sum(axis=-1), right.sum(axis=-1))[..., None] >= COMMON
+        statistics, freedom = difference(left * common, right * common)
         self.dispersion = _dispersion(statistics[freedom > 0], freedom[freedom > 0])
 
     def score(self, left: Array, right: Array) -> Array:
@@ -93,7 +95,7 @@ class Search:
         self.least_score, self.least_evidence = math.sqrt(SCORE**2 + surcharge), EVIDENCE + surcharge
         self.edges = np.linspace(0, n, min(BLOCKS, n // SHORTEST) + 1).astype(int)
         orders = [Order(words, self.edges) for words in words_of_each_order(codes, depths)]
-        own = np.sort(np.argmin([order.criteria for order in orders], axis=0))[PARTS // 2]
+        own = np.sort(np.argmin([order.criteria for order in orders], axis=0))[-QUORUM]
         # Under the source's own order, its runs and regimes would pass for changes.
         self.frequencies, self.orders = orders[0], orders[own:]
 

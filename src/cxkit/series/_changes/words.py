@@ -58,6 +58,12 @@ def free_parameters(counts: Array) -> Array:
     return np.asarray(np.maximum(np.count_nonzero(counts, axis=-1) - 1, 0).sum(axis=-1))
 
 
+def code_length(counts: Array) -> Array:
+    """As a deviance. Each word that occurs must be named, and each free probability costs 1 more."""
+    named = 2 * np.log(counts.shape[-1]) * np.count_nonzero(counts, axis=(-2, -1))
+    return np.asarray(deviance(counts) + named + free_parameters(counts))
+
+
 def difference(left: Array, right: Array) -> tuple[Array, Array]:
     """A chi-squared statistic for equal probabilities after each context, and its degrees of freedom.
 
@@ -68,7 +74,7 @@ def difference(left: Array, right: Array) -> tuple[Array, Array]:
     fractions = left.sum(axis=-1) / np.maximum(totals, 1)
     variances = fractions * (1 - fractions)
     squares = ((left - both * fractions[..., None]) ** 2 / np.maximum(both, 1)).sum(axis=-1)
-    pearson = (squares / np.maximum(variances, 1e-12)).sum(axis=-1)
+    pearson = (squares / np.maximum(variances, 1e-12) * (1 - 1 / np.maximum(totals, 1))).sum(axis=-1)
     ratio = deviance(both) - deviance(left) - deviance(right)
     return np.minimum(pearson, ratio).clip(0), free_parameters(both * (variances > 0)[..., None])
 
