@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 import cxkit as cx
 from cxkit import persistence as p
@@ -42,3 +43,29 @@ def test_windowed_hands_on_symbols_with_their_gaps():
 def test_windowed_needs_one_number_from_each_window():
     with pytest.raises(TypeError, match="one number"):
         p.windowed(np.arange(20), 10, estimator=cx.series.autocorrelation)
+
+
+@pytest.mark.parametrize("phi", [0.2, 0.5, 0.8])
+def test_short_memory_covers_a_half_or_declines(phi):
+    samples = lfilter([1], [1, -phi], np.random.default_rng(0).normal(size=(20, 500)))[:, 200:]
+    found = [p.hurst(x).interval for x in samples]
+    assert sum(one is None or one[0] <= 0.5 <= one[1] for one in found) >= 18
+
+
+def test_an_outlier_and_a_step_are_named_and_do_not_count():
+    x = p.fgn(5000, 0.7, rng=0)
+    clean = p.hurst(x)
+    x[0] = 1000
+    x[3000:] += 8
+    found = p.hurst(x)
+    assert found.value == pytest.approx(clean.value, abs=0.01)
+    assert found.notes == ("Set aside 1 outlier, at position 0.", "Took out 1 step, at position 3000.")
+
+
+def test_a_slope_is_over_the_range_asked_for():
+    x = np.sin(np.arange(5000) / 6) + np.random.default_rng(0).normal(size=5000)
+    exact = p.dfa(x, scales=range(4, 17)).slope()
+    assert p.dfa(x).slope(4, 16) == pytest.approx(exact)
+    assert p.dfa(x, scales=range(10, 100)).slope(4, 16) == pytest.approx(exact)
+    with pytest.raises(ValueError, match="from 3 to 5,000 only"):
+        p.dfa(x).slope(2, 16)

@@ -85,8 +85,11 @@ def hurst(
 ) -> Hurst:
     """The Hurst exponent with its interval: 0.5 without long memory, and 1.5 for a random walk.
 
-    "whittle" fits the spectrum of fractional noise by likelihood. If that does not fit, it takes out any strict cycle
-    or trend, and then keeps to the low frequencies. "dfa", "rs", "semivariogram", "spectral", "wavelet" and
+    "whittle" fits the spectrum of fractional noise by likelihood, without outliers and steps. If that does not fit,
+    it takes out any strict cycle or trend, and then keeps to the low frequencies. Its interval allows for short
+    memory, and reaches 0.5 if that alone could give the series.
+
+    "dfa", "rs", "semivariogram", "spectral", "wavelet" and
     "autocorrelation" fit a curve over `scales`, and take their intervals from simulated fractional noise. All but
     "dfa" take their bias from it too.
 

@@ -31,7 +31,13 @@ REACH = 1.5
 NEAR_HALF = 0.2
 BANDS_PER_PARAMETER = 4
 #: Starting coefficients of AR(1), MA(1), AR(2), and ARMA(1, 1) with a quick pole and with a slow one.
-STARTS = (([-0.3], []), ([], [0.1]), ([-0.4, -0.1], []), ([-0.5], [-0.2]), ([-0.95], [-0.85]))
+STARTS: tuple[tuple[list[float], list[float]], ...] = (
+    ([-0.3], []),
+    ([], [0.1]),
+    ([-0.4, -0.1], []),
+    ([-0.5], [-0.2]),
+    ([-0.95], [-0.85]),
+)
 
 
 class Verdict(NamedTuple):
@@ -110,4 +116,4 @@ def _standard_error(model: Model, bands: Bands, memory: Array) -> float:
         powers = np.exp(2j * np.pi * np.outer(np.arange(1, len(coefficients) + 1), bands.frequencies))
         effects += list((powers / (1 + coefficients @ powers)).real)
     weighted = np.transpose([*effects, memory] * np.sqrt(bands.counts))
-    return 1 / max(abs(float(np.linalg.qr(weighted, mode="r")[-1, -1])), 1e-9)
+    return 1 / max(abs(float(np.asarray(np.linalg.qr(weighted, mode="r"))[-1, -1])), 1e-9)

@@ -35,7 +35,7 @@ def _wild(values: Array) -> Array:
     distances = np.abs(values[rows] - np.median(_around(values, rows, WINDOW), axis=1)) / WILD
     rows, distances = rows[distances > large], distances[distances > large]
     if not len(rows):
-        return rows
+        return np.zeros(0, np.int64)
     return np.asarray(rows[distances > np.quantile(_around(steps, rows, 2 * REACH), LARGE_STEP, axis=1)])
 
 

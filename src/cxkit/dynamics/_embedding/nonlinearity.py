@@ -6,7 +6,6 @@ import numpy as np
 
 from cxkit._core.data.ranks import mid_ranks
 from cxkit._core.data.series import Measured
-from cxkit._core.data.trials import Trials
 from cxkit._core.embedding.search import neighbors_within
 from cxkit._core.embedding.vectors import (
     MAX_DIMENSION,
@@ -21,7 +20,9 @@ from cxkit._core.parallel.jobs import run_jobs
 from cxkit._core.parallel.seeding import spawn
 from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import readable
+from cxkit._core.spectral.gaps import with_gaps_filled
 from cxkit._core.surrogates.draws import Surrogates
+from cxkit._core.surrogates.fourier import Fourier
 from cxkit._core.types import Array, NanPolicy, Seed, Series, Workers
 
 ALPHA = 0.05
@@ -37,6 +38,8 @@ SCALE_SAMPLE = 100
 EXACT = 1e-6
 #: Errors are clipped at this percentile of their size, or a few huge ones would decide the statistic alone.
 CLIPPED = 90
+#: A trial with this many states finds its neighbours among them. A coordinate of APART keeps it from the others.
+SELF_SUFFICIENT, APART = 100, 1e3
 
 
 @readable
@@ -67,7 +70,7 @@ def nonlinearity_test(
 
     The statistic, from -1 to 1, is how well the errors of a linear forecast agree with those at neighbouring states.
     It is found for the values and for their normal scores, and the lesser is compared with amplitude-adjusted Fourier
-    surrogates of the scores.
+    surrogates of the scores. Trials share their random phases, which keeps any correlation between them.
 
     >>> from cxkit.dynamics import logistic
     >>> nonlinearity_test(logistic(500, rng=0)).pvalue
@@ -111,6 +114,28 @@ def _ranked(signal: Measured) -> Measured:
     return signal.having(values)
 
 
+class _JointSurrogates:
+    """Amplitude-adjusted surrogates of trials, which all turn by the same phases (Prichard and Theiler 1994)."""
+
+    def __init__(self, scores: Measured) -> None:
+        self.scores, self.rows = scores, np.flatnonzero(scores.present)
+        self.trial, self.positions = scores.trial[self.rows], scores.positions[self.rows]
+        # Zeros after a shorter trial leave its sums of lagged products as they are.
+        lines = np.zeros((len(scores.lengths), self.positions.max() + 1))
+        for trial in np.unique(self.trial):
+            own = self.positions[self.trial == trial]
+            span = scores.values[scores.starts[trial] + np.arange(own[0], own[-1] + 1)]
+            lines[trial, own[0] : own[-1] + 1] = with_gaps_filled(span, ~np.isnan(span))
+        self.fourier = Fourier(lines[None])
+        self.ascending = scores.known[np.lexsort((scores.known, self.trial))]
+
+    def __call__(self, seed: Seed) -> Array:
+        turned = self.fourier(np.random.default_rng(seed))[0, self.trial, self.positions]
+        values = self.scores.values.copy()
+        values[self.rows[np.lexsort((turned, self.trial))]] = self.ascending
+        return values
+
+
 class _ResidualSkill:
     """Plain forecast error would not do: surrogates of a slow series are rougher than it, and so lose to it."""
 
@@ -122,10 +147,15 @@ class _ResidualSkill:
         self.places = rows + np.arange(1 - lags, 2)[:, None]
         self.window = scores.window(rows, dimension)
         # On normal scores, iterating would gain nothing, and with many ties it can take a hundred times as long.
-        self.draw = Surrogates(Trials(tuple(scores.column(0).trials)), "aaft", None, "omit")
+        one, sizes = scores.column(0), np.bincount(scores.trial[rows])
+        self.draw = Surrogates(one.values, "aaft", None, "omit") if len(one.lengths) == 1 else _JointSurrogates(one)
+        # One trial may repeat another after any delay, so a long one keeps to its own neighbours.
+        # Surrogates of unequal trials keep less of their correlation, so there any trial does that can.
+        enough = 2 * (NEIGHBORS + dimension) + 1 if np.ptp(one.lengths) > 1 else SELF_SUFFICIENT
+        self.apart = APART * (scores.trial[rows] + 1.0) * (sizes[scores.trial[rows]] >= enough)
 
     def __call__(self, seed: Seed) -> float:
-        return self.of(np.concatenate(list(self.draw(seed))))
+        return self.of(self.draw(seed))
 
     def of(self, series: Array) -> float:
         lagged = series[self.places]
@@ -134,7 +164,10 @@ class _ResidualSkill:
         errors = lagged[-1] - np.linalg.lstsq(gram[:-1, :-1], gram[:-1, -1], rcond=1e-14)[0] @ past
         if errors.std() < EXACT:
             return 0.0
-        partners = neighbors_within(past[-self.dimension :].T, NEIGHBORS, self.window, 1)[1]
+        states = past[-self.dimension :]
+        if np.ptp(self.apart):
+            states = np.vstack([states, self.apart])
+        partners = neighbors_within(states.T, NEIGHBORS, self.window, 1)[1]
         limit = np.sort(np.abs(errors))[len(errors) * CLIPPED // 100] or np.inf
         errors = errors.clip(-limit, limit)
         errors -= errors.mean()

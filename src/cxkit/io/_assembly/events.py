@@ -16,6 +16,10 @@ from cxkit.io._assembly.times import Times
 
 #: A bin is shorter than all but this fraction of the intervals, but no shorter than this fraction of their mean.
 _SHORT_INTERVALS, _LEAST_WIDTH = 0.01, 1 / 50
+#: Bursts, whose intervals are at least the first fraction of all, may shorten it to the second fraction of the mean.
+_BURSTS, _LEAST_IN_BURSTS = 0.1, 1 / 1000
+#: The middle half of the intervals spans this many bins, as long as the median spans no more than the second number.
+_BINS_IN_SPREAD, _BINS_IN_MEDIAN = 3, 20
 
 
 class Binned(NamedTuple):
@@ -41,7 +45,7 @@ def binned(times: Times, trial: Array, unit: Array, width: float | None, notes: 
     if width is None:
         width, why = (
             _bin_width(times.values, trial * n_units + unit),
-            ", chosen to be shorter than nearly all intervals",
+            ", chosen to resolve the intervals",
         )
     bins = bin_numbers(times.values, width)
     first, last = np.full(n_trials, bins.max()), np.full(n_trials, bins.min())
@@ -75,11 +79,18 @@ def _share_a_clock(times: Array, trial: Array) -> bool:
 
 
 def _bin_width(times: Array, train: Array) -> float:
-    """A round width that nearly all intervals exceed, but that leaves most bins within reach of an event."""
+    """A round width that resolves the short intervals and their spread, but leaves most bins in reach of an event."""
     order = np.lexsort((times, train))
     intervals = np.diff(times[order].astype(float))[np.diff(train[order]) == 0]
     if not len(intervals := intervals[intervals > 0]):
         raise ValueError("there are too few events to choose a bin width; give one")
-    width = max(float(np.quantile(intervals, _SHORT_INTERVALS)), intervals.mean() * _LEAST_WIDTH)
+    shortest, in_bursts, low, median, high = np.quantile(intervals, [_SHORT_INTERVALS, _BURSTS, 0.25, 0.5, 0.75])
+    # A bin finer than the tick of the clock would only add empty ones.
+    ticks = np.diff(np.unique((intervals / median).round(6))) * median
+    for_spread = max(
+        (high - low) / _BINS_IN_SPREAD, median / _BINS_IN_MEDIAN, 1.001 * ticks.min() if len(ticks) > 1 else 0
+    )
+    least = np.clip(in_bursts / 2, intervals.mean() * _LEAST_IN_BURSTS, intervals.mean() * _LEAST_WIDTH)
+    width = float(max(min(shortest, for_spread), least))
     power = 10.0 ** math.floor(math.log10(width))
     return float(f"{max(step * power for step in (0.5, 1, 2, 5) if step * power <= width):.3g}")

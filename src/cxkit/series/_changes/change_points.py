@@ -57,7 +57,7 @@ def change_points(x: Series, *, confidence_level: float = 0.95, nan_policy: NanP
 
     Candidates come from seeded binary segmentation [1]_. One is kept only if it explains the data far better than
     memory does, be that short or long, a random walk, a trend, a cycle or clustered volatility. A recording without
-    changes is given one about 2% of the time or less. The intervals are likelihood ratio sets [2]_.
+    changes is given one up to about 5% of the time. The intervals are likelihood ratio sets [2]_.
 
     Parameters
     ----------
@@ -83,7 +83,7 @@ def change_points(x: Series, *, confidence_level: float = 0.95, nan_policy: NanP
     --------
     >>> noise = np.random.default_rng(0).normal(size=1000)
     >>> change_points(noise + 2 * (np.arange(1000) >= 600))
-    <ChangePoints: level at 600 (597 to 603)>
+    <ChangePoints: level at 602 (599 to 603)>
     >>> change_points(noise.cumsum())
     <ChangePoints: none>
     """

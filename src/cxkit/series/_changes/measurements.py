@@ -12,7 +12,7 @@ from cxkit.series._changes.search import MANY_TRIALS, SHORTEST_RECORD, Change, f
 from cxkit.series._changes.steps import Record
 
 #: The evidence, as twice the log Bayes factor, that a change needs. bench/series/changes.py has the error rates.
-EVIDENCE = {"level": 8.5, "variance": 11.5}
+EVIDENCE = {"level": 8.5, "variance": 9.0}
 #: The fewest samples between two changes. Shorter runs of wild values are outliers.
 SHORTEST = {"level": 4, "variance": 10}
 #: A longer series is searched in so many block means. A change that is known to within SHARP blocks is then placed
@@ -22,6 +22,8 @@ BLOCKS, SHARP, CONTEXT = 4096, 8, 32
 SOFT_LIMIT = 3.5
 #: A step at a gap of this length or more must be DRIFTS times what the series drifts in that time.
 LONG_GAP, DRIFTS = 3, 3
+#: Noise of this fraction of a typical increment is added. Without any, a formula's ends would pass for tiny steps.
+DITHER = 0.02
 #: Errors under this many standard deviations of the series are rounding.
 ROUNDING = 1e-9
 
@@ -46,6 +48,9 @@ def _within(values: Array, times: Array, surcharge: float, confidence_level: flo
     if values.min() == values.max():
         return []
     values = _on_its_scale(values)
+    values = values + DITHER * np.median(np.abs(np.diff(values[:BLOCKS]))) * np.random.default_rng(0).normal(
+        size=len(values)
+    )
     levels = _steps(values, times, "level", surcharge, confidence_level)
     segments = np.split(values, [change.position for change in levels])
     residual = np.concatenate([segment - segment.mean() for segment in segments])
@@ -62,11 +67,11 @@ def _between(values: Array, trials: list[Array], confidence_level: float) -> lis
     if len(trials) < MANY_TRIALS:
         return []
     means, spreads = np.array([(values[rows].mean(), values[rows].std()) for rows in trials]).T
-    found = []
+    found, starts = [], [int(rows[0]) for rows in trials]
     for what, series in (("level", means), ("variance", np.log(spreads + ROUNDING))):
         steps = find_steps(series, np.arange(len(series)), SHORTEST["level"], EVIDENCE[what])
         changes = (located(steps, j, confidence_level) for j in range(len(steps.positions)))
-        found.append([Change(*(int(trials[trial][0]) for trial in change[:3]), what) for change in changes])
+        found.append([Change(starts[one.position], starts[one.low], starts[one.high], what) for one in changes])
     return _joined(*found)
 
 
@@ -112,7 +117,7 @@ def _sharpened(values: Array, start: int, stop: int, coarse: Change, confidence_
     record, change = Record(values[start:stop], 1), Change(min(max(coarse.position, low), high) - start, 0, 0)
     for _ in range(2):  # the noise is known only once the step is in its place
         change = located(record.fit([change.position]), 0, confidence_level, (low - start, high - start))
-    return Change(*(start + place for place in change[:3]))
+    return Change(start + change.position, start + change.low, start + change.high)
 
 
 def _is_drift(values: Array, residual: Array, times: Array, change: Change) -> bool:

@@ -19,6 +19,10 @@ SHORTEST_RECORD, MANY_TRIALS = 20, 16
 GROWTH = 1.4
 #: In each round, so many of the weakest steps are tested. Later rounds test the rest, if those fall.
 TESTED = 4
+#: Sizes of errors seldom have a trend, and are given one only if it beats the best step by this deviance.
+CLEAR_SLOPE = 6
+#: In skewed values, a step pays this deviance for each factor e by which the SLOWEST cosines exceed the typical one.
+CLUSTERING, SLOWEST = 5, 5
 #: The variance at a step is taken from this many samples on each side, as well as from its two segments.
 NEARBY = 20
 
@@ -47,7 +51,9 @@ def find_steps(values: Array, times: Array, shortest: int, least: float, *, vola
         return np.asarray(excess**2 * length / (left * (length - left)))
 
     line = (times - times.mean()) / times.std()
-    sloping = (line @ values) ** 2 / n > gain(np.array(0), np.arange(1, n), np.array(n)).max()
+    sloping = (line @ values) ** 2 / n - CLEAR_SLOPE * volatility > gain(
+        np.array(0), np.arange(1, n), np.array(n)
+    ).max()
     record = Record(values, shortest, line if sloping else None, volatility=volatility)
     # White noise with these differences sets a low bar, which every real step passes.
     bar = least * min(float(np.mean(np.diff(values) ** 2)) / 2, 1) + 1e-12
@@ -85,8 +91,8 @@ def likely_places(places: Array, losses: Array, confidence_level: float) -> Chan
 def evidence(steps: Steps, j: int, *, tails: bool) -> tuple[float, Steps]:
     """Twice the log Bayes factor of step j, and the fit without it.
 
-    A step gains less if the noise is stronger there than elsewhere, or if heavy `tails` explain its jump. Those are
-    symmetric, and do not suit values that are skewed and bounded.
+    A step gains less if the noise is stronger there than elsewhere, or if heavy `tails` explain its jump. Skewed
+    values are tested without `tails`. Their memory comes in bursts, so there a step gains less the more is left.
     """
     rest = steps.positions[:j] + steps.positions[j + 1 :]
     without = steps.refitted(rest).refitted(rest)
@@ -94,15 +100,17 @@ def evidence(steps: Steps, j: int, *, tails: bool) -> tuple[float, Steps]:
     if gain < cost:
         return gain - cost, without
     errors = innovations(steps.residual)
-    explained = 0.0
-    if tails:
+    if not tails:
+        precision = steps.noise.precision
+        explained = CLUSTERING * math.log(max(np.median(precision) / precision[1:SLOWEST].mean(), 1))
+    else:
         explained = max(gain_of_heavy_tails(innovations(without.residual)) - gain_of_heavy_tails(errors), 0)
         explained += 2 * math.log1p(explained)  # a step may take any size, but a tail pays for the one it gives
     squares, place = _scaled_squares(errors), steps.positions[j]
     sides = np.split(squares, steps.positions)[j : j + 2]
     welch = np.average([side.mean() for side in sides], weights=[1 / len(side) for side in sides])
     nearby = squares[max(place - NEARBY, 0) : place + NEARBY].mean() - 2 / math.sqrt(NEARBY)
-    return min(gain - explained, gain / max(welch, nearby, 1)) - cost, without
+    return min(gain - explained, gain / max(welch, nearby if tails else 1, 1)) - cost, without
 
 
 def _scaled_squares(errors: Array) -> Array:

@@ -14,11 +14,11 @@ from cxkit._core.types import Array
 from cxkit.series._changes.search import MANY_TRIALS, MAX_CHANGES, SHORTEST_RECORD, Change, evidence, likely_places
 from cxkit.series._changes.segmentation import candidates
 from cxkit.series._changes.steps import Record
-from cxkit.series._changes.words import Words, code_length, difference, normal_score, words_of_each_order
+from cxkit.series._changes.words import Words, code_length, difference, normal_score, pearson, words_of_each_order
 
 #: The normal score that the counts need, and twice the log Bayes factor that the step needs. The first allows for the
 #: places and orders tried. bench/series/changes.py has the error rates.
-SCORE, EVIDENCE = 3.9, 7.0
+SCORE, EVIDENCE = 3.9, 7.5
 #: Candidates lie between blocks: at most this many, of at least SHORTEST symbols. Steps are judged on finer ones.
 BLOCKS, SHORTEST, FINE_BLOCKS = 128, 8, 2048
 #: The source's own order is the highest that QUORUM of so many parts need, so that a change does not pass for memory.
@@ -39,11 +39,18 @@ def changes_in_symbols(symbols: Symbols, confidence_level: float) -> list[Change
     depths = np.arange(n) - np.repeat(symbols.bounds[:-1], np.diff(symbols.bounds))
     cuts = np.searchsorted(rows, np.cumsum(lengths[:-1])).tolist() if len(lengths) < MANY_TRIALS else []
     trials = [slice(a, b) for a, b in pairwise([0, *cuts, n]) if b - a >= max(SHORTEST_RECORD, PARTS * SHORTEST)]
-    return [
+    found = [
         change.through(rows[trial])
         for trial in trials
         for change in Search(symbols.codes[trial], depths[trial], 2 * math.log(len(trials))).changes(confidence_level)
     ]
+    if len(lengths) < MANY_TRIALS or np.median(lengths) >= PARTS * SHORTEST:
+        return found
+    # Trials too short to show a change within them change from one to the next.
+    starts = np.unique(np.cumsum(lengths))[:-1]
+    starts = starts[starts > 0]
+    nearest = {int(starts[np.abs(starts - change.position).argmin()]): change for change in found}
+    return [Change(start, min(one.low, start), max(one.high, start), one.what) for start, one in nearest.items()]
 
 
 class Order:
@@ -110,8 +117,13 @@ class Search:
         return [self._described(*self._span(places, j), confidence_level) for j in range(len(places))]
 
     def _gain(self, start: Array, place: Array, stop: Array) -> Array:
-        scores = [one.score(one.sums[place] - one.sums[start], one.sums[stop] - one.sums[place]) for one in self.orders]
-        return np.asarray(np.max(scores, axis=0))
+        best = np.zeros(len(place))
+        for order in self.orders:
+            left, right = order.sums[place] - order.sums[start], order.sums[stop] - order.sums[place]
+            statistic, freedom = pearson(left, right)  # a quick upper bound
+            hopeful = normal_score(statistic / order.dispersion, freedom) > self.least_score
+            best[hopeful] = np.maximum(best[hopeful], order.score(left[hopeful], right[hopeful]))
+        return best
 
     def _span(self, places: list[int], j: int) -> tuple[int, int, int]:
         start, place, stop = [0, *places, self.n][j : j + 3]
