@@ -38,8 +38,8 @@ SCALE_SAMPLE = 100
 EXACT = 1e-6
 #: Errors are clipped at this percentile of their size, or a few huge ones would decide the statistic alone.
 CLIPPED = 90
-#: A trial with this many states finds its neighbours among them. A coordinate of APART keeps it from the others.
-SELF_SUFFICIENT, APART = 100, 1e3
+#: A further coordinate of this size keeps the states of different trials from being neighbours.
+APART = 1e3
 
 
 @readable
@@ -149,9 +149,8 @@ class _ResidualSkill:
         # On normal scores, iterating would gain nothing, and with many ties it can take a hundred times as long.
         one, sizes = scores.column(0), np.bincount(scores.trial[rows])
         self.draw = Surrogates(one.values, "aaft", None, "omit") if len(one.lengths) == 1 else _JointSurrogates(one)
-        # One trial may repeat another after any delay, so a long one keeps to its own neighbours.
-        # Surrogates of unequal trials keep less of their correlation, so there any trial does that can.
-        enough = 2 * (NEIGHBORS + dimension) + 1 if np.ptp(one.lengths) > 1 else SELF_SUFFICIENT
+        # One trial may repeat another after any delay, so each that is long enough keeps to its own neighbours.
+        enough = 2 * (NEIGHBORS + dimension) + 1
         self.apart = APART * (scores.trial[rows] + 1.0) * (sizes[scores.trial[rows]] >= enough)
 
     def __call__(self, seed: Seed) -> float:

@@ -25,9 +25,8 @@ def innovations(values: Array) -> Array:
     order = int(np.argmin(len(lagged) * np.log(left) + math.log(len(lagged)) * np.arange(most + 1)))
     weights = np.append(1, -np.linalg.solve(root[:order, :order].T, root[-1, :order]))
     errors = np.convolve(values, weights, "valid")
-    if order:
-        errors = np.concatenate([np.correlate(values[: 2 * order], weights, "valid"), errors])
-    return np.asarray(errors - errors.mean())
+    backward = np.correlate(values[:FITTED], weights, "valid")
+    return np.concatenate([backward[:order] - backward.mean(), errors - errors.mean()])
 
 
 def gain_of_heavy_tails(errors: Array) -> float:
