@@ -5,7 +5,10 @@ import pytest
 
 import cxkit as cx
 from cx_ext.symbolic.generator_training import Trainer
+from cxkit._core.data.symbols import as_symbols
 from cxkit.symbolic import EdgeEmittingHMM, causal_states, generator, load, markov_chain, processes
+from cxkit.symbolic._generators.search import folds_of
+from cxkit.symbolic._generators.streams import Stream
 
 SIMPLE_NONUNIFILAR = EdgeEmittingHMM([[[0, 0], [0.5, 0]], [[0.5, 0.5], [0, 0.5]]])
 TWO_REGIMES = EdgeEmittingHMM(np.array([[0.7, 0.3], [0.3, 0.7]])[:, :, None] * [[0.99, 0.01], [0.01, 0.99]])
@@ -140,6 +143,15 @@ def test_short_and_degenerate_data(data):
     assert np.isfinite(model.log_likelihood(data))
     assert model.predict_proba(data).sum() == pytest.approx(1)
     assert all(0 <= low <= high < np.inf for low, high in model.intervals().values())
+
+
+def test_every_fold_of_short_trials_with_gaps_has_symbols(rng):
+    for _ in range(300):
+        lengths = rng.integers(8, 25, rng.integers(2, 5))
+        parts = (np.ma.MaskedArray(rng.integers(2, size=n), rng.random(n) < 0.3) for n in lengths)
+        stream = Stream.of(as_symbols(cx.trials(*parts)))
+        for training, held_out in folds_of(stream):
+            assert 0 < held_out.stream.n_symbols == stream.n_symbols - training.stream.n_symbols < stream.n_symbols
 
 
 def test_unseen_symbols_and_moves_are_unlikely_but_possible(fitted):

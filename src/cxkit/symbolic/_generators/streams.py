@@ -54,7 +54,9 @@ class Stream:
         even = np.linspace(0, len(self), n_blocks + 1).astype(np.int64)
         begins = np.append(np.flatnonzero(self.codes == self.k + BEGIN), len(self))
         following = begins[np.searchsorted(begins, even)]
-        return np.unique(np.append(0, np.where(following - even <= len(self) / n_blocks, following, even)))
+        cuts = np.where(following - even <= len(self) / n_blocks, following, even)
+        cuts -= self.is_marker[cuts - 1]  # a marker stays with its segment, so that every block has a symbol
+        return np.unique(np.append(0, cuts))
 
     def blocks(self, cuts: Array, chosen: Array) -> "Stream":
         """The `chosen` of the blocks between `cuts`. One that does not follow on from the last resumes after a gap."""
