@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 import cxkit as cx
 
 
-@pytest.mark.parametrize(("lengths", "lag"), [([40] * 6, 0), ([150] * 3, 7), ([50, 70, 90, 60], 0)])
+@pytest.mark.parametrize(("lengths", "lag"), [([20] * 12, 0), ([40] * 6, 0), ([150] * 3, 7), ([50, 70, 90, 60], 0)])
 def test_trials_that_share_linear_noise_are_linear(lengths, lag):
     rng, alarms = np.random.default_rng(0), 0
     for _ in range(12):

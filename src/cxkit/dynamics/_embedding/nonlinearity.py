@@ -145,7 +145,7 @@ class _ResidualSkill:
         while len(rows := scores.rows(lags, 1, 1)) < wanted:
             lags -= 1
         self.places = rows + np.arange(1 - lags, 2)[:, None]
-        self.window = scores.window(rows, dimension)
+        self.window, self.moments = scores.window(rows, dimension), scores.positions[rows]
         # On normal scores, iterating would gain nothing, and with many ties it can take a hundred times as long.
         one, sizes = scores.column(0), np.bincount(scores.trial[rows])
         self.draw = Surrogates(one.values, "aaft", None, "omit") if len(one.lengths) == 1 else _JointSurrogates(one)
@@ -170,5 +170,6 @@ class _ResidualSkill:
         limit = np.sort(np.abs(errors))[len(errors) * CLIPPED // 100] or np.inf
         errors = errors.clip(-limit, limit)
         errors -= errors.mean()
-        products = errors * errors[partners].mean(axis=1)
+        # Short trials share neighbours, but those of the same moment may only be copies.
+        products = errors * (errors[partners] * (self.moments[partners] != self.moments[:, None])).mean(axis=1)
         return float(products.sum() / (np.abs(products).sum() or 1))

@@ -48,9 +48,8 @@ def _within(values: Array, times: Array, surcharge: float, confidence_level: flo
     if values.min() == values.max():
         return []
     values = _on_its_scale(values)
-    values = values + DITHER * np.median(np.abs(np.diff(values[:BLOCKS]))) * np.random.default_rng(0).normal(
-        size=len(values)
-    )
+    increment = np.median(np.abs(np.diff(values[:BLOCKS])))
+    values = values + np.random.default_rng(0).normal(0, DITHER * increment, len(values))
     levels = _steps(values, times, "level", surcharge, confidence_level)
     segments = np.split(values, [change.position for change in levels])
     residual = np.concatenate([segment - segment.mean() for segment in segments])
