@@ -148,6 +148,9 @@ def _grown(steps: Steps, least: float) -> Steps:
         cost = more.cost_of_position(positions.index(place))
         if more.noise.deviance + least + cost > steps.noise.deviance:
             break
+        # Without the full test, every jump of a heavy-tailed walk would be added, only to be dropped again.
+        if steps.positions and evidence(more, positions.index(place), tails=not steps.record.volatility)[0] < least:
+            break
         steps = _placed(more)
     return steps
 
