@@ -70,8 +70,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     print("| Source | n | Says what it must | Any false claim | By kind |\n|---|--:|--:|--:|---|")
-    # The causal states' intervals bear on no claim, and would take much of the time.
-    with mock.patch.object(cx.symbolic.Machine, "intervals", return_value={}):
+    # The causal states bear on no claim, and would take half of the time.
+    with mock.patch("cxkit.report._measurements.report.causal_states", return_value=cx.symbolic.processes.coin()):
         for title, source in SOURCES.items():
             for n in options.sizes if source.__name__ in (options.sources or [source.__name__]) else ():
                 print(row(title, n, options.samples, options.seed), flush=True)

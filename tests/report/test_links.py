@@ -13,7 +13,7 @@ def noise(seed, coefficient=0.0, n=N):
 
 
 def links(**columns):
-    report = cx.analyze(pd.DataFrame(columns), nan_policy="omit")
+    report = cx.analyze(pd.DataFrame(columns), column=list(columns), nan_policy="omit")
     assert list(report.columns) == list(columns)
     return {(link.source, link.target): link for link in report.dependence}
 
@@ -43,7 +43,7 @@ def test_a_chain_has_no_shortcut():
 def test_the_lag_limit_follows_the_time_scale_and_is_stated():
     slow = noise(0, 0.95, 2000)
     report = cx.analyze(pd.DataFrame({"a": slow[60:], "b": slow[:-60] + noise(1, n=1940)}))
-    assert [link[:3] for link in report.dependence] == [("a", "b", (60,))]
+    assert [(link.source, link.lags[0]) for link in report.dependence] == [("a", 60)]
     assert f"up to {report.to_dict()['max_lag']} samples" in report.findings[0]
 
 

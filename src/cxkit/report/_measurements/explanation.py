@@ -14,7 +14,7 @@ from cxkit._core.data.series import Measured, as_measured
 from cxkit._core.types import Array, Workers
 from cxkit.report._measurements.dynamics import Dynamics, dynamics_of
 from cxkit.report._measurements.memory import Memory, memory_of
-from cxkit.report._measurements.noise import UNDECIDED, UNIT_ROOT
+from cxkit.report._measurements.noise import STATIONARY, UNDECIDED, UNIT_ROOT
 from cxkit.report._measurements.oscillations import Spectrum, oscillations
 from cxkit.report._measurements.preparation import decomposed, prepared
 from cxkit.report._measurements.regular import Regular, regular_part
@@ -59,9 +59,11 @@ class Explanation:
 
     @property
     def stationarity(self) -> str:
-        """A stretch of a smooth orbit can look like a walk."""
-        verdict = self.regular.stationarity
-        return UNDECIDED if verdict == UNIT_ROOT and self.dynamics.is_deterministic else verdict
+        """Undecided if the Hurst exponent disagrees, and for a stretch of an orbit that looks like a walk."""
+        verdict, hurst = self.regular.stationarity, self.memory.hurst
+        low, high = (hurst and hurst.interval) or (0, 2)
+        disputed = low > 1 if verdict == STATIONARY else high < 1 or self.dynamics.is_deterministic
+        return UNDECIDED if disputed else verdict
 
     @property
     def is_clustered(self) -> bool:

@@ -7,11 +7,14 @@ import numpy as np
 from cxkit import forecast, persistence
 from cxkit._core.data.series import Measured
 from cxkit._core.spectral.autocovariance import correlations
+from cxkit.report._measurements.regular import less_a_step
 from cxkit.report._report import attempt
 from cxkit.series import e_folding_time
 
 #: Long memory is often claimed in error, so its test is strict.
 ALPHA = 0.01
+#: In a shorter series, a step that is too small to prove could pass for long memory.
+STEP_SHOWS = 500
 #: Short memory is measured on up to so many samples, and needs so many pairs of successive ones.
 MOST_SAMPLES, FEWEST_PAIRS = 1 << 17, 20
 
@@ -37,6 +40,9 @@ def memory_of(residual: Measured, may_be_long: bool, notes: list[str], rng: np.r
     hurst = attempt("The Hurst exponent", notes, persistence.hurst, x, rng=rng)
     if may_be_long and hurst is not None and hurst.interval is not None and hurst.interval[0] > 0.5:
         test = attempt("Long memory", notes, persistence.long_memory_test, x, rng=rng)
+    if Memory(hurst, test).is_long and residual.count < STEP_SHOWS:
+        level = residual.restore(less_a_step(residual).values)
+        test = attempt("Long memory", notes, persistence.long_memory_test, level, rng=rng)
     head = residual.head(MOST_SAMPLES).standardized()[0]
     x = head.restore(head.values)
     if head.steps().count < FEWEST_PAIRS or (model := attempt("Short memory", notes, forecast.ar, x)) is None:

@@ -18,11 +18,19 @@ from cxkit.series import Cycle, Decomposition, Trend
 BLOCKS = 2048
 #: A cycle that is quicker than so many blocks has turned hundreds of times in phase, and needs no second judgement.
 QUICKEST_CYCLE = 4
-#: A trend has up to this degree, and so many samples for each.
-MAX_DEGREE, SAMPLES_PER_DEGREE = 8, 12
+#: A trend has so many samples for each degree. One that a straight line follows with a correlation of STEADY may need
+#: up to MAX_DEGREE, if the noise is slight. Any other stops at PLAIN_DEGREE, or it would follow any smooth swings.
+SAMPLES_PER_DEGREE, PLAIN_DEGREE, MAX_DEGREE, STEADY = 12, 3, 8, 0.9
+#: A random walk is this straight about once in 300. Only a drift that itself wanders is more often, and that is a trend.
+STRAIGHT = 0.97
 #: What a term must gain in deviance. Each is about the 0.5% point under the noise that mimics it best. Steps and
 #: cycles have already passed a search's own test. A cycle whose period was not expected pays 2 log(n) more.
 TREND_COST, DEGREE_COST, STEP_COST, CYCLE_COST, HARMONIC_COST = 4, 9, 8, 7, 2
+#: An unproven step leaves this fraction of the samples on each side.
+SHORTEST_PART = 0.15
+#: A series is smooth if, crossed in so many steps, it has this correlation from each step to the next. The shape that
+#: then absorbs each end decays over this fraction of it.
+SMOOTH_STEPS, SMOOTH, END_FRACTION = 50, 0.4, 0.05
 #: So many steps are judged one by one.
 MOST_STEPS = 8
 #: A trial of this many samples has a mean of its own.
@@ -84,6 +92,17 @@ def regular_part(series: Measured, proposed: Decomposition, steps: Sequence[int]
     return _pooled(series, parts)
 
 
+def less_a_step(series: Measured) -> Measured:
+    """Less each trial's mean and the step that fits best, proven or not. What survives this is no mistaken step."""
+    centered = series.centered_trials()
+    n, before, margin = series.count, np.arange(1, series.count), max(int(SHORTEST_PART * series.count), 1)
+    gains = centered.known.cumsum()[:-1] ** 2 / (before * (n - before))
+    cut = margin + 1 + int(gains[margin:-margin].argmax())
+    values = centered.values.copy()
+    values[series.present] = np.concatenate([part - part.mean() for part in np.split(centered.known, [cut])])
+    return series.having(values)
+
+
 def _pooled(series: Measured, parts: list[Regular]) -> Regular:
     """The trials share one noise. Short ones without terms share one mean too, or each would bias its own memory."""
     baseline = np.concatenate([part.baseline for part in parts])
@@ -130,18 +149,24 @@ def _judged(
         return _block_means(Measured(column + gaps), block).values
 
     times, ends = np.arange(n), (int(rows[0]), int(rows[-1]))
-    most = min(MAX_DEGREE, len(rows) // SAMPLES_PER_DEGREE)
+    slow_waves = [cycle.wave(n) for cycle in slow]
+    rest = Measured(values - waves - sum(slow_waves)).standardized()[0].known
+    straightness = abs(rest @ rows) / (len(rows) * rows.std())
+    most = min(MAX_DEGREE if straightness > STEADY else PLAIN_DEGREE, len(rows) // SAMPLES_PER_DEGREE)
     powers = legendre.legvander(np.nan_to_num(2 * (means(times) - ends[0]) / np.ptp(ends) - 1), most)[:, 1:]
     # Each term costs a fit in every round of the search, so a great many steps stand or fall together.
     staircases = [{at: 1.0} for at in steps] if len(steps) <= MOST_STEPS else [_jumps((values - waves) / spread, steps)]
-    others = [means(cycle.wave(n) / spread) for cycle in slow] + [means(_staircase(one, n)) for one in staircases]
-    regression = Regression(Measured(means(values - waves) / spread), np.column_stack([powers, *others]))
+    others = [means(wave / spread) for wave in slow_waves] + [means(_staircase(one, n)) for one in staircases]
+    blocks = Measured(means(values - waves) / spread)
+    given = _end_shapes(blocks)
+    regression = Regression(blocks, np.column_stack([powers, *others, *given]), given=len(given))
     costs = [_cost(cycle, n // block, expected) for cycle in slow] + [STEP_COST * len(one) for one in staircases]
-    choice = _best(regression, Choice(min(degree, most), frozenset(range(len(costs)))), most, costs)
+    degrees = range(min(int(straightness > STRAIGHT), most), most + 1)
+    choice = _best(regression, Choice(min(degree, most), frozenset(range(len(costs)))), degrees, costs)
     fit = regression.fit(_columns(choice, most))
 
     kept = [cycle for term, cycle in enumerate(slow) if term in choice.terms]
-    waves = sum((cycle.wave(n) for cycle in kept), waves)
+    waves = sum((wave for term, wave in enumerate(slow_waves) if term in choice.terms), waves)
     coefficients = fit.coefficients * spread
     sizes = {
         at: float(coefficients[most + term] * jump)
@@ -180,6 +205,20 @@ def _staircase(jumps: dict[int, float], n: int) -> Array:
     return np.bincount(np.array(list(jumps), int), list(jumps.values()), n).cumsum()
 
 
+def _end_shapes(series: Measured) -> list[Array]:
+    """The cosine transform mirrors a series at its ends. That gives a smooth one two corners, which these absorb.
+
+    Without them a parabola or a slow cycle would gain by fitting the corners alone.
+    """
+    values = series.known
+    lag = max(len(values) // SMOOTH_STEPS, 1)
+    steps = Measured(values[lag:] - values[:-lag]).standardized()[0].values
+    if len(values) < SMOOTH_STEPS or np.mean(steps[lag:] * steps[:-lag]) < SMOOTH:
+        return []
+    rows = np.flatnonzero(series.present)
+    return [np.exp(-np.abs(np.arange(len(series)) - end) / (END_FRACTION * len(values))) for end in rows[[0, -1]]]
+
+
 def _cost(cycle: Cycle, n: int, expected: Sequence[float]) -> float:
     searched = not np.isclose(cycle.period, expected, rtol=1e-9).any()
     return (
@@ -191,23 +230,23 @@ def _columns(choice: Choice, most: int) -> list[int]:
     return [*range(choice.degree), *(most + term for term in sorted(choice.terms))]
 
 
-def _best(regression: Regression, choice: Choice, most: int, costs: list[float]) -> Choice:
+def _best(regression: Regression, choice: Choice, degrees: range, costs: list[float]) -> Choice:
     """Descends from `choice` until no neighbour has a lower deviance plus cost."""
 
     @cache
     def criterion(one: Choice) -> float:
         cost = TREND_COST * bool(one.degree) + DEGREE_COST * one.degree + sum(costs[term] for term in one.terms)
-        return regression.fit(_columns(one, most)).deviance + cost
+        return regression.fit(_columns(one, degrees[-1])).deviance + cost
 
-    while criterion(better := min(_neighbors(choice, most, len(costs)), key=criterion)) < criterion(choice):
+    while criterion(better := min(_neighbors(choice, degrees, len(costs)), key=criterion)) < criterion(choice):
         choice = better
     return choice
 
 
-def _neighbors(choice: Choice, most: int, terms: int) -> Iterator[Choice]:
-    """A trend may lack its next power and have the one after, and may replace a step or be replaced by one."""
+def _neighbors(choice: Choice, degrees: range, terms: int) -> Iterator[Choice]:
+    """A trend may lack its next power and have the one after."""
     for degree in {0, choice.degree - 1, choice.degree, choice.degree + 1, choice.degree + 2}:
-        if 0 <= degree <= most:
+        if degree in degrees:
             yield choice._replace(degree=degree)
     for term in range(terms):
         yield choice._replace(terms=choice.terms ^ {term})

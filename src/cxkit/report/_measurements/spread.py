@@ -16,7 +16,7 @@ CYCLES = 2
 #: Errors are clipped at this quantile of their size, and no scale is under the fraction LEAST_SCALE of their mean.
 CLIPPED, LEAST_SCALE = 0.995, 0.1
 #: What a step, which has a size and a position, and a term of a smooth pattern cost as a deviance.
-STEP_COST, TERM_COST = 10, 5
+STEP_COST, TERM_COST = 8, 8
 
 
 class Spread(NamedTuple):

@@ -10,6 +10,7 @@ from cxkit import forecast
 from cxkit._core.data.series import Measured, as_measured
 from cxkit._core.spectral.autocovariance import correlations
 from cxkit._core.types import Array
+from cxkit.report._measurements.regular import less_a_step
 from cxkit.report._measurements.scores import normal_scores, tied_fraction
 
 #: The level of the test. Past LONG errors it falls with the square of their number, to LEAST_ALPHA, since a long
@@ -21,8 +22,6 @@ DOUBT = 0.05
 DECAYS, MOST_LAGS = (0.3, 0.8, 0.95), 60
 #: The test needs so many errors, and so many for each lag.
 FEWEST_ERRORS, ERRORS_PER_LAG = 30, 4
-#: A change of spread that rivals the clustering leaves this fraction of the errors on each side.
-SHORTEST_PART = 0.15
 #: The squared skewness of a chi-squared variable with one degree of freedom, as the sizes are.
 SQUARED_SKEWNESS = 8
 #: The test takes this many samples.
@@ -83,7 +82,8 @@ def _tested(series: Measured, rng: np.random.Generator) -> Volatility:
         raise ValueError(f"it takes {FEWEST_ERRORS} forecast errors, and there are {errors.count}")
     if errors.known.std() < EXACT:
         raise ValueError("a linear forecast is exact")
-    sizes = _less_a_step(errors.having(normal_scores(errors, rng).values ** 2).centered_trials()).standardized()[0]
+    # Trials that differ in spread are no clustering, and nor is one change that is too small to prove.
+    sizes = less_a_step(errors.having(normal_scores(errors, rng).values ** 2)).standardized()[0]
     if not sizes.known.any():
         raise ValueError("the trials are too short")
     lags = min(MOST_LAGS, errors.count // ERRORS_PER_LAG, max(errors.longest // ERRORS_PER_LAG, 1))
@@ -93,17 +93,6 @@ def _tested(series: Measured, rng: np.random.Generator) -> Volatility:
     )
     pvalue = min(_pvalue(found, decay ** np.arange(lags), pairs) for decay in DECAYS)
     return Volatility(min(pvalue * len(DECAYS), 1), found, errors.count)
-
-
-def _less_a_step(sizes: Measured) -> Measured:
-    """Trials that differ in spread are no clustering, and nor is one change that is too small to prove."""
-    n, before = sizes.count, np.arange(1, sizes.count)
-    gains = sizes.known.cumsum()[:-1] ** 2 / (before * (n - before))
-    margin = int(SHORTEST_PART * n)
-    cut = margin + 1 + int(gains[margin:-margin].argmax())
-    values = sizes.values.copy()
-    values[sizes.present] = np.concatenate([part - part.mean() for part in np.split(sizes.known, [cut])])
-    return sizes.having(values)
 
 
 def _pvalue(correlations: Array, weights: Array, pairs: Array) -> float:

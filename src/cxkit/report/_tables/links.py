@@ -15,7 +15,7 @@ from cxkit.report._tables.screening import Candidate, candidates
 from cxkit.report._tables.variables import Variable
 
 #: Lags reach so many time scales of the slowest column, within LAGS, and this fraction of the longest trial at most.
-TIME_SCALES, LAGS, LAG_FRACTION = 5, (24, 200), 1 / 4
+TIME_SCALES, LAGS, LAG_FRACTION = 10, (48, 200), 1 / 4
 #: The information in a link that is not linear is estimated from so many samples.
 MOST_NEIGHBORS = 2000
 #: With more bits than this, only rounding parts two columns.

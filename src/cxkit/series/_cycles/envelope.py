@@ -6,8 +6,8 @@ from cxkit.series._cycles.background import Background, Level
 from cxkit.series._cycles.waves import Fit, Record
 
 MAX_DEGREE = 3
-#: With fewer turns, a changing amplitude cannot be told from a trend or a second cycle.
-FEWEST_TURNS = 5
+#: With fewer turns, a changing amplitude cannot be told from a resonance or a second cycle.
+FEWEST_TURNS = 8
 #: The amplitude may turn back by this fraction of its net change. One that turns back further is a beat or a resonance.
 MOST_REVERSAL = 0.2
 #: A smaller relative change of amplitude is an error of the fit.
