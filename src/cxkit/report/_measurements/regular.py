@@ -21,8 +21,8 @@ QUICKEST_CYCLE = 4
 #: A trend has so many samples for each degree. One that a straight line follows with a correlation of STEADY may need
 #: up to MAX_DEGREE, if the noise is slight. Any other stops at PLAIN_DEGREE, or it would follow any smooth swings.
 SAMPLES_PER_DEGREE, PLAIN_DEGREE, MAX_DEGREE, STEADY = 12, 3, 8, 0.9
-#: A random walk is this straight about once in 300. Only a drift that itself wanders is more often, and that is a trend.
-STRAIGHT = 0.97
+#: Under 1% of random walks are this straight. A drift that itself wanders often is, and that is a trend.
+STRAIGHT = 0.98
 #: What a term must gain in deviance. Each is about the 0.5% point under the noise that mimics it best. Steps and
 #: cycles have already passed a search's own test. A cycle whose period was not expected pays 2 log(n) more.
 TREND_COST, DEGREE_COST, STEP_COST, CYCLE_COST, HARMONIC_COST = 4, 9, 8, 7, 2
