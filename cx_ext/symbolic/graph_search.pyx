@@ -18,17 +18,20 @@ from cx_ext.symbolic.state_paths cimport NO_STATE, gather
 cdef enum:
     HEAD = 300  # symbols that decide a segment's first start state
     FEW_SEGMENTS = 8
+    MANY_SEGMENTS = 64
     FIRST_LOOK = 64  # steps before a move may be dropped
     MARGIN = 25  # nats by which it must then be losing
     SPLIT_GAIN = 2  # nats; the best of many splits gains a little by chance
-    FEW_STATES = 80  # a graph with more prices only a shortlist of each move's targets,
+    FEW_STATES = 32  # a graph with more prices only a shortlist of each move's targets,
     SHORTLIST = 5
     GLANCES = 100  # which it picks by the symbols after so many of the move's positions,
     GLANCE_BITS = 10  # as many after each as could hold this much
+    START_GLANCE = 12  # the symbols by which it picks a segment's starts
     MOST_TRIED = 8  # states whose merges are priced, in a step of shrinking
     MOST_SPLIT_WORK = 2048  # edges times symbols
 
 cdef double EPSILON = 1e-6
+cdef double LEAST_GAIN = 1e-4  # nats a symbol; a large graph that cannot fit goes on gaining less for many rounds
 
 
 cdef struct Row:
@@ -70,11 +73,12 @@ cdef class Walk:
     cdef Py_ssize_t[::1] positions
     cdef count_t[::1] count, delta, visits
     cdef int32_t[::1] changed, changed_rows, row_of, targets, reached
-    cdef uint8_t[::1] listed, adds_edge
+    cdef uint8_t[::1] listed, adds_edge, tried
+    cdef bint hurried  # whether segments, too, are priced from only a shortlist of starts
     cdef float[::1] surprisal  # of each edge, as of the start of a round
     cdef Row[::1] rows
     cdef count_t[::1] more_visits
-    cdef double[::1] support_cost, start_cost, odds
+    cdef double[::1] support_cost, start_cost, odds, glanced
     cdef Py_ssize_t k, n_inputs, n_outputs, n_states, room, n_changed, used, edges, new_edges, work
     cdef Py_ssize_t merging, merged_into  # while a merge is priced, edges into the first state lead to the second
     cdef Xoshiro generator
@@ -97,8 +101,11 @@ cdef class Walk:
         self.row_of = np.arange(room * n_inputs, dtype=np.int32).repeat(k // n_inputs)
         self.rows = np.zeros(room * n_inputs, "i8,i8,i8,i8,i8,f8")
         self.visits, self.more_visits = np.zeros((2, room), np.int64)
-        self.start_cost, self.odds = np.empty((2, room))
-        self.adds_edge = np.zeros(room, np.uint8)
+        self.start_cost, self.odds, self.glanced = np.empty((3, room + 1))
+        self.targets, self.reached = np.empty((2, room + 1), np.int32)
+        self.surprisal = np.zeros(room * k, np.float32)
+        self.adds_edge, self.tried = np.zeros((2, room), np.uint8)
+        self.hurried = len(graph) > FEW_STATES and bounds.shape[0] > MANY_SEGMENTS
         # Which symbols a state emits: any set alike for a small alphabet, else how many and then which.
         self.support_cost = np.zeros(k + 1)
         self.n_outputs = k = k // n_inputs
@@ -247,12 +254,19 @@ cdef class Walk:
             return 0
         cdef double* cost = &self.start_cost[0]
         cdef double* odds = &self.odds[0]
-        cdef Py_ssize_t begin = self.bounds[segment], best = self.state_at[begin], s
+        cdef Py_ssize_t begin = self.bounds[segment], best = self.state_at[begin], s, size
         cdef bint draw = self.bounds.shape[0] > FEW_SEGMENTS + 1
         cdef double total = 0, evidence = 0, log_n = log_count(self.codes.shape[0])
         for s in range(self.n_states):
-            cost[s] = INFINITY
-            if fresh or self.visits[s]:
+            cost[s], self.tried[s] = INFINITY, not self.hurried and (fresh or self.visits[s] > 0)
+        if self.hurried:
+            size = self.list_states(best)
+            self.glance(size, begin, min(begin + START_GLANCE, self.bounds[segment + 1]))
+            for s in range(self.shortlist(size)):
+                self.tried[self.targets[s]] = True
+            self.tried[best] = True
+        for s in range(self.n_states):
+            if self.tried[s]:
                 cost[s] = self.detour(&begin, 1, 0, s, segment, limit, MARGIN, False)
                 cost[s] += 0 if fresh else log_n - log_count(self.visits[s])
                 self.adds_edge[s] = self.new_edges > 0
@@ -277,7 +291,8 @@ cdef class Walk:
             begin, end = self.bounds[segment], self.bounds[segment + 1]
             head = min(begin + HEAD, end)
             self.extend(begin, head, 0)
-            self.restart(segment, head, True)
+            if not self.hurried:
+                self.restart(segment, head, True)
             state = self.next_state[self.state_at[head - 1] * self.k + self.codes[head - 1]]
             while head < end:
                 state = self.extend(head, min(head + (1 << 22), end), state)
@@ -291,6 +306,7 @@ cdef class Walk:
         cdef Py_ssize_t segment, j, edges, sweep
         for sweep in range(6):
             edges, self.length = self.edges, 0
+            self.update_surprisal()
             for segment in range(self.bounds.shape[0] - 1):
                 self.length += self.restart(segment, self.codes.shape[0], False)
                 poll(&self.work, 0)
@@ -347,36 +363,55 @@ cdef class Walk:
         self.work += self.codes.shape[0] // 32 + self.visits[s]
         return gather(&self.state_at[0], &self.codes[0], self.codes.shape[0], s, a, &self.positions[0])
 
-    cdef Py_ssize_t list_targets(self, Py_ssize_t found, Py_ssize_t offset, Py_ssize_t current) noexcept nogil:
-        """Put in `targets` the states that are worth pricing in place of `current`. Returns how many.
-
-        In a large graph they are those that best predict a few symbols from some of positions + offset.
-        """
-        cdef Py_ssize_t size = 0, k = self.k, stride = 1 + found // GLANCES, j, i, t, edge
-        cdef Py_ssize_t depth = max(2, <Py_ssize_t>(GLANCE_BITS * M_LN2 / log_count(k)))
-        cdef int32_t* targets = &self.targets[0]
-        cdef int32_t* state = &self.reached[0]
-        cdef double* nats = &self.start_cost[0]
+    cdef Py_ssize_t list_states(self, Py_ssize_t other_than) noexcept nogil:
+        """Put the states that are in use in `targets`, and return how many."""
+        cdef Py_ssize_t size = 0, t
         for t in range(self.n_states):
-            targets[size], nats[size] = t, 0
-            size += self.visits[t] > 0 and t != current
-        if self.n_states <= FEW_STATES or size <= SHORTLIST:
+            self.targets[size], self.glanced[size] = t, 0
+            size += self.visits[t] > 0 and t != other_than
+        return size
+
+    cdef void glance(self, Py_ssize_t size, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
+        """Add to `glanced` the nats of codes[begin:end], starting from each of the `targets`."""
+        cdef int32_t* state = &self.reached[0]
+        cdef Py_ssize_t i, t, edge
+        memcpy(state, &self.targets[0], size * sizeof(int32_t))
+        for i in range(begin, min(end, self.codes.shape[0])):
+            for t in range(size):
+                edge = state[t] * self.k + self.codes[i]
+                self.glanced[t] += self.surprisal[edge]
+                state[t] = self.next_state[edge]
+        self.work += size * (end - begin)
+
+    cdef Py_ssize_t shortlist(self, Py_ssize_t size) noexcept nogil:
+        """Move the `targets` with the fewest nats to the front, and return how many those are."""
+        cdef Py_ssize_t j, t
+        for j in range(min(size, SHORTLIST)):
+            for t in range(j + 1, size):
+                if self.glanced[t] < self.glanced[j]:
+                    self.glanced[j], self.glanced[t] = self.glanced[t], self.glanced[j]
+                    self.targets[j], self.targets[t] = self.targets[t], self.targets[j]
+        return min(size, SHORTLIST)
+
+    cdef Py_ssize_t list_targets(self, Py_ssize_t found, Py_ssize_t offset, Py_ssize_t current) noexcept nogil:
+        """Put in `targets` the states that are worth pricing in place of `current`, at positions + offset."""
+        cdef Py_ssize_t size = self.list_states(current), stride = 1 + found // GLANCES, j
+        cdef Py_ssize_t depth = max(2, <Py_ssize_t>(GLANCE_BITS * M_LN2 / log_count(max(self.k, 2))))
+        if self.n_states <= FEW_STATES:
             return size
         for j in range(found // stride):
-            memcpy(state, targets, size * sizeof(int32_t))
-            for i in range(self.positions[j * stride] + offset, self.codes.shape[0]):
-                if i == self.positions[j * stride] + offset + depth:
-                    break
-                for t in range(size):
-                    edge = state[t] * k + self.codes[i]
-                    nats[t] += self.surprisal[edge]
-                    state[t] = self.next_state[edge]
-        self.work += size * depth * (found // stride)
-        for j in range(SHORTLIST):
-            for t in range(j + 1, size):
-                if nats[t] < nats[j]:
-                    nats[j], nats[t], targets[j], targets[t] = nats[t], nats[j], targets[t], targets[j]
-        return SHORTLIST
+            self.glance(size, self.positions[j * stride] + offset, self.positions[j * stride] + offset + depth)
+        return self.shortlist(size)
+
+    cdef void update_surprisal(self) noexcept nogil:
+        """With a count of 1 / k for an edge that has none."""
+        cdef Py_ssize_t s, edge
+        if self.n_states > FEW_STATES:
+            for s in range(self.n_states):
+                for edge in range(s * self.k, s * self.k + self.k):
+                    self.surprisal[edge] = log_count(self.visits[s] + 1) + (
+                        -log_count(self.count[edge]) if self.count[edge] else log_count(self.k)
+                    )
 
     cdef double improve(self, Py_ssize_t s, Py_ssize_t a) except? -1 nogil:
         """Make the best move for edge (s, a), or state s, if it shortens the code. Returns the nats gained."""
@@ -416,11 +451,18 @@ cdef class Walk:
         """Returns the states, the rarest first."""
         if self.saved is None:
             self.positions, self.saved = np.empty(self.codes.shape[0] + 1, np.intp), np.empty(self.k, np.uint16)
-            self.targets, self.reached = np.empty((2, self.room), np.int32)
-        if self.room > FEW_STATES:
-            counts = self.tables[1] + 1.0 / self.k
-            self.surprisal = np.log(counts.sum(axis=1, keepdims=True) / counts, dtype=np.float32).reshape(-1)
+        self.update_surprisal()
         return np.argsort(self.visits[:self.n_states], kind="stable")
+
+    def aim_first_moves(self):
+        """Redirect only the edges of state 0."""
+        cdef Py_ssize_t a
+        self.begin_round()
+        with nogil:
+            for a in range(self.k):
+                if self.count[a]:
+                    self.improve(0, a)
+            self.align()
 
     def shrink(self, Py_ssize_t most):
         """Make the merge that lengthens the code least, among those of the rarest states, until `most` are left."""
@@ -447,8 +489,9 @@ cdef class Walk:
         cdef Py_ssize_t[::1] order
         cdef Py_ssize_t j, edge
         cdef double gain = 1, before = INFINITY
+        cdef double least_gain = LEAST_GAIN * self.codes.shape[0] if self.used > FEW_STATES else 0
         # Drawing start states moves the length a little, so a round must gain to earn another.
-        while rounds and gain > 0 and self.length < before:
+        while rounds and gain > 0 and self.length < before - least_gain:
             order = self.begin_round()
             gain, before, rounds = 0, self.length, rounds - 1
             with nogil:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -65,3 +67,9 @@ def test_infinitely_many_states_keep_growing():
 def test_halves_that_differ(first, second):
     x = np.concatenate((first.sample(3000, rng=0), second.sample(3000, rng=1)))
     assert causal_states(x).check(x).halves_differ
+
+
+@pytest.mark.parametrize(("counts", "growing"), [((1, 2, 2), False), ((52, 35, 38), False), ((3, 3, 5), True)])
+def test_growth_needs_more_states_than_any_part_shows(counts, growing):
+    check = processes.coin().check([0, 1] * 20)
+    assert replace(check, state_counts=dict(zip((100, 400, 800), counts, strict=True))).growing == growing

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import cxkit as cx
 from cxkit.symbolic import Machine, causal_states, cssr, ctw, processes
 
 NAMES = ("entropy_rate", "statistical_complexity", "excess_entropy", "crypticity", "predictive_efficiency")
@@ -65,3 +66,28 @@ def test_intervals_widen_with_the_level_even_past_the_outermost_draw(fit):
     assert (np.diff(widths) > 0).all()
     with pytest.raises(ValueError, match="confidence_level"):
         model.intervals(confidence_level=95)
+
+
+def test_intervals_allow_for_subjects_who_differ(tmp_path):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(10):
+        subjects = (processes.golden_mean(p) for p in rng.uniform(0.1, 0.5, 12))
+        machine = causal_states(cx.trials(*(subject.sample(400, rng=rng) for subject in subjects)))
+        low, high = machine.intervals()["entropy_rate"]
+        covered.append(low < 0.505 < high < low + 0.45)  # between the subjects' mean h, 0.50, and the pooled 0.52
+    assert np.mean(covered) >= 0.9
+    machine.save(tmp_path / "machine.json")
+    assert Machine.load(tmp_path / "machine.json").intervals() == machine.intervals()
+
+
+def test_endless_states_make_complexity_a_bound():
+    fits = (causal_states(processes.simple_nonunifilar().sample(30_000, rng=seed)) for seed in range(10))
+    low, high = np.transpose([fit.intervals()["statistical_complexity"] for fit in fits])
+    assert low.max() < 2.71
+    assert np.mean(high == np.inf) >= 0.8
+    assert causal_states(processes.foulkes().sample(30_000, rng=0)).intervals()["statistical_complexity"][1] < 3
+
+
+@pytest.mark.parametrize("data", [[0] * 500, [0, 1] * 250, processes.coin().sample(500, rng=0)])
+def test_no_interval_of_a_fit_is_a_point(data):
+    assert all(0 < high - low < 0.2 for low, high in causal_states(data).intervals().values())

@@ -31,9 +31,9 @@ NOTED_FRACTION = 0.2
 ALIKE, AGREEING_ERRORS, SPARE_ERRORS = 0.055, 3, 2
 #: Only so many of the commonest states are compared, since the work grows as their square.
 MOST_COMPARED = 256
-#: The data reach the long run if the distribution of all their states is within the first total variation distance of
-#: the stationary one, or that of the later half of a trial within the second. A trial is followed for MOST_STEPS.
-NEARLY_STATIONARY, LATE_STATIONARY, MOST_STEPS = 0.05, 0.02, 1000
+#: The data reach the long run if the distribution of their states, in all or in the later half of a trial, is within
+#: this total variation distance of the stationary one. A trial is followed for up to MOST_STEPS.
+NEARLY_STATIONARY, MOST_STEPS = 0.05, 1000
 #: Spread over all states, since tied ones may have no visits of their own.
 UNSEEN_VISITS = 0.01
 
@@ -46,6 +46,7 @@ class Evidence:
     `leak` is the fraction of belief that filtering gives up at each step, so that it can recover from a wrong state.
     `rivals` are other machines that code the data about as well. A large machine from a context tree keeps that
     `tree` to predict with, since filtering over all its states after each unseen transition would be slow.
+    So does one that was fitted between frequent gaps.
 
     If trials begin somewhere, first[s, a] counts their first moves, and `visits` the symbols in each state. Otherwise
     the machine is strongly connected, and they start from its stationary distribution.
@@ -89,7 +90,7 @@ class Evidence:
         for step in range(1, length):
             now = after_moves(self.next_state, moves)
             moves, late = now[:, None] * probabilities, late + now * (step >= length // 2)
-        return length > 1 and bool(np.abs(normalized(late) - self.stationary).sum() / 2 <= LATE_STATIONARY)
+        return length > 1 and bool(np.abs(normalized(late) - self.stationary).sum() / 2 <= NEARLY_STATIONARY)
 
     @cached_property
     def filter(self) -> Filter:
@@ -103,7 +104,8 @@ class Evidence:
 
     def nats(self, symbols: Symbols) -> float:
         """The surprisal of all the `symbols`."""
-        return -sum(float(np.log(part).sum()) for part in self.filter.in_chunks(symbols))
+        parts = self.tree._in_chunks(symbols) if self.tree else self.filter.in_chunks(symbols)
+        return -sum(float(np.log(part).sum()) for part in parts)
 
     def posterior(self, size: int, rng: "np.random.Generator") -> tuple[Array, Array]:
         """Draws, as rows, of the probability of each edge in ``np.nonzero(counts)`` and of the stationary distribution.
@@ -134,7 +136,7 @@ class Evidence:
             return self
         distinct = label_rows([classes, self.ties])[1]  # the copies of a row must count once
         counts = summed_by(classes[distinct], self.counts[distinct])
-        ties = _renumbered(self.ties[first], untied=np.bincount(classes[distinct]) > 1)
+        ties = renumbered(self.ties[first], untied=np.bincount(classes[distinct]) > 1)
         merged = replace(self, next_state=quotient(self.next_state, classes, first), counts=counts, ties=ties)
         if self.first is None or self.visits is None:
             return merged
@@ -184,7 +186,7 @@ def recurrent_part(
         return Evidence(loops, counts, np.zeros(1, np.int64), n, notes=(note,)), states
     kept, counts = restricted(graph, states), counts[states]
     leak = leak_for(len(states), n) if ties is None else 0.0
-    ties = _renumbered(group[states], untied=np.count_nonzero(counts * (kept < 0), axis=1) > 0)
+    ties = renumbered(group[states], untied=np.count_nonzero(counts * (kept < 0), axis=1) > 0)
     outside = 1 - usage[np.isin(group, group[states])].sum() / usage.sum()
     note = f"The model leaves out {outside:.0%} of the data, which lie in states that do not recur."
     return Evidence(
@@ -192,6 +194,6 @@ def recurrent_part(
     ), states
 
 
-def _renumbered(ties: Array, untied: Array) -> Array:
+def renumbered(ties: Array, untied: Array) -> Array:
     """From 0, with a number of its own for each `untied` state."""
     return label_rows([np.where(untied, -1 - np.arange(len(ties)), ties)])[0]

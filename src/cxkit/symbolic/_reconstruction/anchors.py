@@ -35,8 +35,16 @@ def grown_graphs(
     symbols: Symbols, horizon: int, workers: Workers, n_inputs: int = 1, most: int = MOST_STATES
 ) -> list[Array]:
     """Graphs without missing edges, in which state 0 is what follows a frequent word."""
+    # Most futures must fit their segment. Where gaps are frequent, the few long segments may tell more.
+    lengths = np.diff(symbols.bounds)
+    horizons = [max(1, min(horizon, typical_length(lengths) // 3))]
+    if horizons[0] < horizon < lengths.max() and symbols.resumed.any():
+        horizons.append(horizon)
+    return [graph for one in horizons for graph in _grown(symbols, one, workers, n_inputs, most)]
+
+
+def _grown(symbols: Symbols, horizon: int, workers: Workers, n_inputs: int, most: int) -> list[Array]:
     n, k = len(symbols), symbols.k
-    horizon = max(1, min(horizon, typical_length(np.diff(symbols.bounds)) // 3))  # most futures must fit their trial
     futures, anchors = futures_of(symbols, horizon), list(_anchors(symbols))
     critical = NormalDist().inv_cdf(1 - (ALPHA if n > SHORT else SHORT_ALPHA) / horizon)
     most = min(most, MOST_STATES if k <= LARGE_ALPHABET else MOST_STATES // 2, max(FEW_STATES, math.isqrt(n)))

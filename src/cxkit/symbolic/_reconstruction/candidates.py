@@ -239,7 +239,7 @@ def graph_candidates(
     polished = [walker.polished(symbols, graph) for graph in progress(finalists, "polishing")]
 
     states, unmerged = tree.closed[1], len(tree.tree) > 1
-    if 1 < len(states) <= MOST_STATES:
+    if 1 < len(states) <= MOST_STATES and not walker.pinned:
         polished.append(walker.polished(symbols, np.maximum(restricted(tree.closure.graph, states), 0)))
         unmerged = polished[-1].n_states < tree.recurrent(len(symbols))[0].n_states
     if polished:  # splits find the rare states that growing lumped with others

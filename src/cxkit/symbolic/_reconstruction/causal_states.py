@@ -9,6 +9,7 @@ from cxkit._core.parallel.seeding import kernel_seed
 from cxkit._core.types import NanPolicy, Seed, Series, Workers
 from cxkit.symbolic._machines.machine import Machine
 from cxkit.symbolic._model import notes_on_final_symbols
+from cxkit.symbolic._reconstruction.beginnings import fitted
 from cxkit.symbolic._reconstruction.search import best_machine
 from cxkit.symbolic._reconstruction.small import small_machine
 from cxkit.symbolic._reconstruction.stability import Study
@@ -62,8 +63,10 @@ def causal_states(
     symbols, seed = as_symbols(data, "data", nan_policy), kernel_seed(rng)
     most = math.inf if max_states is None else whole(max_states, "max_states", 1)
     evidence, ranking = best_machine(symbols, seed, workers)
-    fits = (candidate.recurrent(len(symbols))[0] for candidate in ranking.rivals)
-    by_graph = {fit.next_state.tobytes(): fit for fit in fits}
+    fits = (
+        one.recurrent(len(symbols))[0] if evidence.first is None else fitted(one, symbols) for one in ranking.rivals
+    )
+    by_graph = {fit.next_state.tobytes(): fit for fit in fits if evidence.reaches_long_run and fit.reaches_long_run}
     by_graph.pop(evidence.next_state.tobytes(), None)
     rivals, notes = tuple(by_graph.values())[:MOST_RIVALS], list(ranking.notes)
     study = Study.of(symbols, evidence, seed)

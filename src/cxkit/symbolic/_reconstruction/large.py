@@ -14,11 +14,11 @@ ROOM, MOST_CELLS, LEAST_VISITS = 512, 1 << 22, 40
 #: Where the best code saves less than this fraction of that of independent symbols, states are faint. They may then
 #: show only in so many futures, which take several times as long.
 FAINT, MANY_FUTURES = 0.1, 1024
-#: The graphs that are taken from the first clustering and from each later one, and the most clusterings.
-FIRST_GRAPHS, LATER_GRAPHS, MOST_CLUSTERINGS = 6, 2, 4
-#: Nats a symbol. A graph that is so far behind after one round of polishing is given up, and a clustering that gains
-#: less than PROGRESS is the last.
-HOPELESS, PROGRESS = 0.01, 0.002
+#: Each clustering is run to its second graph, and the first for so many more.
+MOST_CLUSTERINGS, MORE_GRAPHS = 4, 4
+#: Nats a symbol. The search ends if its second graph is FAR_BEHIND, as on text, or the best is HOPELESS after a round
+#: of polishing, or a clustering gains less than PROGRESS.
+FAR_BEHIND, HOPELESS, PROGRESS = 0.25, 0.01, 0.002
 MOST_ROUNDS = 16
 
 
@@ -39,10 +39,13 @@ def _best_graph(symbols: Symbols, horizon: int, to_beat: float, walker: Walker) 
     room = min(ROOM, MOST_CELLS // symbols.k, n // LEAST_VISITS)
     path: Array | None = None
     for _ in progress(range(MOST_CLUSTERINGS if room > 1 else 0), "clustering"):
-        graphs = list(islice(clustered_graphs(symbols, horizon, room, path), LATER_GRAPHS if best else FIRST_GRAPHS))
-        if not graphs:
+        graphs = clustered_graphs(symbols, horizon, room, path)
+        walks = [walker.start(symbols, graph) for graph in islice(graphs, 1, 2)]
+        if not walks or (not best and walks[0].length > to_beat + FAR_BEHIND * n):
             break
-        walk = min((walker.start(symbols, graph) for graph in graphs[len(graphs) // 2 :]), key=by_length)
+        if not best:
+            walks = [walker.start(symbols, graph) for graph in islice(graphs, 1, MORE_GRAPHS)]
+        walk = min(walks, key=by_length)
         walk.polish(rounds=1)
         if not best and walk.length > to_beat + HOPELESS * n:
             break

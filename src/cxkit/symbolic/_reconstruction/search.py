@@ -14,7 +14,15 @@ from cxkit.symbolic._machines.evidence import Evidence
 from cxkit.symbolic._machines.residuals import Residuals
 from cxkit.symbolic._model import normalized
 from cxkit.symbolic._reconstruction.anchors import grown_graphs, usual_horizon
-from cxkit.symbolic._reconstruction.beginnings import MANY_TRIALS, count_trials, fitted, pinned_graphs, with_start
+from cxkit.symbolic._reconstruction.beginnings import (
+    MANY_TRIALS,
+    ONLY_PINNED_TRIALS,
+    count_trials,
+    fitted,
+    pinned_graphs,
+    with_first_state,
+    with_start,
+)
 from cxkit.symbolic._reconstruction.candidates import (
     MOST_GRAPH_SYMBOLS,
     RIVAL_NATS,
@@ -65,16 +73,20 @@ def rank_machines(symbols: Symbols, seed: Array, workers: Workers) -> Ranking:
     """Context trees compete with graphs that are grown from frequent words."""
     tree, *other_trees = tree_candidates(CodedTrees(symbols), symbols.alphabet)
     graphs, unmerged, walker = list[GraphCandidate](), len(tree.tree) > 1, Walker(seed)
+    trials = count_trials(symbols)
+    if trials >= ONLY_PINNED_TRIALS and fitted(tree, symbols).first is not None:
+        walker = walker._replace(pinned=True)
     if 1 < symbols.k <= MOST_GRAPH_SYMBOLS:
         grown = grown_graphs(symbols, usual_horizon(symbols.k), workers)
+        grown = [with_first_state(symbols, graph, walker) for graph in grown] if walker.pinned else grown
         graphs, unmerged = graph_candidates(symbols, grown, tree, tree.length, walker, workers)
     best = _shortest(tree, *graphs)
     if tree.n_states > SMALL_TREE and best.n_states > SMALL_GRAPH and best.length > LEAST_NATS * len(symbols):
         graphs += large_graphs(symbols, best.length, tree.tree.root_nats, walker)
         best = _shortest(tree, *graphs)
-    if count_trials(symbols) >= MANY_TRIALS and fitted(best, symbols).first is not None:
+    if walker.pinned or (trials >= MANY_TRIALS and fitted(best, symbols).first is not None):
         tree = with_start(tree, symbols)
-        graphs += pinned_graphs(symbols, tree, graphs, walker)
+        graphs += pinned_graphs(symbols, tree, graphs, walker._replace(pinned=True))
         best = _shortest(tree, *graphs)
     candidates: list[Candidate] = [tree, *graphs, *other_trees]
     rivals = [c for c in candidates if c is not best and c.length <= best.length + RIVAL_NATS]

@@ -59,7 +59,7 @@ class Study(NamedTuple):
         if self.n < SHORTEST:
             return STABLE
         misfit, difference = self._scores(machine)
-        unbounded = self.cut_short or self._growing(misfit, workers)
+        unbounded = self.cut_short or (misfit > REJECTION and difference <= UNITS_DIFFER) or self._growing(workers)
         if misfit <= REJECTION and difference <= UNITS_DIFFER:
             return STABLE._replace(unbounded=unbounded)
         rng, ranges, halves = np.random.default_rng(self.seed), list(pairwise(self.units.tolist())), []
@@ -85,9 +85,12 @@ class Study(NamedTuple):
         by_unit = np.bincount(cells[known], minlength=len(states) * n_units * k).reshape(-1, n_units, k)
         return residuals.score(), dependence(by_unit, LEAST_EXPECTED)
 
-    def _growing(self, misfit: float, workers: Workers) -> bool:
-        part = self.symbols.spread(self.n // 8)
-        return best_machine(part, self.seed, workers)[0].n_states < self.n_states
+    def _growing(self, workers: Workers) -> bool:
+        """Endless states may come so slowly that half the data show as many. An eighth then shows nearly as many."""
+        in_eighth = best_machine(self.symbols.spread(self.n // 8), self.seed, workers)[0].n_states
+        if 2 * in_eighth > self.n_states:
+            return in_eighth < self.n_states
+        return best_machine(self.symbols.spread(self.n // 2), self.seed, workers)[0].n_states < self.n_states
 
 
 def _thinned(ranges: list[tuple[int, int]], size: int) -> list[tuple[int, int]]:
