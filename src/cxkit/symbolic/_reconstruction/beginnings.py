@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cx_ext.symbolic import transition_graphs
 from cxkit._core.data.symbols import Symbols
 from cxkit._core.parallel.jobs import progress
 from cxkit._core.types import Array
@@ -67,15 +68,16 @@ def fitted(candidate: Candidate, symbols: Symbols) -> Evidence:
 
 
 def _with_beginning(moves: Moves, n: int) -> Evidence:
-    """All the states that the data use, or that those lead to."""
+    """All the states that the data use, or that those lead to, in order from the usual start."""
     first = _lent_first_moves(moves)
     # First moves have a distribution of their own, and count towards a state's only where nothing else shows the edge.
     counts = np.where(moves.counts > 0, moves.counts, first)
     graph, visits = np.where(counts > 0, moves.graph, -1), (first + moves.later).sum(axis=1)
-    states = reachable(graph, visits > 0)
+    states = transition_graphs.breadth_first(graph, first.sum(axis=1).argmax())
+    states = np.append(states, np.setdiff1d(reachable(graph, visits > 0), states))
     graph, visits = restricted(graph, states), visits[states]
-    counts, seen = _with_traps_opened(graph, counts[states], visits), counts[states]
-    ties = np.arange(len(states)) if moves.ties is None else renumbered(moves.ties[states], (counts > seen).any(axis=1))
+    counts, seen = _with_traps_opened(graph, counts[states], visits), counts[states].sum(axis=1)
+    ties = np.arange(len(states)) if moves.ties is None else renumbered(moves.ties[states], counts.sum(axis=1) > seen)
     leak = leak_for(len(states), n) if moves.ties is None else 0.0
     return Evidence(graph, counts, ties, n, leak, first=first[states], visits=visits)
 
