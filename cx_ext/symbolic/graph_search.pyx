@@ -39,6 +39,8 @@ cdef struct Row:
     count_t more_total, more_emitted, listed  # nonzero only within `change`
     double cost
 
+cdef object ROW = np.dtype("i8,i8,i8,i8,i8,f8")
+
 
 cdef struct Pending:  # a copy of a walk's pointers, which the compiler can keep in registers
     count_t* delta
@@ -99,7 +101,7 @@ cdef class Walk:
         self.delta, self.listed = np.zeros(room * k, np.int64), np.zeros(room * k, np.uint8)
         self.changed, self.changed_rows = np.empty(room * k + 1, np.int32), np.empty(room * n_inputs, np.int32)
         self.row_of = np.arange(room * n_inputs, dtype=np.int32).repeat(k // n_inputs)
-        self.rows = np.zeros(room * n_inputs, "i8,i8,i8,i8,i8,f8")
+        self.rows = np.zeros(room * n_inputs, ROW)
         self.visits, self.more_visits = np.zeros((2, room), np.int64)
         self.start_cost, self.odds, self.glanced = np.empty((3, room + 1))
         self.targets, self.reached = np.empty((2, room + 1), np.int32)

@@ -55,6 +55,11 @@ def test_real_panels_are_not_behind_a_chain(data, name, columns):
     assert bits(causal_states(past), rest) < bits(markov_chain(past), rest)
 
 
+def test_a_panel_whose_beginnings_are_all_missing_keeps_its_states():
+    machine = causal_states(cx.trials(*([None, *course] for course in courses(ONE_WAY, 200, 12))), nan_policy="omit")
+    assert (machine.n_states, machine.entropy_rate) == (3, None)
+
+
 def test_long_trials_reach_the_long_run_after_their_preamble():
     rng, truth = np.random.default_rng(0), processes.golden_mean()
     machine = causal_states(cx.trials(*([2, 3, 3, *truth.sample(300, rng=rng)] for _ in range(40))))

@@ -40,6 +40,9 @@ from cxkit.symbolic._storage import Fields, read_alphabet, require
 if TYPE_CHECKING:
     from cxkit.symbolic._machines.check import Check
 
+#: Reversing takes time that grows as the cube of the states.
+MOST_REVERSED = 512
+
 
 class Machine(SequenceModel):
     """A finite unifilar machine, which emits a symbol on each transition. A minimal one is an epsilon-machine.
@@ -212,6 +215,8 @@ class Machine(SequenceModel):
 
         if not self._reaches_long_run:
             raise ValueError("the data do not reach the long run, so there is no stationary process to reverse")
+        if (size := len(self._long_run.minimal.next_state)) > MOST_REVERSED:
+            raise ValueError(f"a machine of {size:,} states is past the limit of {MOST_REVERSED} for reversing")
         return reversed_machine(self._long_run.minimal, self.alphabet, max_states, tolerance)
 
     def states(self, data: Series, *, nan_policy: NanPolicy = "raise") -> Any:

@@ -57,14 +57,16 @@ def fitted(candidate: Candidate, symbols: Symbols) -> Evidence:
         return stationary
     moves = candidate.moves(symbols)
     if not trials:  # every beginning is missing, so the data's own frequencies stand in
-        moves = moves._replace(first=(moves.later > 0).astype(np.int64))
+        moves = moves._replace(first=moves.later)
     whole = _with_beginning(moves, len(symbols))
     whole = whole if moves.ties is None else whole.with_alike_merged()
     # Each kind of first move is named among the edges, and each has a probability, as have the transient edges.
     kinds, transient = np.count_nonzero(moves.first), np.delete(moves.later, recurrent, axis=0)
     parameters = kinds - 1 + np.count_nonzero(transient) - np.count_nonzero(transient.any(axis=1))
     cost = kinds * math.log(np.count_nonzero(whole.counts)) + parameters * (1 + math.log(max(trials, 1)) / 2)
-    return whole if whole.nats(symbols) + cost + BEGINNING_NATS < stationary.nats(symbols) else stationary
+    # A tree would predict well even where its recurrent part is a poor machine, so that is judged on its own.
+    gain = replace(stationary, tree=None).nats(symbols) - whole.nats(symbols)
+    return whole if gain > cost + BEGINNING_NATS else stationary
 
 
 def _with_beginning(moves: Moves, n: int) -> Evidence:

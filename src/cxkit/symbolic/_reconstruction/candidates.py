@@ -89,7 +89,7 @@ class Walker(NamedTuple):
         # The data do not say where an edge leads if it only ever ends segments. It goes where its symbol mostly does
         # or, if nothing ever follows that, to where segments mostly start.
         followed = counts - _tally(walk.path, symbols, symbols.bounds[1:] - 1, graph.shape)
-        for state, symbol in np.argwhere((counts > 0) & (followed == 0)).tolist():
+        for state, symbol in zip(*np.nonzero((counts > 0) & (followed == 0)), strict=True):
             if followed[:, symbol].any():
                 graph[state, symbol] = np.bincount(graph[:, symbol], followed[:, symbol]).argmax()
             elif counts[:, symbol].sum() > 1 or not counts[graph[state, symbol]].any():
@@ -154,12 +154,16 @@ class TreeCandidate:
     def closed(self) -> tuple[Evidence, Array]:
         return closed_machine(TreePredictor(self.tree, self.alphabet), self.closure)
 
+    @cached_property
+    def minimal(self) -> Evidence:
+        return self.closed[0].with_alike_merged()
+
     @property
     def n_states(self) -> int:
         return len(self.closure.graph)
 
     def recurrent(self, n: int) -> tuple[Evidence, Array]:
-        return self.closed[0].with_alike_merged(), self.closed[1]
+        return self.minimal, self.closed[1]
 
     def left_out(self, states: Array) -> int:
         """Those that are too early for their context do not count."""
@@ -241,7 +245,7 @@ def graph_candidates(
     states, unmerged = tree.closed[1], len(tree.tree) > 1
     if 1 < len(states) <= MOST_STATES and not walker.pinned:
         polished.append(walker.polished(symbols, np.maximum(restricted(tree.closure.graph, states), 0)))
-        unmerged = polished[-1].n_states < tree.recurrent(len(symbols))[0].n_states
+        unmerged = polished[-1].n_states < tree.minimal.n_states
     if polished:  # splits find the rare states that growing lumped with others
         polished.append(walker.polished(symbols, min(polished, key=by_length).graph, split=True))
     return polished + scored, unmerged

@@ -28,6 +28,7 @@ from cxkit.symbolic._reconstruction.candidates import (
     RIVAL_NATS,
     Candidate,
     GraphCandidate,
+    TreeCandidate,
     Walker,
     by_length,
     graph_candidates,
@@ -42,8 +43,8 @@ FIRST_SEARCHED, AMPLE_ENTROPY, MOST_SEARCHED = 1 << 16, 0.5, 1 << 22
 REJECTION, GROWTH = 3.5, 4
 #: A machine with more states than this gains from more data, whatever a test says.
 LARGE = 64
-#: A large graph is sought only if the tree and the best candidate have more states than these, and leave so many nats
-#: a symbol to be saved. Otherwise growing would have found it.
+#: A large graph is sought only if the tree has more contexts and the best candidate more states than these, so many
+#: nats a symbol are left to be saved, and no grown graph fits.
 SMALL_TREE, SMALL_GRAPH, LEAST_NATS = 32, 12, 0.05
 
 
@@ -81,7 +82,7 @@ def rank_machines(symbols: Symbols, seed: Array, workers: Workers) -> Ranking:
         grown = [with_first_state(symbols, graph, walker) for graph in grown] if walker.pinned else grown
         graphs, unmerged = graph_candidates(symbols, grown, tree, tree.length, walker, workers)
     best = _shortest(tree, *graphs)
-    if tree.n_states > SMALL_TREE and best.n_states > SMALL_GRAPH and best.length > LEAST_NATS * len(symbols):
+    if _may_be_large(symbols, tree, best):
         graphs += large_graphs(symbols, best.length, tree.tree.root_nats, walker)
         best = _shortest(tree, *graphs)
     if walker.pinned or (trials >= MANY_TRIALS and fitted(best, symbols).first is not None):
@@ -91,6 +92,13 @@ def rank_machines(symbols: Symbols, seed: Array, workers: Workers) -> Ranking:
     candidates: list[Candidate] = [tree, *graphs, *other_trees]
     rivals = [c for c in candidates if c is not best and c.length <= best.length + RIVAL_NATS]
     return Ranking(best, best is tree and unmerged, tuple(sorted(rivals, key=by_length)))
+
+
+def _may_be_large(symbols: Symbols, tree: TreeCandidate, best: Candidate) -> bool:
+    contexts = np.count_nonzero(np.diff(tree.tree.first_child) == 0)
+    if contexts <= SMALL_TREE or best.n_states <= SMALL_GRAPH or best.length <= LEAST_NATS * len(symbols):
+        return False
+    return best is tree or best.extended(symbols)[1].score() > REJECTION
 
 
 def _shortest(*candidates: Candidate) -> Candidate:
