@@ -42,7 +42,7 @@ def test_the_reverse_gives_reversed_words_their_probability(machine):
 
 
 def test_a_reverse_of_endless_states_is_refused():
-    machine = Machine([[0, 1, 0], [1, 0, 0]], [[0.6, 0.3, 0.1], [0.2, 0.5, 0.3]])
+    machine = processes.random_machine(5, 3, rng=0)
     assert machine.causal_irreversibility is None
     with pytest.raises(ValueError, match="infinitely many"):
         machine.reverse(max_states=50)
