@@ -25,6 +25,8 @@ CREDIBLE, DECISIVE = 3.2, 6.0
 #: A slow pole mimics any random walk, so short memory must beat a motion by this to be credible. A record
 #: longer than SHORT_RECORD tells them apart more easily, and can afford a higher bar.
 AGAINST_MOTION, SHORT_RECORD = 1.7, 300
+#: Under this H the running sum hardly spreads. A slow zero mimics that just as well, and has the same bar.
+CONSERVED = 0.15
 #: With short memory on top, H is sought this far on each side of the plain fit.
 REACH = 1.5
 #: Where short memory wins, H is the best one near 0.5. One further off than this only trades memory for a slow pole.
@@ -86,9 +88,11 @@ def judged(fit: Fit, measured: Measured, confidence_level: float, rng: Seed) -> 
     best = plain - max(gain, 0)
 
     is_short, ends = _criterion(short) < best + CREDIBLE, []
-    if fit.value > 1:
+    margin = AGAINST_MOTION + 2 * math.log(max(complete.count / SHORT_RECORD, 1))
+    if fit.value < CONSERVED:
+        is_short &= _criterion(short) < plain - margin
+    elif fit.value > 1:
         summed = min(_criterion(fitted(np.exp(memory), *start)) for start in starts[:2])
-        margin = AGAINST_MOTION + 2 * math.log(max(complete.count / SHORT_RECORD, 1))
         is_short &= _criterion(short) < min(plain, summed) - margin
         ends += [1.5] * (summed < best + CREDIBLE)
     ends += [0.5] * is_short
