@@ -57,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     add_reading(analyze)
     analyze.add_argument("--json", action="store_true", help="print one JSON object instead of the summary")
     analyze.add_argument("--report", metavar="OUT.html", help="write a page with figures")
-    analyze.add_argument("--save", metavar="MODEL.json", help="save the model, for score and sample")
+    analyze.add_argument("--save", metavar="MODEL.json", help="save the best model, for score and sample")
     analyze.add_argument(
         "--seed", type=_natural, default=0, metavar="S", help="seeds the intervals and tests (default: 0)"
     )

@@ -27,9 +27,9 @@ def analyze(arguments: Namespace) -> None:
         rng=arguments.seed,
     )
     if arguments.save is not None:
-        if report.machine is None:
+        if report.model is None:
             raise ValueError("there is no one model to save; for a table, choose a --column")
-        report.machine.save(arguments.save)
+        report.model.save(arguments.save)
     if arguments.report is not None:
         report.to_html(arguments.report)
     print(json.dumps(report.to_dict(), indent=2) if arguments.json else report)

@@ -8,7 +8,7 @@ from cxkit._core.parallel.seeding import spawnable
 from cxkit._core.types import FilePath, NanPolicy, Seed, Series, Workers
 from cxkit.io import Recording, read
 from cxkit.report._report import Report
-from cxkit.report._symbols.report import symbol_report
+from cxkit.report._symbols.analysis import symbol_report
 
 
 def analyze(

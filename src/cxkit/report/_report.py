@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from cxkit._core.files import write_text
 from cxkit._core.types import FilePath, Interval
-from cxkit.symbolic import Machine
+from cxkit.symbolic import Machine, SequenceModel
 
 Result = TypeVar("Result")
 
@@ -30,6 +30,11 @@ class Report(ABC):
     reading: tuple[str, ...]
     notes: tuple[str, ...]
     machine: Machine | None
+
+    @property
+    def model(self) -> SequenceModel | None:
+        """The model that the headline figures come from: for symbols the one that predicts best, else the `machine`."""
+        return self.machine
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the curves, as JSON's types. Each estimate has the ends of its 95% interval."""

@@ -6,15 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cxkit._core.data.symbols import CHUNK, Symbols
+from cxkit._core.data.symbols import CHUNK, Symbols, bounds_of
 from cxkit._core.types import Array, Seed, Workers
 from cxkit.report._symbols.comparison import MOST_COMPARED
 from cxkit.symbolic import Machine, causal_states
 
-#: The chance that ordinary data pass the threshold anywhere.
+#: The probability that ordinary data pass the threshold anywhere.
 FALSE_ALARMS = 0.02
-_LONGEST_WINDOW = 2000
-_MOST_ISOLATED = 5
+#: The data are cut into about so many windows, of a length between these two.
+WINDOWS, SHORTEST_WINDOW, LONGEST_WINDOW = 500, 20, 2000
+#: The threshold comes from a simulation of this many symbols, and no fewer than WINDOWS windows.
+SIMULATED = 100_000
+#: Moves that the other blocks never make are anomalies only if so few windows have one.
+MOST_ISOLATED = 5
 
 
 class Track(NamedTuple):
@@ -34,7 +38,7 @@ class Track(NamedTuple):
 def surprisal_track(symbols: Symbols, rng: Seed, workers: Workers = None) -> Track:
     """A model learns the anomalies in its own data, so alternate blocks are scored by a model of the others."""
     n = len(symbols)
-    window = min(max(min(20, n // 5), n // 500), _LONGEST_WINDOW)
+    window = min(max(min(SHORTEST_WINDOW, n // 5), n // WINDOWS), LONGEST_WINDOW)
     edges = np.arange(n // window + 1) * n // (n // window)
     means, peaks = np.zeros((2, len(edges) - 1))
     blocks = np.array_split(np.arange(len(means)), min(max(6, math.ceil(n / CHUNK)), len(means)))
@@ -44,17 +48,17 @@ def surprisal_track(symbols: Symbols, rng: Seed, workers: Workers = None) -> Tra
     rarity = np.log2(n / np.maximum(frequency * n / frequency.sum(), 0.5)).astype(np.float32)
     for side in (0, 1):
         taught = [(start, min(stop, start + MOST_COMPARED // len(blocks))) for start, stop in ranges[1 - side :: 2]]
-        machine = causal_states(symbols.stretches(taught), workers=workers)._recurrent_part()
+        machine = causal_states(symbols.stretches(taught), workers=workers)
         for block, (start, stop) in zip(blocks[side::2], ranges[side::2], strict=True):
-            begin = max(start - _LONGEST_WINDOW, 0)  # so that the filter knows the state by the time it counts
+            begin = max(start - LONGEST_WINDOW, 0)  # so that the filter knows the state by the time it counts
             values = machine.surprisal(symbols.between(begin, stop))
             means[block] = np.add.reduceat(values, edges[block] - begin) / np.diff(edges)[block]
             peaks[block] = np.maximum.reduceat(values - rarity[symbols.codes[begin:stop]], edges[block] - begin)
-        simulated = _simulated_means(machine, window, n // (len(symbols.bounds) - 1), rng)
+        simulated = _simulated_means(machine, window, symbols, rng)
         thresholds.append(_threshold(simulated, means[np.concatenate(blocks[side::2])], len(means)))
     # Averaging hides a single move that the other blocks never make. A symbol that is rare anywhere is no such move.
     isolated = peaks > max(math.log2(n) - 5, 8)
-    flagged = (means > max(thresholds)) | (isolated & (isolated.sum() <= _MOST_ISOLATED))
+    flagged = (means > max(thresholds)) | (isolated & (isolated.sum() <= MOST_ISOLATED))
     if symbols.missing is not None:
         edges = np.append(np.flatnonzero(~symbols.missing), len(symbols.missing))[edges]
     changes = edges[np.flatnonzero(np.diff(flagged, prepend=False, append=False))].tolist()
@@ -62,11 +66,14 @@ def surprisal_track(symbols: Symbols, rng: Seed, workers: Workers = None) -> Tra
     return Track(window, edges[:-1], means, max(thresholds), flagged, anomalies)
 
 
-def _simulated_means(machine: Machine, window: int, segment: int, rng: Seed) -> Array:
-    size = max(500, 100_000 // window) * window
-    codes = machine._drawn(size, rng).codes
-    values = machine.surprisal(Symbols(codes, np.union1d(np.arange(0, size, segment), [size]), machine.alphabet))
-    means: Array = values.reshape(-1, window).mean(axis=1)
+def _simulated_means(machine: Machine, window: int, symbols: Symbols, rng: Seed) -> Array:
+    """The simulation has trials and gaps like those of `symbols`."""
+    size = max(WINDOWS, SIMULATED // window) * window
+    part = symbols.spread(size)
+    copies = size // len(part) + 1
+    bounds, resumed = bounds_of(np.tile(np.diff(part.bounds), copies)), np.tile(part.resumed, copies)
+    like = Symbols(np.tile(part.codes, copies), bounds, part.alphabet, cut_resumed=resumed).between(0, size)
+    means: Array = machine.surprisal(machine._drawn(size, rng, like)).reshape(-1, window).mean(axis=1)
     return means
 
 

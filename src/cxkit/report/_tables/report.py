@@ -17,7 +17,7 @@ from cxkit.io import Recording
 from cxkit.report._measurements.clock import amount, calendar_periods, listed, number
 from cxkit.report._measurements.report import SeriesReport, series_report
 from cxkit.report._report import Report
-from cxkit.report._symbols.report import symbol_report
+from cxkit.report._symbols.analysis import symbol_report
 from cxkit.report._tables.links import Link, find_links, lag_limit
 from cxkit.report._tables.variables import Variable, of_measurements, of_symbols
 
@@ -126,7 +126,11 @@ def table_report(whole: Recording, columns: list[Recording], rng: np.random.Gene
     reports, variables, notes = dict[str, Report](), list[Variable](), list[str]()
     for column, own in zip(progress(columns, "columns"), rng.spawn(len(columns)), strict=True):
         try:
-            report = (series_report if column.kind == "measurements" else symbol_report)(column, "omit", own, workers)
+            report = (
+                series_report(column, "omit", own, workers)
+                if column.kind == "measurements"
+                else symbol_report(column, "omit", own, workers, len(columns))
+            )
         except ValueError as error:
             notes.append(f"Left out {column.name!r}: {error}.")
             continue

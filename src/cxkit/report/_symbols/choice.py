@@ -1,0 +1,70 @@
+"""Finds the causal states, checks them, and looks for a better model if they fall short."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from cxkit._core.data.symbols import Symbols
+from cxkit._core.parallel.seeding import seed_word
+from cxkit._core.types import Seed, Workers
+from cxkit.report._symbols import comparison
+from cxkit.report._symbols.comparison import CHAIN, GENERATOR, INDEPENDENT, MACHINE, VLMM, HeldOut, Score, leaders
+from cxkit.symbolic import Check, Machine
+
+#: A check first draws this many samples. It is run in full only if a p-value is then this low, so that it matters.
+QUICK_RESAMPLES, DOUBTFUL = 49, 0.04
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The `scores` of the models that were compared, and the name of the `best`.
+
+    `models` has the machine, the best, and the generator if it was tried. `check` is that of the machine.
+    Where that fails, `optimism` is the bits a symbol that the best gains on held-out data by being fitted to them too.
+    """
+
+    scores: dict[str, Score]
+    best: str
+    models: dict[str, Any]
+    check: Check
+    optimism: float = 0.0
+
+    @property
+    def machine_holds(self) -> bool:
+        """Whether nothing speaks against the causal states as they were found."""
+        return _holds(self.check, self.scores)
+
+
+def choose(symbols: Symbols, try_generator: bool, rng: Seed, workers: Workers) -> Choice:
+    fits, held_out = comparison.fitting_functions(workers), HeldOut(symbols)
+    machine = fits[MACHINE](symbols)
+    check = _checked(machine, symbols, rng, workers)
+    scores = {name: held_out.score(fits[name](held_out.training)) for name in (MACHINE, VLMM, CHAIN, INDEPENDENT)}
+    models = {MACHINE: machine}
+    if _holds(check, scores):
+        return Choice(scores, MACHINE, models, check)
+
+    if try_generator and comparison.suits_generator(symbols):
+        models[GENERATOR] = fits[GENERATOR](held_out.training)
+        scores[GENERATOR] = held_out.score(models[GENERATOR])
+    good = leaders(scores)
+    if GENERATOR in good and held_out.cut < comparison.GENERATOR_SYMBOLS:  # past that, a refit would see no more
+        models[GENERATOR] = fits[GENERATOR](symbols)
+    if with_states := [name for name in (MACHINE, GENERATOR) if name in good]:
+        best = min(with_states, key=lambda name: models[name].n_states)
+    else:
+        best = min(good, key=lambda name: scores[name].loss)
+        models[best] = fits[best](held_out.symbols)
+    # A generator's own interval allows for its optimism.
+    optimism = 0.0 if best == GENERATOR else scores[best].loss - held_out.score(models[best]).loss
+    return Choice(scores, best, models, check, optimism)
+
+
+def _checked(machine: Machine, symbols: Symbols, rng: Seed, workers: Workers) -> Check:
+    run = partial(machine.check, symbols, searched=True, rng=seed_word(rng), workers=workers)
+    quick = run(n_resamples=QUICK_RESAMPLES)
+    return quick if min(quick.fit.pvalue, quick.halves.pvalue) > DOUBTFUL else run()
+
+
+def _holds(check: Check, scores: dict[str, Score]) -> bool:
+    return check.fits and not check.growing and not any(score.beats(scores[MACHINE]) for score in scores.values())
