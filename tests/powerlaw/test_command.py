@@ -33,6 +33,13 @@ def test_column_with_zeros_and_gaps(run):
     assert output.endswith("Left out 1 zero.\nLeft out 1 negative value.\nLeft out 1 gap.\n")
 
 
+def test_magnitudes_up_to_a_largest(run):
+    x = PowerLaw(2, -1, log_base=10, step=0.1).sample(500, rng=0)
+    found = json.loads(run("\n".join(map(str, x)), "--json", "--log-base", "10", "--xmax", "0.5")[1])
+    assert (found["xmax"], found["step"], found["n_above"]) == (0.5, 0.1, (x > 0.5).sum())
+    assert found["alpha"]["low"] < 2 < found["alpha"]["high"]
+
+
 def test_rows_are_pooled(run):
     text = "\n".join(" ".join(map(str, row)) for row in np.split(SIZES, [120]))
     found = json.loads(run(text, "--json", "--no-discrete")[1])

@@ -15,17 +15,19 @@ LOG_DENSITIES = {
 }
 
 
+@pytest.mark.parametrize("xmax", [np.inf, 30])
 @pytest.mark.parametrize("discrete", [False, True])
 @pytest.mark.parametrize("rival", RIVALS)
-def test_rivals_are_maximum_likelihood_fits(rival, discrete):
+def test_rivals_are_maximum_likelihood_fits(rival, discrete, xmax):
     x = np.random.default_rng(0).lognormal(2, 1, 1000).round(0 if discrete else 9)
-    found, tail = fit(x, xmin=4), x[x >= 4]
+    found, tail = fit(x, xmin=4, xmax=xmax), x[(x >= 4) & (x <= xmax)]
 
     def loss(parameters):
         def density(at):
             return np.exp(LOG_DENSITIES[rival](at, *parameters))
 
-        total = density(np.arange(4.0, 20_000)).sum() if discrete else integrate.quad(density, 4, np.inf)[0]
+        sizes = np.arange(4.0, min(xmax + 1, 20_000))
+        total = density(sizes).sum() if discrete else integrate.quad(density, 4, xmax)[0]
         return -np.log(density(tail) / total).sum()
 
     result = found.compare(rival)

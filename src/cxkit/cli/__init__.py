@@ -88,6 +88,8 @@ def _parser() -> argparse.ArgumentParser:
     powerlaw = command("powerlaw", "fit a power law to the tail of a list of sizes, and test it")
     add_reading(powerlaw, kinds=False)
     powerlaw.add_argument("--xmin", type=float, metavar="X", help="where the tail starts (default: the best fit)")
+    powerlaw.add_argument("--xmax", type=float, metavar="X", help="the largest size that could occur (default: none)")
+    powerlaw.add_argument("--log-base", type=float, metavar="B", help="the values are logarithms, such as magnitudes")
     powerlaw.add_argument("--discrete", action=argparse.BooleanOptionalAction, help="default: chosen from the values")
     powerlaw.add_argument("--seed", type=_natural, default=0, metavar="S", help="seeds the replicates (default: 0)")
     powerlaw.add_argument("--json", action="store_true", help="print one JSON object")

@@ -111,7 +111,8 @@ def powerlaw(arguments: Namespace) -> None:
     if others:
         names = ", ".join(shorten(channel.name) for channel in [recording, *others][:20])
         raise ValueError(f"{arguments.file} has {len(others) + 1} columns; choose one with --column: {names}")
-    fit = cx.powerlaw.fit(recording.data, discrete=arguments.discrete, xmin=arguments.xmin, nan_policy="omit")
+    model = {name: getattr(arguments, name) for name in ("discrete", "xmin", "xmax", "log_base")}
+    fit = cx.powerlaw.fit(recording.data, **model, nan_policy="omit")
     verdict = fit.verdict(rng=arguments.seed)
     if arguments.json:
         print(json.dumps(verdict.to_dict() | {"reading": recording.notes}, indent=2))

@@ -1,4 +1,4 @@
-"""The power law itself, continuous or on the whole numbers, and its sizes, whose order and trials do not matter."""
+"""The power law itself, of sizes or of their logarithms, and its data, whose order and trials do not matter."""
 
 import math
 from collections.abc import Sized, ValuesView
@@ -11,7 +11,7 @@ import numpy as np
 from cx_ext.powerlaw.xmin_scan import scaled_zeta
 from cxkit._core.data.arrays import as_numbers, as_samples, is_categorical
 from cxkit._core.data.trials import recordings_of
-from cxkit._core.options import real, whole
+from cxkit._core.options import real, whole, within
 from cxkit._core.types import Array, NanPolicy, Seed, Series
 
 _BLOCK = 1 << 20
@@ -19,11 +19,18 @@ _BLOCK = 1 << 20
 MAX_VALUES = 10**8
 #: From here up, floats cannot tell one whole number from the next.
 EXACT = 2.0**53
+#: The most by which the logarithm of a density may rise from xmin to xmax, so that its sum stays a float.
+STEEPEST_RISE = 600
+#: A rounded magnitude may be off its grid by this fraction of a step, as after storage in single precision.
+OFF_GRID = 0.01
 
 
 @dataclass(frozen=True)
 class PowerLaw:
-    """The distribution with density, or if `discrete` probability, proportional to x^-alpha from `xmin` up.
+    """The distribution with density, or if `discrete` probability, proportional to x^-alpha from `xmin` to `xmax`.
+
+    Without an xmax, alpha must be above 1. With a `log_base` it is the distribution of magnitudes, the logarithms of
+    such sizes, and xmin and xmax are magnitudes too. They may be rounded to xmin plus a multiple of `step`.
 
     >>> PowerLaw(3, xmin=2).survival([1, 2, 4]).round(6).tolist()
     [1.0, 1.0, 0.25]
@@ -31,13 +38,23 @@ class PowerLaw:
 
     alpha: float
     xmin: float = 1.0
+    xmax: float = math.inf
     discrete: bool = field(default=False, kw_only=True)
+    log_base: float | None = field(default=None, kw_only=True)
+    step: float = field(default=0.0, kw_only=True)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "alpha", real(self.alpha, "alpha", above=1))
-        object.__setattr__(self, "xmin", real(self.xmin, "xmin", above=0))
-        if flag(self.discrete, "discrete") and not self.xmin.is_integer():
-            raise ValueError(f"xmin must be a whole number for a discrete power law, not {self.xmin}")
+        stepped = flag(self.discrete, "discrete") or within(self.step, "step", 0) > 0
+        object.__setattr__(self, "log_base", as_log_base(self.log_base, self.discrete))
+        object.__setattr__(self, "xmin", real(self.xmin, "xmin", above=-math.inf if self.log_base else 0))
+        object.__setattr__(self, "xmax", as_xmax(self.xmax, self.xmin - OFF_GRID * stepped * (self.step or 1)))
+        if self.step and not self.log_base:
+            raise ValueError("step is for magnitudes, and needs a log_base; divide sizes by their unit instead")
+        for name, end in (("xmin", self.xmin), ("xmax", self.xmax)):
+            if self.discrete and end < math.inf and not end.is_integer():
+                raise ValueError(f"{name} must be a whole number for a discrete power law, not {end}")
+        lowest = 1 - STEEPEST_RISE / self._span if self._span else -math.inf
+        object.__setattr__(self, "alpha", real(self.alpha, "alpha", above=lowest))
 
     @property
     def n_parameters(self) -> int:
@@ -45,19 +62,24 @@ class PowerLaw:
 
     def log_density(self, x: Any) -> Array:
         """Natural logarithm of the density, or the probability, at each of `x`."""
-        x = as_sizes(np.atleast_1d(x), "x", "raise")[0]
-        possible = (x >= self.xmin) & (x == np.floor(x) if self.discrete else True)
-        peak = -math.log(self.xmin) - math.log(self._mass(np.array([self.xmin]))[0])
-        logs: Array = peak - self.alpha * log_ratio(np.maximum(x, self.xmin), self.xmin)
+        x = self._on_grid(as_sizes(np.atleast_1d(x), "x", "raise")[0])
+        possible = self._covers(x) & (x == np.floor(x) if self.discrete else True)
+        y, mass = self._logs(x.clip(self.xmin, self.xmax)), self._mass(np.array([self.xmin]))[0]
+        if self.log_base:
+            width = integral(self._slope, self._log_step) if self.step else math.log(self.log_base)
+            logs: Array = math.log(width / mass) - self._slope * y
+        else:
+            logs = -math.log(self.xmin) - math.log(mass) - self.alpha * y
         logs[~possible] = -np.inf
         return logs
 
     def survival(self, x: Any) -> Array:
         """The probability of a value at least as large as each of `x`."""
         x = np.maximum(as_sizes(np.atleast_1d(x), "x", "raise")[0], self.xmin)
-        x = np.ceil(x) if self.discrete else x
-        decay: Array = np.exp((1 - self.alpha) * log_ratio(x, self.xmin))
-        decay *= self._mass(x) / self._mass(np.array([self.xmin]))[0]
+        x = np.ceil(x) if self.discrete else self._on_grid(x + self.step * (0.5 - OFF_GRID))
+        inside = np.minimum(x, self.xmax)
+        decay: Array = np.exp(-self._slope * self._logs(inside)) * self._covers(x)
+        decay *= self._mass(inside) / self._mass(np.array([self.xmin]))[0]
         return decay
 
     def log_likelihood(self, data: Series, *, nan_policy: NanPolicy = "raise") -> float:
@@ -74,32 +96,92 @@ class PowerLaw:
             raise ValueError(f"a draw from {self} is past the range of floats; raise alpha or lower xmin")
         return values.astype(np.int64) if self.discrete and top < EXACT else values
 
+    @property
+    def _slope(self) -> float:
+        """The exponent less one. It is kept off 0, where the formulas have a limit but no value."""
+        return self.alpha - 1 or 1e-100
+
+    @property
+    def _log_step(self) -> float:
+        return float(log_size_ratio(self.step, 0, self.log_base)) if self.step else 0.0
+
+    @property
+    def _span(self) -> float:
+        """ln(largest size / smallest size)."""
+        return float(self._logs(self.xmax)) if self.xmax < math.inf else math.inf
+
+    def _logs(self, x: Array | float) -> Array:
+        return log_size_ratio(x, self.xmin, self.log_base)
+
+    def _covers(self, x: Array) -> Array:
+        slack = OFF_GRID * self.step
+        return (x >= self.xmin - slack) & (x <= self.xmax + slack)
+
+    def _on_grid(self, x: Array) -> Array:
+        return on_grid(x, self.xmin, self.step)
+
     def _mass(self, starts: Array) -> Array:
-        """The sum or integral of (x / start)^-alpha / start from each start up."""
-        return scaled_zeta(self.alpha - 1, starts) if self.discrete else np.full(len(starts), 1 / (self.alpha - 1))
+        """The sum or integral of (x / start)^-alpha / start over the sizes x from each start up."""
+        if self.discrete:
+            return scaled_zeta(self._slope, starts, self.xmax)
+        return np.asarray(integral(self._slope, self._span + self._log_step - self._logs(starts)))
+
+
+def integral(slope: float, span: Array | float) -> Any:
+    """Of exp(-slope y), for y from 0 to `span`."""
+    return -np.expm1(-slope * span) / slope
+
+
+def logs_from_exponentials(model: PowerLaw, draws: Array) -> Array:
+    """ln(x / xmin) of the continuous sizes that are as far up their distribution as the standard exponential `draws`.
+
+    For a model with steps, they reach one step past xmax, and are yet to be rounded down.
+    """
+    if model.xmax == math.inf:
+        return draws / model._slope
+    span = model._span + (math.log1p(1 / model.xmax) if model.discrete else model._log_step)
+    return np.asarray(-np.log1p(np.expm1(-draws) * model._slope * integral(model._slope, span)) / model._slope)
 
 
 def draw(model: PowerLaw, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Values, and ln(value / xmin), which stays finite where a value overflows.
+    """Values, and ln(size / smallest size), which stays finite where a value overflows.
 
     A discrete value is a continuous one rounded down, and then accepted or rejected.
     """
-    slope = model.alpha - 1
-    logs = rng.standard_exponential(n * 3 // 2 + 8 if model.discrete else n) / slope
+    logs = logs_from_exponentials(model, rng.standard_exponential(n * 3 // 2 + 8 if model.discrete else n))
+    if model.log_base:
+        values = model._on_grid(model.xmin + logs / math.log(model.log_base) - model.step / 2)
+        values = values.clip(model.xmin, model.xmax)
+        return values, model._logs(values)
     with np.errstate(over="ignore"):
         if not model.discrete:
             root = np.exp(logs / 2)  # the whole factor could overflow though the value does not
-            return model.xmin * root * root, logs
-        values = model.xmin + np.floor(model.xmin * np.expm1(logs))
-    capped = np.minimum(np.append(values, model.xmin), 1e100)
-    surplus = capped * -np.expm1(-slope * np.log1p(1 / capped))
-    kept = np.flatnonzero(rng.random(len(values)) * surplus[:-1] <= surplus[-1])[:n]
+            return np.minimum(model.xmin * root * root, model.xmax), logs
+        values = np.minimum(model.xmin + np.floor(model.xmin * np.expm1(logs)), model.xmax)
+    capped = np.minimum(np.append(values, (model.xmin, model.xmax)), 1e100)
+    surplus = capped * integral(model._slope, np.log1p(1 / capped))  # monotonic, so least at one of the ends
+    kept = np.flatnonzero(rng.random(len(values)) * surplus[:-2] <= surplus[-2:].min())[:n]
     values, logs = values[kept], logs[kept]
     logs = np.where(values < EXACT, np.log1p((values - model.xmin) / model.xmin), logs)
     if len(kept) == n:
         return values, logs
     more = draw(model, n - len(kept), rng)
     return np.append(values, more[0]), np.append(logs, more[1])
+
+
+def on_grid(x: Array, origin: float, step: float) -> Array:
+    """The nearest multiples of `step` from `origin`, with the digits that a person would write."""
+    return (origin + step * np.rint((x - origin) / step)).round(9) if step else x
+
+
+def as_xmax(xmax: float | None, above: float) -> float:
+    return math.inf if xmax is None or xmax == math.inf else real(xmax, "xmax", above=above)
+
+
+def as_log_base(log_base: float | None, discrete: bool | None) -> float | None:
+    if log_base is not None and discrete:
+        raise ValueError("a discrete power law is for whole sizes, not their logarithms; drop discrete or log_base")
+    return None if log_base is None else real(log_base, "log_base", above=1)
 
 
 def as_sizes(x: Series, name: str, nan_policy: NanPolicy) -> tuple[Array, int]:
@@ -128,6 +210,11 @@ def flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def log_size_ratio(high: Array | float, low: Array | float, log_base: float | None) -> Array:
+    """The logarithm of the ratio of two sizes, which with a `log_base` are given as magnitudes."""
+    return np.asarray((high - low) * math.log(log_base)) if log_base else log_ratio(high, low)
 
 
 def log_ratio(high: Array | float, low: Array | float) -> Array:

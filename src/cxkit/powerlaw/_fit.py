@@ -14,21 +14,41 @@ from cxkit._core.results.intervals import as_confidence_level, least_replicates
 from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array, Axes, Interval, NanPolicy, Seed, Series, Workers
-from cxkit.powerlaw._distribution import as_sizes, flag
+from cxkit.powerlaw._distribution import (
+    OFF_GRID,
+    STEEPEST_RISE,
+    as_log_base,
+    as_sizes,
+    as_xmax,
+    flag,
+    log_size_ratio,
+    on_grid,
+)
 from cxkit.powerlaw._plot import plot_tail
 from cxkit.powerlaw._resampling import Intervals, fit_test, intervals
 from cxkit.powerlaw._rivals import RIVALS, Comparison, compare
-from cxkit.powerlaw._scan import ENOUGH, MIN_TAIL, FittedTail, Tally, all_whole, best_tail, negligible_step
+from cxkit.powerlaw._scan import (
+    ENOUGH,
+    MIN_TAIL,
+    FittedTail,
+    Tally,
+    all_whole,
+    best_tail,
+    distinct,
+    negligible_step,
+    rounding_step,
+)
 from cxkit.powerlaw._verdict import NAMES, Verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(FittedTail):
-    """A power law for the `n_tail` values from `xmin` up, out of `n`. As a model, it describes that tail alone.
+    """A power law for the `n_tail` values from `xmin` to `xmax`, out of `n`. As a model, it describes that tail alone.
 
     As an `Estimate`, its value is the exponent `alpha`, and its `interval` comes from `bootstrap` on first use.
     `n` counts zeros and negatives, but not gaps. `values` are the distinct positive data, and `counts` say how often
-    each occurs. `scanned` is false if xmin was given.
+    each occurs. `scanned` is false if xmin was given, and xmax is infinite if it was not. With a `log_base` the values,
+    xmin and xmax are magnitudes, of either sign, and `step` is that to which they are rounded, or 0.
     """
 
     def _bootstrap_interval(self) -> Interval | None:
@@ -41,9 +61,9 @@ class Fit(FittedTail):
         return 1 + self.scanned
 
     def log_likelihood(self, data: Series, *, nan_policy: NanPolicy = "raise") -> float:
-        """Natural logarithm of the density of those `data` that reach xmin, given that they do."""
+        """Natural logarithm of the density of those `data` that are in the tail, given that they are."""
         sizes = as_sizes(data, "data", nan_policy)[0]
-        tail = sizes[sizes >= self.xmin]
+        tail = sizes[self.law._covers(sizes)]
         return self.law.log_likelihood(tail) if len(tail) else 0.0
 
     def sample(self, n: int, *, rng: Seed = None) -> Array:
@@ -54,25 +74,29 @@ class Fit(FittedTail):
     def scored_from(self) -> float:
         return self.xmin
 
+    @property
+    def scored_to(self) -> float:
+        return self.xmax
+
     def sample_like_data(self, n: int, *, rng: Seed = None) -> Array:
-        """`n` draws that follow the data below xmin, with 0 for any that are not positive, and the fit above it."""
-        generator, start = np.random.default_rng(rng), self.values.searchsorted(self.xmin)
-        fractions = np.r_[self.n_zeros + self.n_negative, self.counts[:start], self.n_tail] / self.n
-        drawn = generator.choice(np.r_[0, self.values[:start], self.xmin], whole(n, "n", 0, MAX_ENTRIES), p=fractions)
+        """`n` draws that follow the fit in the tail, and the data outside it, with 0 for any size below 0."""
+        generator, outside = np.random.default_rng(rng), ~self.law._covers(self.values)
+        fractions = np.r_[self.n_zeros + self.n_negative, self.counts[outside], self.n_tail] / self.n
+        drawn = generator.choice(np.r_[0, self.values[outside], self.xmin], whole(n, "n", 0, MAX_ENTRIES), p=fractions)
         if count := np.count_nonzero(tail := drawn == self.xmin):
             drawn[tail] = self.sample(int(count), rng=generator)
         return drawn
 
     def discrepancy(self, data: Series) -> float:
-        """The Kolmogorov-Smirnov distance between the fit and those `data` that reach xmin."""
-        sizes = as_sizes(data, "data", "omit")[0]
-        tail = np.sort(sizes[sizes >= self.xmin])
+        """The Kolmogorov-Smirnov distance between the fit and those `data` that are in the tail."""
+        sizes, model = as_sizes(data, "data", "omit")[0], self.law
+        tail = np.sort(model._on_grid(sizes[model._covers(sizes)]))
         if not len(tail):
             return 1.0
-        if not self.discrete:
-            return float(np.abs(1 - np.arange(len(tail)) / len(tail) - self.law.survival(tail)).max())
-        edges = np.union1d(tail, tail + 1)
-        return float(np.abs(1 - tail.searchsorted(edges) / len(tail) - self.law.survival(edges)).max())
+        if not (step := self.step or self.discrete):
+            return float(np.abs(1 - np.arange(len(tail)) / len(tail) - model.survival(tail)).max())
+        edges = np.union1d(tail, model._on_grid(tail + step))
+        return float(np.abs(1 - tail.searchsorted(edges) / len(tail) - model.survival(edges)).max())
 
     def bootstrap(
         self, n_resamples: int = 999, *, confidence_level: float | None = None, rng: Seed = 0, workers: Workers = None
@@ -105,7 +129,7 @@ class Fit(FittedTail):
         return Verdict(self, found, test, {rival: self.compare(rival) for rival in RIVALS})
 
     def plot(self, ax: Axes | None = None, *, rivals: str | Iterable[str] = ("lognormal",)) -> Axes:
-        """The fraction of the positive data that reach each size, with the fit and `rivals`, on log-log axes."""
+        """The fraction of the positive data that reach each size, with the fit and `rivals`, on logarithmic axes."""
         fits = map(self.compare, [rivals] if isinstance(rivals, str) else rivals)
         return plot_tail(self.values, self.counts, self.law, {NAMES[one.rival]: one.curve for one in fits}, ax)
 
@@ -122,10 +146,12 @@ def fit(
     *,
     discrete: bool | None = None,
     xmin: float | None = None,
+    xmax: float | None = None,
+    log_base: float | None = None,
     confidence_level: float = 0.95,
     nan_policy: NanPolicy = "raise",
 ) -> Fit:
-    """Fit p(x) ~ x^-alpha to the values from xmin up, by maximum likelihood.
+    """Fit p(x) ~ x^-alpha to the values from xmin to xmax, by maximum likelihood.
 
     Parameters
     ----------
@@ -136,6 +162,12 @@ def fit(
     xmin : float, optional
         By default every value that leaves a tail of 10 is tried, and the one is kept whose fit has the least
         Kolmogorov-Smirnov distance.
+    xmax : float, optional
+        The largest size that could occur, or that is to be fitted. The distribution is normalised up to it, so alpha
+        may be 1 or less. Larger values are left out, and counted in the result.
+    log_base : float, optional
+        Says that `x`, xmin and xmax are magnitudes: logarithms of sizes, to this base. Alpha is that of the sizes, so
+        for base 10 it is 1 plus the Gutenberg-Richter b-value. Rounding is allowed for, unless `discrete` is False.
     confidence_level : float, default 0.95
         Of the result's intervals.
 
@@ -147,15 +179,22 @@ def fit(
     (2.5, True)
     """
     discrete = None if discrete is None else flag(discrete, "discrete")
-    xmin = None if xmin is None else real(xmin, "xmin", above=0)
-    level = as_confidence_level(confidence_level)
+    log_base, level = as_log_base(log_base, discrete), as_confidence_level(confidence_level)
+    floor = -math.inf if log_base else 0
+    xmin = None if xmin is None else real(xmin, "xmin", above=floor)
+    xmax = as_xmax(xmax, floor if xmin is None else xmin)
     sizes, n_gaps = as_sizes(x, "x", nan_policy)
     ordered = np.sort(sizes)
-    n_negative, n_left = int(ordered.searchsorted(0)), int(ordered.searchsorted(0, "right"))
-    values, counts = _distinct(ordered[n_left:])
+    n_negative, n_left = int(ordered.searchsorted(floor)), int(ordered.searchsorted(floor, "right"))
+    step = rounding_step(ordered) if log_base and discrete is None else 0.0
+    if step:
+        ordered, xmin, xmax = _snapped(ordered, xmin, xmax, step)
+    all_values, all_counts = distinct(ordered[n_left:])
+    stop = all_values.searchsorted(xmax, "right")
+    values, counts, n_above = all_values[:stop], all_counts[:stop], int(all_counts[stop:].sum())
     start = 0 if xmin is None else int(values.searchsorted(xmin))
-    _check_enough(values[start:], counts[start:], xmin, n_left)
-    integral = discrete is not False and all_whole(values[start:])
+    _check_enough(values[start:], counts[start:], xmin, xmax, n_left)
+    integral = discrete is not False and not log_base and all_whole(values[start:])
     if discrete and not integral:
         odd = values[start:][values[start:] % 1 > 0][0]
         raise ValueError(
@@ -169,21 +208,33 @@ def fit(
             points = np.append(np.ceil(xmin) if as_discrete else xmin, values[start:])
             weights = np.append(0, counts[start:])
             points, weights = (points[1:], weights[1:]) if points[0] == points[1] else (points, weights)
-        tail = best_tail(Tally.of(points, weights, as_discrete), xmin is not None)
+        top = float(np.floor(xmax)) if as_discrete else xmax
+        if (as_discrete or step) and top - points[0] < 1.5 * (step or 1):
+            raise ValueError(f"only {points[0]:g} and {top:g} can occur in the tail, and any two fit a power law")
+        tail = best_tail(Tally.of(points, weights, as_discrete, top, log_base, step), xmin is not None)
         assert tail is not None
+        if -tail.slope * log_size_ratio(top, points[tail.start], log_base) > STEEPEST_RISE / 2:
+            raise ValueError(f"the values pile up at xmax = {top:g}; if larger ones were recorded as that, lower xmax")
         found = (1 + tail.slope, float(points[tail.start]), tail.size, tail.distance, as_discrete)
-        notes = _notes(n_left_out, tail.size, weights[tail.start :], as_discrete)
-        fits.append(
-            Fit(*found, len(sizes), *n_left_out, xmin is None, values, counts, confidence_level=level, notes=notes)
-        )
-        if not negligible_step(points, tail):
+        notes = _notes((*n_left_out, n_above), tail.size, weights[tail.start :], as_discrete or step > 0)
+        data = (len(sizes), *n_left_out, xmin is None, all_values, all_counts)
+        fits.append(Fit(*found, *data, xmax=top, log_base=log_base, step=step, confidence_level=level, notes=notes))
+        if log_base or not negligible_step(fits[-1].xmin, top, tail):
             return fits[0]
     return fits[-1]
 
 
-def _notes(n_left_out: tuple[int, int, int], n_tail: int, counts: Array, discrete: bool) -> tuple[str, ...]:
-    left_out = zip(n_left_out, ("zero", "negative value", "gap"), strict=True)
-    notes = [f"Left out {counted(n, noun)}." for n, noun in left_out if n]
+def _snapped(ordered: Array, xmin: float | None, xmax: float, step: float) -> tuple[Array, float | None, float]:
+    """The magnitudes exactly on their grid, and the ends moved inwards to it."""
+    origin, inwards = round(float(ordered[0]), 6), step * (0.5 - OFF_GRID)
+    if xmin is not None:
+        xmin = float(on_grid(np.array(xmin + inwards), origin, step))
+    return on_grid(ordered, origin, step), xmin, float(on_grid(np.array(xmax - inwards), origin, step))
+
+
+def _notes(n_left_out: tuple[int, ...], n_tail: int, counts: Array, discrete: bool) -> tuple[str, ...]:
+    left_out = zip(n_left_out, ("zero", "negative value", "gap", "value"), ("", "", "", " above xmax"), strict=True)
+    notes = [f"Left out {counted(n, noun)}{where}." for n, noun, where in left_out if n]
     if n_tail < ENOUGH:
         notes.append(f"The tail has only {n_tail} values; the exponent is unreliable with under {ENOUGH}.")
     # A run of ties adds half its fraction of the tail to the distance, which is about 0.5 / sqrt(n) for a power law.
@@ -195,19 +246,12 @@ def _notes(n_left_out: tuple[int, int, int], n_tail: int, counts: Array, discret
     return tuple(notes)
 
 
-def _distinct(ordered: Array) -> tuple[Array, Array]:
-    changes = ordered[1:] != ordered[:-1]
-    if changes.all():
-        return ordered, np.ones(len(ordered), np.int64)
-    edges = np.concatenate(([0], np.flatnonzero(changes) + 1, [len(ordered)]), dtype=np.int64)
-    return ordered[edges[:-1]], edges[1:] - edges[:-1]
-
-
-def _check_enough(values: Array, counts: Array, xmin: float | None, n_left: int) -> None:
+def _check_enough(values: Array, counts: Array, xmin: float | None, xmax: float, n_left: int) -> None:
     n = int(counts.sum())
     if n >= MIN_TAIL and len(values) > 1:
         return
     found = counted(n, "positive value") if xmin is None else f"{counted(n, 'value')} from xmin = {xmin:g} up"
+    found += f" to xmax = {xmax:g}" * (xmax < math.inf)
     if n >= MIN_TAIL:
         raise ValueError(f"all {found} equal {values[0]:g}, so there is no tail to fit")
     others = f" and {n_left:,} zero or negative" * (n_left > 0 and xmin is None)

@@ -1,7 +1,7 @@
 """Replicates of the data, each fitted as the data were. They are drawn as tallies, so none needs sorting."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,10 +12,10 @@ from cxkit._core.limits import MAX_RESAMPLES
 from cxkit._core.options import whole
 from cxkit._core.results.intervals import least_replicates, percentile_interval, standard_deviation
 from cxkit._core.results.style import readable
-from cxkit._core.types import Seed, Workers
+from cxkit._core.types import Array, Seed, Workers
 from cxkit.inference import Bootstrap, Significance, simulate
-from cxkit.powerlaw._distribution import PowerLaw, draw, log_ratio
-from cxkit.powerlaw._scan import FittedTail, Tally, best_tail
+from cxkit.powerlaw._distribution import PowerLaw, draw, log_size_ratio, logs_from_exponentials
+from cxkit.powerlaw._scan import FittedTail, Tally, best_tail, distinct
 
 #: Replicates come from one power law for all the data, unless a test with so many resamples rejects it at this level.
 WHOLE_RESAMPLES, WHOLE_LEVEL = 199, 0.02
@@ -36,11 +36,11 @@ class Intervals:
 
 
 def intervals(fit: FittedTail, n_resamples: int, level: float, rng: Seed, workers: Workers) -> Intervals:
-    values, counts = fit.values, fit.counts
+    values, counts = fit._from(-math.inf)
     if not fit.scanned:
         values, counts = fit.tail
         values, counts = np.append(fit.xmin, values), np.append(0, counts)
-    empirical = _Empirical(Tally.of(values, counts, fit.discrete))
+    empirical = _Empirical(fit._tally(values, counts))
     n_resamples = whole(n_resamples, "n_resamples", least_replicates(level))
     refit = partial(_estimates, not fit.scanned)
     n = int(counts.sum())
@@ -56,7 +56,7 @@ def intervals(fit: FittedTail, n_resamples: int, level: float, rng: Seed, worker
 
 def fit_test(fit: FittedTail, n_resamples: int, rng: Seed, workers: Workers) -> Significance:
     n_resamples, generator = whole(n_resamples, "n_resamples", 1, MAX_RESAMPLES), np.random.default_rng(rng)
-    n = int(fit.counts.sum()) if fit.scanned else fit.n_tail
+    n = int(fit.counts.sum()) - fit.n_above if fit.scanned else fit.n_tail
     model = _Tail(fit.law, n) if n == fit.n_tail else _for_all_data(fit, generator, workers) or _Spliced(fit)
     refit = partial(_distance, not fit.scanned)
     null = simulate(model, refit, n, n_resamples=n_resamples, rng=generator, workers=workers)
@@ -69,10 +69,10 @@ def _for_all_data(fit: FittedTail, rng: np.random.Generator, workers: Workers) -
     On a true power law, the scan leaves out the values that happen to fit worst. Replicates that resample them have
     fewer good tails to choose from than the data had, which would push the p-value up.
     """
-    tail = best_tail(Tally.of(fit.values, fit.counts, fit.discrete), True)
+    tail = best_tail(fit._tally(*fit._from(-math.inf)), True)
     if tail is None or tail.distance * math.sqrt(tail.size) > CLEARLY_REJECTED:
         return None
-    model = _Tail(PowerLaw(1 + tail.slope, fit.values[0], discrete=fit.discrete), tail.size)
+    model = _Tail(replace(fit.law, alpha=1 + tail.slope, xmin=fit.values[0]), tail.size)
     null = simulate(model, partial(_distance, True), tail.size, n_resamples=WHOLE_RESAMPLES, rng=rng, workers=workers)
     return model if Significance(tail.distance, null).pvalue > WHOLE_LEVEL else None
 
@@ -102,38 +102,47 @@ class _Empirical:
             counts = sampling.redraw(self.table, n, np.asarray(generator.bit_generator.random_raw(4)))
         else:
             counts = generator.multinomial(n, self.table)
-        return Tally(self.tally.logs, counts, self.tally.values)
+        return self.tally._replace(counts=counts)
 
 
 class _Tail:
-    """Draws from the power law. The first entry is xmin, and the logarithms are those of x / xmin."""
+    """Draws from the power law. The first entry is xmin, and `offset` is its logarithm."""
 
     def __init__(self, model: PowerLaw, n: int) -> None:
-        self.model = model
+        self.model, self.offset = model, -model._span if model.xmax < math.inf else 0.0
         if model.discrete:
             # Values that are expected at least once in `n` draws are counted; rarer ones are drawn one by one.
-            reach = math.expm1((math.log(n) + model.log_density(model.xmin)[0]) / model.alpha)
-            self.common = model.xmin + np.arange(max(int(model.xmin * reach), 0) + 1)
-            self.rare = PowerLaw(model.alpha, model.xmin + len(self.common), discrete=True)
-            self.logs = log_ratio(np.append(self.common, self.rare.xmin), model.xmin)
+            reach = math.expm1((math.log(n) + model.log_density(model.xmin)[0]) / max(model.alpha, 1))
+            self.common = model.xmin + np.arange(min(max(int(model.xmin * reach), 0) + 1, model.xmax - model.xmin))
+            self.rare = replace(model, xmin=model.xmin + len(self.common))
+            self.logs = model._logs(np.append(self.common, self.rare.xmin))
             self.probabilities = np.append(np.exp(model.log_density(self.common)), 0)  # the last takes what is left
             self.probabilities /= max(self.probabilities.sum(), 1)
 
     def sample(self, n: int, *, rng: Seed = None) -> Tally:
         generator = np.random.default_rng(rng)
-        if not self.model.discrete:
-            # The gaps between sorted exponential draws are themselves exponential (Rényi 1953).
-            logs, counts = generator.standard_exponential(n + 1), np.ones(n + 1, np.int64)
-            logs[0] = counts[0] = 0
-            logs[1:] /= np.arange(n, 0, -1.0) * (self.model.alpha - 1)
-            return Tally(logs.cumsum(), counts, None)
+        logs, counts, values = (self._whole if self.model.discrete else self._continuous)(n, generator)
+        if step := self.model._log_step:
+            steps, counts = distinct(np.floor(logs / step))
+            logs = steps * step
+            counts[0] -= 1  # the entry for xmin is no draw
+        return Tally(logs + self.offset, counts, values, self.model.xmax, step)
+
+    def _continuous(self, n: int, generator: np.random.Generator) -> tuple[Array, Array, Array | None]:
+        # The gaps between sorted exponential draws are themselves exponential (Rényi 1953).
+        gaps, counts = generator.standard_exponential(n + 1), np.ones(n + 1, np.int64)
+        gaps[0] = counts[0] = 0
+        gaps[1:] /= np.arange(n, 0, -1.0)
+        return logs_from_exponentials(self.model, gaps.cumsum()), counts, None
+
+    def _whole(self, n: int, generator: np.random.Generator) -> tuple[Array, Array, Array | None]:
         counts = generator.multinomial(n, self.probabilities)
         values, logs = draw(self.rare, int(counts[-1]), generator)
         values.sort()
         logs.sort()
         # The first of each run of ties gets the whole count.
         first = np.bincount(logs.searchsorted(logs), minlength=len(logs))
-        return Tally(
+        return (
             np.concatenate((self.logs[:-1], self.logs[-1] + logs)),
             np.concatenate((counts[:-1], first)),
             np.concatenate((self.common, values)),
@@ -145,9 +154,10 @@ class _Spliced:
 
     def __init__(self, fit: FittedTail) -> None:
         below = fit.values < fit.xmin
-        values = fit.values[below]
-        self.body = _Empirical(Tally(-log_ratio(fit.xmin, values), fit.counts[below], values if fit.discrete else None))
-        self.tail, self.in_tail = _Tail(fit.law, fit.n_tail), fit.n_tail / fit.counts.sum()
+        values, counts = fit.values[below], fit.counts[below]
+        self.tail, self.in_tail = _Tail(fit.law, fit.n_tail), fit.n_tail / (fit.n_tail + counts.sum())
+        logs = self.tail.offset - log_size_ratio(fit.xmin, values, fit.log_base)
+        self.body = _Empirical(fit._tally(values, counts)._replace(logs=logs))
 
     def sample(self, n: int, *, rng: Seed = None) -> Tally:
         generator = np.random.default_rng(rng)
@@ -156,5 +166,6 @@ class _Spliced:
         if n_tail == n:
             return tail
         body = self.body.sample(n - n_tail, rng=generator)
+        logs, counts = np.concatenate((body.logs, tail.logs)), np.concatenate((body.counts, tail.counts))
         values = None if body.values is None or tail.values is None else np.concatenate((body.values, tail.values))
-        return Tally(np.concatenate((body.logs, tail.logs)), np.concatenate((body.counts, tail.counts)), values)
+        return tail._replace(logs=logs, counts=counts, values=values)

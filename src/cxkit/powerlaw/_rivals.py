@@ -3,7 +3,8 @@
 Each is written for y = ln(x / xmin), where the power law is exponential and nothing overflows. Its density is
 proportional to exp(base(y) - rate * statistic(y)), in which both functions may depend on a `shape`. The best rate is
 the one at which the statistic has the data's mean, which leaves a search over the shape alone. As the shape goes to 0,
-it becomes the power law. On whole numbers, probabilities are proportional to the density of x.
+it becomes the power law. On whole numbers, probabilities are proportional to the density of x, and on rounded
+magnitudes to that of y. Each is normalised up to xmax, as the power law is.
 """
 
 import math
@@ -16,12 +17,12 @@ import numpy as np
 from cxkit._core.options import choice
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array
-from cxkit.powerlaw._distribution import PowerLaw, log_ratio
+from cxkit.powerlaw._distribution import PowerLaw
 from cxkit.powerlaw._scan import FittedTail
 
 #: The p-value under which Clauset, Shalizi and Newman reject a fit, or trust the sign of a ratio.
 LEVEL = 0.1
-#: Whole numbers summed one by one. Past them a sum is an integral, to about one part in 10^6 of what remains.
+#: Whole numbers, or steps, summed one by one. Past them a sum is an integral, to about one part in 10^6 of the rest.
 _SUMMED = 1000
 
 
@@ -117,8 +118,9 @@ def compare(fit: FittedTail, rival: str) -> Comparison:
 
     choice(rival, "rival", RIVALS)
     values, counts = fit.tail
-    y, fractions = log_ratio(values, fit.xmin), counts / fit.n_tail
-    data = _Data(y, fractions, float(fractions @ y), math.log(fit.xmin))
+    y, fractions = fit.law._logs(values), counts / fit.n_tail
+    log_xmin = fit.xmin * math.log(fit.log_base) if fit.log_base else math.log(fit.xmin)
+    data = _Data(y, fractions, float(fractions @ y), log_xmin)
     deviation = max(math.sqrt(fractions @ (y - data.mean) ** 2), 1e-9 * data.mean)
     grid, log_weights = nodes(fit.law, data.mean, deviation, y[-1])
 
@@ -181,7 +183,7 @@ def _capped_exp(logs: Array) -> Array:
 
 def _curve(fit: FittedTail, grid: Array, masses: Array) -> tuple[Array, Array]:
     above = masses[::-1].cumsum()[::-1]
-    return (grid, above) if fit.discrete else (np.append(0, grid), np.append(1, above - masses / 2))
+    return (grid, above) if fit.discrete or fit.step else (np.append(0, grid), np.append(1, above - masses / 2))
 
 
 def nodes(model: PowerLaw, mean: float, deviation: float, top: float) -> tuple[Array, Array]:
@@ -190,16 +192,27 @@ def nodes(model: PowerLaw, mean: float, deviation: float, top: float) -> tuple[A
     `mean`, `deviation` and `top` describe the data's y. The panels are narrow wherever a fit to them can bend: along
     the tail, around a peak, and near the largest value, where a cut-off would fall.
     """
-    scale = max(mean, 1 / (model.alpha - 1))
-    start = math.log1p((_SUMMED - 0.5) / model.xmin) if model.discrete else 0.0
+    summed, log_steps, start, end = _steps(model)
+    scale = max(mean, 1 / max(model.alpha - 1, 30 / end))
     along, around = scale * np.arange(0, 61, 2.0), mean + deviation * np.arange(-20, 21)
     edges = np.concatenate((along, around, top + np.arange(-25, 11), top + scale * np.arange(-4, 5) / 4))
-    edges = np.unique(np.append(np.maximum(edges, start), start))
+    if end < math.inf:
+        edges = np.append(edges, np.linspace(0, end, 31))
+    edges = np.unique(np.append(edges, start).clip(start, max(start, end)))
     points, weights = np.polynomial.legendre.leggauss(8)
     halves = np.diff(edges)[:, None] / 2
     y = (edges[:-1, None] + halves * (1 + points)).ravel()
     log_weights = (np.log(halves) + np.log(weights)).ravel()
-    if not model.discrete:
-        return y, log_weights
-    steps = np.log1p(np.arange(_SUMMED) / model.xmin)
-    return np.append(steps, y), np.append(-steps - math.log(model.xmin), log_weights)
+    return np.append(summed, y), np.append(log_steps, log_weights)
+
+
+def _steps(model: PowerLaw) -> tuple[Array, Array, float, float]:
+    """The y that are summed one by one, the logarithms of their weights, and the ends of the integral past them."""
+    if model.discrete:
+        y = np.log1p(np.arange(min(_SUMMED, model.xmax - model.xmin + 1)) / model.xmin)
+        start, end = math.log1p((_SUMMED - 0.5) / model.xmin), model._span + math.log1p(0.5 / model.xmax)
+        return y, -y - math.log(model.xmin), start, end
+    if step := model._log_step:
+        y = step * np.arange(min(_SUMMED, model._span / step + 0.5))
+        return y, np.full(len(y), math.log(step)), step * (_SUMMED - 0.5), model._span + step / 2
+    return np.zeros(0), np.zeros(0), 0.0, model._span

@@ -7,7 +7,7 @@ from typing import Any
 from cxkit.inference import Bootstrap, Significance
 from cxkit.powerlaw._resampling import Intervals
 from cxkit.powerlaw._rivals import LEVEL, Comparison
-from cxkit.powerlaw._scan import ENOUGH, FittedTail
+from cxkit.powerlaw._scan import ENOUGH, FittedTail, extent, kind_of, number
 
 NAMES = {
     "lognormal": "lognormal",
@@ -30,7 +30,7 @@ class Verdict:
     def conclusion(self) -> str:
         """The first that holds of "rejected", "too few", "outdone", "inconclusive" and "plausible"."""
         holds = {
-            "rejected": self.test.pvalue < LEVEL and self.fit.counts.sum() >= ENOUGH,
+            "rejected": self.test.pvalue < LEVEL and self.fit.counts.sum() - self.fit.n_above >= ENOUGH,
             "too few": self.fit.n_tail < ENOUGH,
             "outdone": any(one.favors == name for name, one in self.comparisons.items()),
             "inconclusive": self.comparisons["exponential"].favors is None,
@@ -40,7 +40,7 @@ class Verdict:
 
     def __str__(self) -> str:
         fit, p = self.fit, f"p = {self.test.pvalue:.2g}"
-        tail = f"the {fit.n_tail:,} values from {_number(fit.xmin)} up"
+        tail = f"the {fit.n_tail:,} values {extent(fit.xmin, fit.xmax)}"
         claim = f"A power law with exponent {fit.alpha:.2f}"
         better = _listed([name for name, one in self.comparisons.items() if one.favors == name])
         tied = _listed([name for name, one in self.comparisons.items() if one.favors is None])
@@ -61,11 +61,11 @@ class Verdict:
         fit, found = self.fit, self.intervals
         level = f"{100 * (found.alpha.confidence_level or 0):g}%"
         rows = {
-            "values": f"{fit.n:,}, fitted as {'discrete' if fit.discrete else 'continuous'}",
+            "values": f"{fit.n:,}, fitted as {kind_of(fit)}",
             "alpha": "{value:.4f} ({} interval {low:.4f} to {high:.4f})".format(level, **_ends(found.alpha)),
         }
         for name, size in (("xmin", found.xmin), ("n_tail", found.n_tail)):
-            value, low, high = map(_number, _ends(size).values())
+            value, low, high = map(number, _ends(size).values())
             rows[name] = f"{value} ({low} to {high})" if fit.scanned else value
         rows["KS distance"] = f"{fit.ks_distance:.4g} (p = {self.test.pvalue:.2g}, {len(self.test.null):,} replicates)"
         lines = [str(self), "", *(f"{name:<13}{text}" for name, text in rows.items())]
@@ -77,10 +77,11 @@ class Verdict:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything in `summary`, ready for JSON. A number that is not finite becomes None."""
-        plain = ("n", "n_zeros", "n_negative", "n_gaps", "discrete", "ks_distance")
+        plain = ("n", "n_zeros", "n_negative", "n_gaps", "n_above", "discrete", "log_base", "step", "ks_distance")
         return {
             **{name: getattr(self.fit, name) for name in plain},
             **{name: _finite(_ends(found)) for name, found in vars(self.intervals).items()},
+            **_finite({"xmax": self.fit.xmax}),
             "pvalue": self.test.pvalue,
             "comparisons": {name: _comparison(one) for name, one in self.comparisons.items()},
             "conclusion": self.conclusion,
@@ -92,10 +93,6 @@ class Verdict:
 def _listed(rivals: list[str]) -> str:
     names = [f"{'an' if name == 'exponential' else 'a'} {NAMES[name]}" for name in rivals]
     return " or ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if 1e5 <= value < 1e15 else f"{value:,.6g}"
 
 
 def _finite(numbers: dict[str, float]) -> dict[str, Any]:

@@ -27,8 +27,8 @@ class Model(Protocol):
     It may also say in ``bridges_gaps`` whether it carries its state through a gap, so that `select` is fair to those
     that do not.
 
-    A model of a tail alone adds ``scored_from``, the least value that its likelihood counts, and
-    ``sample_like_data(n)``, which also draws the values below that.
+    A model of a tail alone adds ``scored_from`` and ``scored_to``, the least and the largest value that its likelihood
+    counts, and ``sample_like_data(n)``, which also draws the values outside them.
     """
 
     @property

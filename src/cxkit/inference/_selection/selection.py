@@ -163,6 +163,12 @@ def _fit_all(rows: Dataset, fits: dict[Any, Fit], workers: Workers) -> dict[Any,
             f"a candidate scores only the values from {max(floors):g} up, so the candidates would be scored on "
             "different data; use the fit's own compare, or give them all the same tail"
         )
+    ceilings = {getattr(model, "scored_to", np.inf) for model in models}
+    if len(ceilings) > 1 and min(ceilings) < rows.columns[0].max():
+        raise ValueError(
+            f"a candidate scores only the values up to {min(ceilings):g}, so the candidates would be scored on "
+            "different data; leave out the larger values"
+        )
     return dict(zip(fits, models, strict=True))
 
 
