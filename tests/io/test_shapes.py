@@ -152,6 +152,7 @@ def test_names_and_units_marked_as_comments(read):
     rows = pd.DataFrame({"date": DAYS, "a": X, "b": -X}).to_csv(index=False, header=False)
     for top in ("#date,a,b\n#,m,s\n", "Logger 5\n# date,a,b\n"):
         assert list(read(top + rows).channels()) == ["a", "b"]
+    assert not read("# one, two, three\n# and more\n" + rows).layout.header
 
 
 def test_constant_columns_and_a_shuffled_index_are_no_channels(read):

@@ -1,6 +1,7 @@
 """Finds a table's header and the line at which its data start, as the layout says or else from the rows themselves."""
 
 import re
+from itertools import takewhile
 from statistics import median_low
 from typing import NamedTuple
 
@@ -40,11 +41,11 @@ def read_header(lines: Lines, body: Body, layout: Layout, notes: list[str], *, t
     asked = (name for role in ROLES for name in several(getattr(layout, role)))
     wanted = {name_key(name) for name in asked if isinstance(name, str) and not name.isdecimal()}
     header, start = find_header(rows, body, wanted, tabular=tabular)
-    # Names, and perhaps their units, may be marked as comments.
+    # Names, and perhaps their units, may be the last comments above the data.
     above = range(top[start - 1].stop if start else 0, top[min(start, len(top) - 1)].start)
-    fitting = [(i, names) for i in comments if i in above and (names := _commented(text[i], lines.separator, body))]
-    is_pair = len(fitting) > 1 and fitting[-2][0] + 1 == fitting[-1][0]
-    comment, commented = fitting[-1 - is_pair] if fitting and layout.header is not False else (None, [])
+    last = [i for i in comments if i in above and re.search(r"\w", text[i])][:-3:-1]
+    fitting = list(takewhile(lambda pair: pair[1], ((i, _commented(text[i], lines.separator, body)) for i in last)))
+    comment, commented = fitting[-1] if fitting and layout.header is not False else (None, [])
     if layout.header is False:
         header, start = None, 0 if layout.skip is not None else start if header is None else header
     elif layout.header and layout.skip is not None:
@@ -71,7 +72,7 @@ def _commented(line: str, separator: str | None, body: Body) -> Row:
     for names in (
         (split(re.sub(r'^(\s*"?)[#%]+ ?', r"\1", line), separator), split(line, separator)) if separator else ()
     ):
-        if len(names) == body.width and not body.tally(names)[0]:
+        if len(names) == body.width and not body.tally(names)[0] and not names[-1].endswith("."):
             return names
     return []
 
