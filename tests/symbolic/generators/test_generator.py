@@ -142,6 +142,7 @@ def test_short_and_degenerate_data(data):
     model = generator(data)
     assert np.isfinite(model.log_likelihood(data))
     assert model.predict_proba(data).sum() == pytest.approx(1)
+    assert model.n_states <= 2
     assert all(0 <= low <= high < np.inf for low, high in model.intervals().values())
 
 
@@ -203,3 +204,12 @@ def test_it_predicts_finch_song_best(data):
     training, held_out = cx.trials(*bouts[:80:2]), cx.trials(*bouts[1:80:2])
     rivals = [fit(training).log_likelihood(held_out) for fit in (causal_states, cx.symbolic.ctw)]
     assert generator(training).log_likelihood(held_out) > max(rivals)
+
+
+def test_structure_that_the_data_barely_resolve_leaves_e_unbounded(rng):
+    weights = rng.exponential(size=(8, 30, 30)) * (rng.random((8, 30, 30)) < 0.02)
+    weights[0, np.arange(30), np.arange(30) - 1] += 0.2
+    source = EdgeEmittingHMM(weights / weights.sum(axis=(0, 2), keepdims=True))
+    model = generator(source.sample(3000, rng=rng), max_states=16)
+    assert model.intervals()["excess_entropy"][1] == np.inf
+    assert "no upper bound" in model.notes[-1]

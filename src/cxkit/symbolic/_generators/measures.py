@@ -27,6 +27,8 @@ LEAST_SIMULATED, MOST_SIMULATED, WORK = 1 << 17, 1 << 22, 1 << 27
 MOST_BELIEFS = 1 << 22
 #: The data are cut into this many batches for the standard errors, or into their trials if those are fewer but enough.
 BATCHES, ENOUGH_TRIALS = 10, 5
+#: What a fit misses of a large, weakly structured source, at most, in multiples of its optimism.
+MISSED = 3
 
 
 class Measure(NamedTuple):
@@ -77,9 +79,9 @@ def fitted_intervals(
 ) -> tuple[Interval, Interval]:
     """Student's intervals, widened for what the fit has learned wrongly or missed.
 
-    The true rate is below that of new data. Structure too weak to learn may put it below that of the training data, by
-    about as much as the optimism. E sums such errors over the steps that the memory lasts, which is about E over its
-    first term, the entropy of the `first_symbol` less h.
+    The true rate is below that of new data. Structure too weak to learn may put it below that of the training data
+    too. E sums such errors over the steps that the memory lasts, which is about E over its first term, the entropy of
+    the `first_symbol` less h.
     """
 
     def widened(measure: Measure, error: float, below: float, above: float) -> Interval:
@@ -90,7 +92,7 @@ def fitted_intervals(
     optimism, shift = precision.optimism, precision.training_rate - rate.value
     memory = 1 + excess.value / max(first_symbol - rate.value, optimism)
     return (
-        widened(rate, precision.rate_error, max(optimism / 2 - shift, 0), max(optimism + shift, 0)),
+        widened(rate, precision.rate_error, max(MISSED * optimism - shift, 0), max(optimism + shift, 0)),
         widened(excess, precision.excess_error, memory * optimism, memory * optimism),
     )
 

@@ -38,6 +38,8 @@ FEW_STATES, FEW_CAUSAL_STATES = 32, 64
 SIMULATED_PER_SYMBOL = 16
 #: The data have not reached the long run if their symbols' frequencies differ from it by more, in total variation.
 LONG_RUN_DISTANCE = 0.2
+#: A fit of over MANY_STATES is unresolved if its optimism is over this fraction of the bits that its memory saves.
+MANY_STATES, UNRESOLVED = 8, 0.05
 #: A diagram leaves out the edges less probable than this.
 LEAST_DRAWN = 0.005
 
@@ -160,6 +162,8 @@ class EdgeEmittingHMM(SequenceModel):
         notes = self.evidence.notes if self.evidence else ()
         if not self._reaches_long_run:
             notes += ("The data end before they reach the long run, so they give no entropy rate or excess entropy.",)
+        elif self._is_unresolved:
+            notes += ("More data would show more structure, so the excess entropy has no upper bound.",)
         return notes
 
     @property
@@ -194,8 +198,9 @@ class EdgeEmittingHMM(SequenceModel):
         if not self._reaches_long_run:
             return {}
         if self.evidence and self.evidence.precision:
-            first_symbol = float(bits(self._stationary @ self._edges.emissions).sum())
-            ends = list(fitted_intervals(*self._measures, self.evidence.precision, first_symbol, level))
+            ends = list(fitted_intervals(*self._measures, self.evidence.precision, self._first_symbol, level))
+            if self._is_unresolved:
+                ends[1] = ends[1][0], np.inf
         else:
             ends = [symmetric_interval(*measure, level) for measure in self._measures]
         ceilings = np.log2([len(self.alphabet), np.inf]).tolist()
@@ -267,6 +272,18 @@ class EdgeEmittingHMM(SequenceModel):
             return self.evidence.machine._reaches_long_run
         shift = (self._stationary - self.evidence.occupancy) @ self._edges.emissions
         return bool(np.abs(shift).sum() / 2 <= LONG_RUN_DISTANCE)
+
+    @property
+    def _first_symbol(self) -> float:
+        """The entropy of one symbol."""
+        return float(bits(self._stationary @ self._edges.emissions).sum())
+
+    @property
+    def _is_unresolved(self) -> bool:
+        precision = self.evidence and self.evidence.precision
+        if not precision or self.n_states <= MANY_STATES:
+            return False
+        return precision.optimism > UNRESOLVED * (self._first_symbol - precision.training_rate)
 
     @property
     def _anywhere(self) -> Array:

@@ -145,6 +145,8 @@ class Search:
         while path[-1].n_states > 1 and matches(path[-1].cost, cheapest(path).cost, CLEARLY):
             path = [*path, self.merged(path[-1], path[-1].n_states * 3 // 4)]
         least = cheapest(path).cost
+        if matches(self.costs[1], least):  # all of them overfit, or there is nothing to fit
+            return self._memoryless()
         smallest = next(each for each in reversed(path) if matches(each.cost, least))
         too_few = smallest.n_states * 3 // 4
         while smallest.n_states - too_few > max(1, RESOLUTION * smallest.n_states):
