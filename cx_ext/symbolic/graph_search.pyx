@@ -503,7 +503,7 @@ cdef class Walk:
                 for edge in range(self.n_states * self.k):
                     if self.count[edge]:
                         gain += self.improve(edge // self.k, edge % self.k)
-                if splitting and gain == 0 and self.edges * self.k <= MOST_SPLIT_WORK:
+                if splitting and gain <= least_gain and self.edges * self.k <= MOST_SPLIT_WORK:
                     for edge in range(self.n_states * self.k):
                         if self.count[edge] >= 3:
                             gain += self.split(edge // self.k, edge % self.k)

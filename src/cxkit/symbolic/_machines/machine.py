@@ -325,10 +325,16 @@ class Machine(SequenceModel):
         """
         from cxkit.symbolic._machines.check import Check, NullModel, count_states
 
-        symbols, minimal = as_symbols(data, "data", nan_policy), self.minimize()
-        null = NullModel(self.alphabet, minimal._exact_filter, minimal._anywhere, minimal.evidence, minimal._drawn)
+        def tests(machine: Machine) -> tuple[Any, Any, float]:
+            null = NullModel(self.alphabet, machine._exact_filter, machine._anywhere, machine.evidence, machine._drawn)
+            return null.test(symbols, impossible, n_resamples, rng, workers)
+
+        symbols = as_symbols(data, "data", nan_policy)
         impossible = self.evidence is None and self.log_likelihood(symbols) == -np.inf
-        fit, halves, known = null.test(symbols, impossible, n_resamples, rng, workers)
+        fit, halves, known = tests(self.minimize())
+        if not self._reaches_long_run and np.count_nonzero(~symbols.resumed) <= 1:
+            # Transient states can absorb a change within one recording, which is what the test of halves looks for.
+            halves = tests(self._recurrent_part().minimize())[1]
         return Check(fit, halves, count_states(symbols, self.n_states if searched else None, workers), known)
 
     def to_dot(self) -> str:
