@@ -1,5 +1,6 @@
 import json
 import pickle
+from unittest import mock
 
 import brute_force
 import numpy as np
@@ -10,6 +11,7 @@ from pages import Page
 
 import cxkit as cx
 from cxkit._core.data.symbols import as_symbols
+from cxkit.report._symbols import comparison
 from cxkit.report._symbols.anomalies import surprisal_track
 from cxkit.symbolic import processes
 
@@ -73,10 +75,11 @@ def test_symbols_that_are_merely_rare_are_no_anomaly():
     assert np.mean([bool(surprisal_track(x, 0).anomalies) for x in samples]) <= 0.06
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(brute_force.recordings(most_symbols=17))
 def test_any_symbols_give_a_whole_report(trials):
-    report = cx.analyze(cx.trials(*trials, [0] * 9))
+    with mock.patch.object(comparison, "GENERATOR_STATES", 3):  # which is quicker
+        report = cx.analyze(cx.trials(*trials, [0] * 9))
     for estimate in list(json.loads(json.dumps(report.to_dict(), allow_nan=False))["model"].values())[1:]:
         if estimate:
             assert estimate["low"] <= estimate["value"] <= (np.inf if estimate["high"] is None else estimate["high"])

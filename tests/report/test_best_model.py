@@ -58,6 +58,12 @@ def test_a_source_of_endless_causal_states_gets_its_generator(nonunifilar):
     assert Page(report.to_html()).tags.count("svg") == 4
 
 
+def test_states_that_grow_too_slowly_for_the_check_still_bring_in_the_generator():
+    result = as_json(cx.analyze(processes.simple_nonunifilar().sample(30_000, rng=3)))
+    assert (result["best"], result["check"]["growing"]) == ("generator", False)
+    assert "has grown" in result["findings"][0]
+
+
 def test_the_command_saves_the_best_model(nonunifilar, tmp_path):
     (path := tmp_path / "x.txt").write_text("".join(map(str, nonunifilar)))
     main(["analyze", str(path), "--save", str(tmp_path / "model.json")])

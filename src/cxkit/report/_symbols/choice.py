@@ -13,6 +13,8 @@ from cxkit.symbolic import Check, Machine
 
 #: A check first draws this many samples. It is run in full only if a p-value is then this low, so that it matters.
 QUICK_RESAMPLES, DOUBTFUL = 49, 0.04
+#: So many symbols a state suffice to find a typical machine: Foulkes's 7 states show in 2,500.
+AMPLE_PER_STATE = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Choice:
     @property
     def machine_holds(self) -> bool:
         """Whether nothing speaks against the causal states as they were found."""
-        return _holds(self.check, self.scores)
+        return self.best == MACHINE and _holds(self.check, self.scores)
 
 
 def choose(symbols: Symbols, try_generator: bool, rng: Seed, workers: Workers) -> Choice:
@@ -41,7 +43,7 @@ def choose(symbols: Symbols, try_generator: bool, rng: Seed, workers: Workers) -
     check = _checked(machine, symbols, rng, workers)
     scores = {name: held_out.score(fits[name](held_out.training)) for name in (MACHINE, VLMM, CHAIN, INDEPENDENT)}
     models = {MACHINE: machine}
-    if _holds(check, scores):
+    if _holds(check, scores) and not _grew_late(check):
         return Choice(scores, MACHINE, models, check)
 
     if try_generator and comparison.suits_generator(symbols):
@@ -64,6 +66,13 @@ def _checked(machine: Machine, symbols: Symbols, rng: Seed, workers: Workers) ->
     run = partial(machine.check, symbols, searched=True, rng=seed_word(rng), workers=workers)
     quick = run(n_resamples=QUICK_RESAMPLES)
     return quick if min(quick.fit.pvalue, quick.halves.pvalue) > DOUBTFUL else run()
+
+
+def _grew_late(check: Check) -> bool:
+    """Whether ample data gave fewer states than all do. Endless states grow so slowly that the half may show none."""
+    (part, in_part), *_ = check.state_counts.items()
+    in_all = check.state_counts[max(check.state_counts)]
+    return in_part < in_all and part >= AMPLE_PER_STATE * in_all
 
 
 def _holds(check: Check, scores: dict[str, Score]) -> bool:

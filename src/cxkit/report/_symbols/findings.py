@@ -74,9 +74,9 @@ def _faults(choice: Choice) -> list[str]:
     if MACHINE not in leaders(scores):
         lead = scores[MACHINE].loss - min(score.loss for score in scores.values())
         faults.append(f"trails by {lead:.2g} bits a symbol")
-    if check.growing:
+    if check.growing or not faults:
         growth = ", ".join(f"{states:,}" for states in check.state_counts.values())
-        faults.append(f"is still growing with the data ({growth} states)")
+        faults.append(f"{'is still growing' if check.growing else 'has grown'} with the data ({growth} states)")
     return faults
 
 
