@@ -127,6 +127,13 @@ def test_a_change_of_grammar_is_placed():
     assert f"position {change['position']:,}" in result["findings"][1]
 
 
+def test_subjects_who_differ_are_no_change_in_time():
+    rows = np.random.default_rng(0).random((40, 100)) < np.repeat([0.2, 0.5], 20)[:, None]
+    text = " ".join(cx.analyze(cx.trials(*rows)).findings)
+    assert "The trials differ in the frequencies" in text
+    assert "stationary" not in text
+
+
 @pytest.mark.parametrize("place", [30_000, 51_234])
 def test_long_data_are_searched_for_changes_in_blocks(place, monkeypatch):
     monkeypatch.setattr(changes, "MOST_SEARCHED", 4096)

@@ -15,6 +15,8 @@ from cxkit.report._symbols.measures import Measures
 
 #: With the state certain for less than this fraction of the data, the test of fit says little.
 LITTLE_KNOWN = 0.2
+#: So many trials are searched for changes as one sequence, though their order need not be that of time.
+MANY_TRIALS = 16
 RIVALS = {
     GENERATOR: "a hidden Markov generator",
     VLMM: "a variable-length Markov model",
@@ -34,11 +36,14 @@ class Places(NamedTuple):
         lengths = symbols.trial_lengths or [0]
         return cls("bin" if recording.kind == "events" else "symbol", np.cumsum([0, *lengths[:-1]]))
 
+    def trial(self, position: int) -> int:
+        return int(np.searchsorted(self.starts, position, "right")) - 1
+
     def at(self, position: int) -> str:
         noun = "bin" if self.unit == "bin" else "position"
         if len(self.starts) == 1:
             return f"{noun} {position:,}"
-        trial = int(np.searchsorted(self.starts, position, "right")) - 1
+        trial = self.trial(position)
         within = position - self.starts[trial]
         return f"{noun} {within:,} of trial {trial:,}" if within else f"the start of trial {trial:,}"
 
@@ -99,6 +104,12 @@ def of_changes(changes: list[Change], places: Places) -> list[str]:
     subjects = {"frequencies": "rate of events" if places.unit == "bin" else "frequencies of the symbols"}
     what = " and the ".join(dict.fromkeys(subjects.get(change.what, "grammar") for change in changes))
     first = changes[0]
+    if len(places.starts) >= MANY_TRIALS:
+        more = f", and at {counted(len(changes) - 1, 'later place')}" * (len(changes) > 1)
+        return [
+            f"The trials differ in the {what}: those before trial {places.trial(first.position):,} are unlike those "
+            f"after it{more}. So the model describes a mixture."
+        ]
     if len(changes) == 1:
         told = f"There is a change in the {what} at {places.at(first.position)}{places.between(first.low, first.high)}"
     else:
