@@ -84,10 +84,9 @@ def finite_size(sizes: Array, exponents: Array, reason: str | None, ax: Axes | N
     return _annotated(ax, None, reason)
 
 
-def convergence(sizes: Array, skills: Array, pvalue: float, null: Array, ax: Axes | None) -> Axes:
+def convergence(sizes: Array, skills: Array, lag: int, pvalue: float, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
-    ax.plot(sizes, skills, "o-", color=style.BLUE, label=f"cause (p = {pvalue:.3g})")
-    ax.axhline(np.quantile(null, 0.95), color=style.GREY, linestyle="--", label="95% of shifted causes")
+    ax.plot(sizes, skills, "o-", color=style.BLUE, label=f"cause at lag {lag} (p = {pvalue:.3g})")
     ax.set(xscale="log", xlabel="vectors in the library", ylabel="correlation with the estimate")
     ax.legend(frameon=False)
     return ax

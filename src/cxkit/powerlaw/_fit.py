@@ -215,10 +215,10 @@ def fit(
         assert tail is not None
         if -tail.slope * log_size_ratio(top, points[tail.start], log_base) > STEEPEST_RISE / 2:
             raise ValueError(f"the values pile up at xmax = {top:g}; if larger ones were recorded as that, lower xmax")
-        found = (1 + tail.slope, float(points[tail.start]), tail.size, tail.distance, as_discrete)
+        found = (1 + tail.slope, float(points[tail.start]), tail.size, tail.distance, as_discrete, len(sizes))
         notes = _notes((*n_left_out, n_above), tail.size, weights[tail.start :], as_discrete or step > 0)
-        data = (len(sizes), *n_left_out, xmin is None, all_values, all_counts)
-        fits.append(Fit(*found, *data, xmax=top, log_base=log_base, step=step, confidence_level=level, notes=notes))
+        fields = (*found, *n_left_out, xmin is None, all_values, all_counts)
+        fits.append(Fit(*fields, xmax=top, log_base=log_base, step=step, confidence_level=level, notes=notes))
         if log_base or not negligible_step(fits[-1].xmin, top, tail):
             return fits[0]
     return fits[-1]

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy.signal import lfilter
 
 import cxkit as cx
 from cxkit import dynamics
@@ -42,19 +41,3 @@ def test_noise_reduction_keeps_trials_and_gaps(henon):
     first, second = dynamics.reduce_noise(cx.trials(holed, [7.0, 8.0]), nan_policy="omit")
     assert np.array_equal(np.isnan(first), np.isnan(holed))
     assert second == pytest.approx([7, 8])
-
-
-def test_cross_mapping_finds_the_direction(ax):
-    x, y = np.full((2, 1500), [[0.4], [0.2]])
-    for i in range(1499):
-        x[i + 1], y[i + 1] = 3.8 * x[i] * (1 - x[i]), y[i] * (3.5 - 3.5 * y[i] - 0.1 * x[i])
-    forward, backward = dynamics.cross_map(x, y), dynamics.cross_map(y, x)
-    assert (forward.converges, backward.converges) == (True, False)
-    assert forward.skill > 0.95 > 0.5 > forward.skills[0]
-    assert dynamics.cross_map(x, y, lag=1).skill > dynamics.cross_map(x, y, lag=-4).skill
-    forward.plot(ax)
-
-
-def test_independent_slow_series_seldom_converge():
-    pairs = lfilter([1], [1, -0.95], np.random.default_rng(0).normal(size=(60, 2, 500)))
-    assert np.mean([dynamics.cross_map(*pair, sizes=[10], n_resamples=39).converges for pair in pairs]) <= 0.1

@@ -1,12 +1,16 @@
-"""Convergent cross mapping (Sugihara et al. 2012)."""
+"""Convergent cross mapping (Sugihara et al. 2012), over a range of lags (Ye et al. 2015)."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from cxkit._core.data.clock import Window
+from cxkit._core.data.series import Measured
+from cxkit._core.data.trials import split_into_trials
 from cxkit._core.embedding.analogues import simplex_weights
 from cxkit._core.embedding.search import neighbors_among, neighbors_within
 from cxkit._core.embedding.vectors import (
@@ -24,6 +28,7 @@ from cxkit._core.results.significance import Significance
 from cxkit._core.results.style import readable
 from cxkit._core.types import Array, Axes, NanPolicy, Seed, Series, Workers
 from cxkit.dynamics import _plot
+from cxkit.series import Decomposition, decompose
 
 #: The most vectors in the full library, and the most at which a smaller one is scored.
 VECTORS, SCORED = 10_000, 1000
@@ -33,6 +38,22 @@ SIZES, LIBRARIES = 8, 8
 LEAST_NEIGHBORHOODS = 5
 #: Convergence needs a p-value of at most ALPHA, and this gain in correlation. Mere correlation gains nothing.
 ALPHA, LEAST_GAIN = 0.05, 0.05
+#: The scan reaches this many samples or this many delays each way, whichever is more, in so many steps to a delay.
+REACH, REACH_IN_DELAYS, STEPS_IN_DELAY = 10, 3, 32
+#: The test takes only about this many lags to a delay, since it repeats them for every surrogate.
+TESTED_IN_DELAY = 4
+#: A lag is as good as the best if the odds r² / (1 - r²) of its skill r are at least this fraction of the best's.
+AS_GOOD = 1 / 3
+#: The skill has no peak if its Fisher z stays above this fraction of the best at all lags, as for a periodic cause.
+FLAT = 0.8
+#: A surrogate is the cause in this many pieces, reordered. Mere shifts are too few, once each is scanned for lags.
+PIECES = 4
+#: So many of the cause's strongest cycles are sought in the effect.
+SEASONS = 3
+#: The levels at which a season and a trend are found. They are lax, since one that is missed passes for coupling.
+SEASON_ALPHA, TREND_ALPHA = 0.05, 0.25
+#: A season's fitted spread is at least this fraction of the mean spread, so that no quiet phase is blown up.
+LEAST_SPREAD = 0.25
 
 
 @readable
@@ -40,12 +61,14 @@ ALPHA, LEAST_GAIN = 0.05, 0.05
 class CrossMap:
     """`skills` are the correlations of the cause with its estimate, from libraries of each of `sizes` vectors.
 
-    `test` compares the last with those for the cause shifted in time.
+    They are for the cause `lag` samples before a vector's newest. `test` compares the best skill over the lags, for
+    the cause less its trend and any season that the effect shares, with the same for surrogates.
     """
 
     skill: float
     pvalue: float
     converges: bool
+    lag: int
     dimension: int
     delay: int
     n_used: int
@@ -54,7 +77,7 @@ class CrossMap:
     test: Significance = field(repr=False)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        return _plot.convergence(self.sizes, self.skills, self.pvalue, self.test.null, ax)
+        return _plot.convergence(self.sizes, self.skills, self.lag, self.pvalue, ax)
 
 
 def cross_map(
@@ -63,7 +86,7 @@ def cross_map(
     *,
     dimension: int = 3,
     delay: int | None = None,
-    lag: int = 0,
+    lag: int | None = None,
     sizes: Iterable[int] | None = None,
     theiler: int | None = None,
     n_resamples: int = 199,
@@ -71,33 +94,82 @@ def cross_map(
     nan_policy: NanPolicy = "raise",
     workers: Workers = None,
 ) -> CrossMap:
-    """How well the delay vectors of `effect` recover the value of `cause`, `lag` samples before their newest.
+    """Test whether `cause` drives `effect`, by how well the effect's delay vectors recover the cause.
 
-    If the cause drives the effect, the skill rises with the library. `converges` says that it does, and that it beats
-    shifted copies of the cause at 5%. Strong forcing or a common driver can make both directions converge.
+    Parameters
+    ----------
+    cause, effect : series
+        Measurements at the same times, or trials of them.
+    dimension : int, default 3
+        Of the delay vectors.
+    delay : int, optional
+        Between their coordinates. By default it is the effect's time scale.
+    lag : int, optional
+        Recover the cause this many samples before a vector's newest. By default lags of both signs are scanned, and a
+        negative one, at which the effect comes first, rules out convergence.
+    sizes : iterable of int, optional
+        Of the libraries. The full one is always included.
+    theiler : int, optional
+        Neighbours must be more than this many samples apart. By default they share no stretch of the series.
+    n_resamples : int, default 199
+        Surrogates for the test.
+
+    Returns
+    -------
+    CrossMap
+        `converges` says that the skill rises with the library, and beats the surrogates at 5%. A shared season or
+        trend does not count, but another common driver can make both directions converge.
+
+    References
+    ----------
+    Sugihara et al. (2012), Detecting causality in complex ecosystems, Science 338, 496.
+
+    Ye, Deyle, Gilarranz and Sugihara (2015), Distinguishing time-delayed causal interactions using convergent cross
+    mapping, Scientific Reports 5, 14750.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=502)
+    >>> forward, backward = cross_map(x[2:], x[:-2]), cross_map(x[:-2], x[2:])
+    >>> forward.converges, forward.lag, backward.converges, backward.lag
+    (True, 2, False, -2)
     """
-    dimension, lag = whole(dimension, "dimension", 1, MAX_DIMENSION), whole(lag, "lag", -MAX_LAG, MAX_LAG)
+    dimension = whole(dimension, "dimension", 1, MAX_DIMENSION)
+    given = None if lag is None else whole(lag, "lag", -MAX_LAG, MAX_LAG)
     n_resamples, generator = whole(n_resamples, "n_resamples", 1, MAX_RESAMPLES), np.random.default_rng(rng)
     source = as_one_column(cause, "cause", nan_policy).standardized_columns()[0]
     signal = as_one_column(effect, "effect", nan_policy).standardized_columns()[0]
     source.check_paired(signal, "cause and effect")
     scale = default_delay(signal)
     delay, theiler = optional(delay, "delay", 1) or scale, optional(theiler, "theiler", 0)
-    rows = signal.rows(dimension, delay)
-    rows = rows[(rows >= lag) & (rows - lag < len(signal))]
-    rows = spread_out(rows[source.present[rows - lag] & (signal.trial[rows - lag] == signal.trial[rows])], VECTORS)
-    n, k = len(rows), dimension + 1
-    if n < LEAST_NEIGHBORHOODS * k:
-        raise ValueError(f"cause and effect have {n} delay vectors in common, but need {LEAST_NEIGHBORHOODS * k}")
-    points, targets = signal.vectors(rows, dimension, delay), source.values[rows - lag, 0]
-    window = signal.window(rows, (dimension - 1) * delay + scale - 1 if theiler is None else theiler)
+    theiler = (dimension - 1) * delay + scale - 1 if theiler is None else theiler
+    embedded, k = signal.rows(dimension, delay), dimension + 1
 
-    distances, partners = neighbors_within(points, k, window, workers)
-    weights = simplex_weights(distances)
-    shifts, skill = generator.integers(1, n, n_resamples).tolist(), partial(_shifted_skill, weights, partners, targets)
-    null = run_jobs(skill, shifts, workers, job_size=partners.size, label="shifts")
-    test = Significance(_skill(weights, targets[partners], targets), np.array(null))
+    def estimator(lag: int) -> tuple[Array, Array, Window, Any]:
+        """The rows that have a cause at this lag, their vectors and window, and the weights of their neighbours."""
+        rows = spread_out(embedded[~np.isnan(_before(source, embedded, lag))], VECTORS)
+        if len(rows) < LEAST_NEIGHBORHOODS * k:
+            raise ValueError(
+                f"cause and effect have {len(rows)} delay vectors in common, but need {LEAST_NEIGHBORHOODS * k}"
+            )
+        points, window = signal.vectors(rows, dimension, delay), signal.window(rows, theiler)
+        return rows, points, window, _weights(*neighbors_within(points, k, window, workers), len(rows))
 
+    rows, _, _, weights = estimator(given or 0)
+    lags = _lags(signal, dimension, delay) if given is None else np.array([given])
+    anomalies = source.having(_anomalies(source, signal)[:, None])
+    lagged = np.nan_to_num(_before(anomalies, rows[:, None], lags)).astype(np.float32)
+    by_lag = _skills(weights, lagged, lagged)
+    lag = _onset(by_lag, lags, dimension, delay) if given is None else given
+    tested = slice(None, None, max(min(delay, STEPS_IN_DELAY) // TESTED_IN_DELAY, 1))
+    cuts = generator.random((n_resamples, 2 + PIECES))
+    best_skill = partial(_surrogate_skill, weights.astype(np.float32), lagged[:, tested].copy())
+    null = run_jobs(best_skill, list(cuts), workers, job_size=k * lagged[:, tested].size, label="surrogates")
+    test = Significance(float(by_lag[tested].max()), np.array(null))
+
+    rows, points, window, weights = estimator(lag)
+    n, targets = len(rows), _before(source, rows[:, None], lag)
+    skill = float(_skills(weights, targets, targets)[0])
     chosen = np.geomspace(2 * k, n, SIZES).round().astype(int) if sizes is None else wholes(sizes, "sizes", k)
     smaller = [int(size) for size in np.unique(chosen) if size < n]
     skills = [
@@ -107,9 +179,66 @@ def cross_map(
         ]
         for size in smaller
     ]
-    curve = np.array([*map(np.mean, skills), test.statistic])
-    converges = bool(test.pvalue <= ALPHA and curve[-1] - curve[0] >= LEAST_GAIN)
-    return CrossMap(test.statistic, test.pvalue, converges, dimension, delay, n, np.array([*smaller, n]), curve, test)
+    curve = np.array([*map(np.mean, skills), skill])
+    converges = bool(test.pvalue <= ALPHA and skill - curve[0] >= LEAST_GAIN and (lag >= 0 or given is not None))
+    return CrossMap(skill, test.pvalue, converges, lag, dimension, delay, n, np.array([*smaller, n]), curve, test)
+
+
+def _before(source: Measured, rows: Array, lags: Array | int) -> Array:
+    """The values `lags` samples before `rows`, with NaN for those outside the trial."""
+    places = (rows - lags).clip(0, len(source) - 1)
+    inside = (places == rows - lags) & (source.trial[places] == source.trial[rows])
+    return np.where(inside, source.values[places, 0], np.nan)
+
+
+def _anomalies(source: Measured, signal: Measured) -> Array:
+    """The cause less its trend and a shared season, which any series that keeps the same calendar would recover."""
+
+    def parts(values: Array, **options: Any) -> Decomposition:
+        return decompose(split_into_trials(values.ravel(), source.lengths), nan_policy="omit", **options)
+
+    found = parts(source.values)
+    periods = [cycle.period for cycle in sorted(found.cycles, key=lambda cycle: -cycle.share)[:SEASONS]]
+    periods += [period / 2 for period in periods if period >= 4]
+    seasons = {"periods": periods, "cycles": False, "alpha": SEASON_ALPHA}
+    anomalies = source.values
+    if periods and parts(signal.values, **seasons).cycles:
+        anomalies = np.concatenate(list(found.residual))
+        # The spread has its season too, as rainfall's does.
+        spread = np.concatenate(list(parts(np.abs(anomalies), **seasons).fitted))
+        anomalies /= np.maximum(spread, LEAST_SPREAD * np.nanmean(np.abs(anomalies)) or 1)
+    return np.concatenate(list(parts(anomalies, cycles=False, alpha=TREND_ALPHA).residual))
+
+
+def _lags(signal: Measured, dimension: int, delay: int) -> Array:
+    """The lags to scan, evenly spaced. They go on for one more vector's span, so that the last peak is whole."""
+    step = math.ceil(delay / STEPS_IN_DELAY)
+    reach = min(max(REACH, REACH_IN_DELAYS * delay), signal.longest // 4) // step
+    return step * np.arange(-reach, reach + math.ceil((dimension - 1) * delay / step) + 1)
+
+
+def _onset(skills: Array, lags: Array, dimension: int, delay: int) -> int:
+    """The lag at which the peak of skill begins.
+
+    Each coordinate of a vector records the cause at its own lag, so the peak comes once for each, a delay apart.
+    Without a peak, nothing says that the effect comes first, and the lag is 0.
+    """
+    fisher = np.arctanh(skills.clip(0, 1 - 1e-6))
+    if fisher.min() >= FLAT * fisher.max():
+        return 0
+    starts = lags[lags <= -lags[0]]
+    start = starts[np.interp(starts[:, None] + delay * np.arange(dimension), lags, fisher).sum(axis=1).argmax()]
+    peak = (lags >= start) & (lags <= start + (dimension - 1) * delay)
+    odds = np.sinh(fisher[peak]) ** 2
+    return int(lags[peak][(odds >= AS_GOOD * odds.max()).argmax()])
+
+
+def _surrogate_skill(weights: Any, lagged: Array, uniforms: Array) -> float:
+    """The best over the lags. `uniforms` give a rotation, the order of the pieces, and another rotation."""
+    first, last = (uniforms[:2] * len(lagged)).astype(int)
+    pieces = np.array_split(np.roll(np.arange(len(lagged)), first), PIECES)
+    surrogate = lagged[np.roll(np.concatenate([pieces[j] for j in uniforms[2:].argsort()]), last)]
+    return float(_skills(weights, surrogate, surrogate).max())
 
 
 def _library_skill(points: Array, targets: Array, library: Array, window: Window, workers: Workers) -> float:
@@ -121,16 +250,23 @@ def _library_skill(points: Array, targets: Array, library: Array, window: Window
     distances, found = neighbors_among(points[library], points[scored], wanted, workers)
     distances[np.abs(times[library[found]] - times[scored, None]) <= theiler] = 1e100
     picks = distances.argsort(axis=1, kind="stable")[:, :k]
-    weights = simplex_weights(np.take_along_axis(distances, picks, 1))
-    return _skill(weights, targets[library[np.take_along_axis(found, picks, 1)]], targets[scored])
+    partners = library[np.take_along_axis(found, picks, 1)]
+    weights = _weights(np.take_along_axis(distances, picks, 1), partners, n)
+    return float(_skills(weights, targets, targets[scored])[0])
 
 
-def _shifted_skill(weights: Array, partners: Array, targets: Array, shift: int) -> float:
-    shifted = np.roll(targets, shift)
-    return _skill(weights, shifted[partners], shifted)
+def _weights(distances: Array, partners: Array, n: int) -> Any:
+    """The sparse matrix that takes the cause at all `n` vectors to its estimates."""
+    from scipy.sparse import csr_array
+
+    starts = np.arange(0, partners.size + 1, partners.shape[1])
+    return csr_array((simplex_weights(distances).ravel(), partners.ravel(), starts), (len(partners), n))
 
 
-def _skill(weights: Array, values: Array, truth: Array) -> float:
-    estimates = np.einsum("ij,ij->i", weights, values)
-    spread = estimates.std() * truth.std()
-    return float((estimates - estimates.mean()) @ truth / len(truth) / spread) if spread > 1e-12 else 0.0
+def _skills(weights: Any, values: Array, truth: Array) -> Array:
+    """The correlation of each column of `truth` with its estimate from `values`, or 0 if either is constant."""
+    estimates, mean = weights @ values, np.full(len(truth), 1 / len(truth), truth.dtype)
+    estimates -= mean @ estimates
+    truth = truth - mean @ truth
+    spread = np.sqrt((mean @ estimates**2) * (mean @ truth**2))
+    return np.asarray(mean @ (estimates * truth) / np.where(spread > 1e-12, spread, np.inf))
