@@ -60,7 +60,9 @@ def fitted_ends(
     low, high = np.min(ends, axis=0), np.max(ends, axis=0)
     # A move that n symbols never show may yet have this probability, so the data make nothing certain.
     k, missed = evidence.counts.shape[1], min(-math.log(tails(level)[0]) / evidence.n, 0.5)
-    doubt = float(bits(np.array([missed, 1 - missed])).sum()) * (high - low < POINT)
+    doubt = np.full(len(MEASURES), bits(np.array([missed, 1 - missed])).sum())
+    doubt[EXCESS] = critical_value(level) ** 2 / (2 * evidence.n * math.log(2))  # a dependence that a G-test misses
+    doubt *= high - low < POINT
     low, high = np.maximum(low - doubt, 0), high + doubt
     high[RATE], high[EFFICIENCY] = min(high[RATE], math.log2(max(k, 2))), min(high[EFFICIENCY], 1)
     if stability.unbounded:
