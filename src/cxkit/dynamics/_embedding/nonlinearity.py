@@ -83,22 +83,15 @@ def nonlinearity_test(
     max_samples = whole(max_samples, "max_samples", 2 * LEAST_VECTORS)
     signal = as_one_column(x, "x", nan_policy)
     if delay is None:
-        scale = time_scale(_ranked(_head(signal, SCALE_SAMPLE * max_samples)))
+        scale = time_scale(_ranked(signal.head(SCALE_SAMPLE * max_samples)))
         delay = max(min(scale, signal.count // LEAST_THINNED, signal.count // len(signal.lengths) // LEAST_IN_TRIAL), 1)
-    signal = _head(_thinned(signal, delay), max_samples)
+    signal = _thinned(signal, delay).head(max_samples)
     required_rows(signal, dimension, 1, 1, LEAST_VECTORS)
     scores = signal.having(ndtri(_ranked(signal).values))
     skill = _ResidualSkill(scores, dimension)
     observed = min(skill.of(scores.values[:, 0]), skill.of(signal.standardized_columns()[0].values[:, 0]))
     null = run_jobs(skill, spawn(rng, n_resamples), workers, job_size=16 * signal.count, label="testing surrogates")
     return Nonlinearity(observed, np.array(null), n_used=signal.count, delay=delay)
-
-
-def _head(signal: Measured, size: int) -> Measured:
-    """The start of the signal, up to `size` samples that are not gaps."""
-    if signal.count <= size:
-        return signal
-    return signal.between(0, size if signal.count == len(signal) else int(np.flatnonzero(signal.present)[size]))
 
 
 def _thinned(signal: Measured, step: int) -> Measured:

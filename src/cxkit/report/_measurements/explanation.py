@@ -4,6 +4,7 @@ Outliers are set aside and the scale is chosen. Trend, cycles and steps then com
 leave is judged for its spread, and what that leaves for oscillations, nonlinearity, memory and volatility.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -26,6 +27,8 @@ from cxkit.series import Decomposition, change_points
 
 #: With a larger fraction of the values in a heap, those off it are no outliers, and errors have no size of their own.
 HEAPED = 0.25
+#: Where volatility clusters, a change of spread must be by this factor, and hold for this fraction of the record.
+LASTING_RATIO, LASTING_FRACTION = 1.8, 0.15
 
 
 class Change(NamedTuple):
@@ -106,6 +109,8 @@ def explain(
     with attempting("Volatility", notes):
         versions = [scores, residual] if scores is irregular and irregular is not residual else [scores]
         found = replace(found, volatility=volatility(versions, rng))
+    if found.is_clustered and not _outlasts_clusters(spread):
+        return replace(found, changes=_kept(changes, regular, Spread()))
     return found
 
 
@@ -131,6 +136,15 @@ def _kept(changes: list[Change], regular: Regular, spread: Spread) -> list[Chang
         if what := " and ".join(name for name, stays in aspects.items() if stays):
             kept.append(change._replace(what=what))
     return kept
+
+
+def _outlasts_clusters(spread: Spread) -> bool:
+    """Whether its steps are too large and too lasting to be bursts of the volatility."""
+    if spread.scale is None or not spread.steps:
+        return False
+    starts, n = [0, *spread.steps], len(spread.scale)
+    ratios = np.abs(np.diff(np.log(spread.scale[starts])))
+    return bool(ratios.min() > math.log(LASTING_RATIO) and np.diff([*starts, n]).min() > LASTING_FRACTION * n)
 
 
 def _evened(residual: Measured, spread: Spread, wanders: bool) -> Measured:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import Legendre, legendre
 
-from cxkit._core.data.series import Measured
+from cxkit._core.data.series import Measured, as_measured
 from cxkit._core.types import Array
 from cxkit.report._measurements.noise import RETURN_TIME, UNDECIDED, Regression
 from cxkit.series import Cycle, Decomposition, Trend
@@ -31,6 +31,8 @@ SHORTEST_PART = 0.15
 #: A series is smooth if, crossed in so many steps, it has this correlation from each step to the next. The shape that
 #: then absorbs each end decays over this fraction of it.
 SMOOTH_STEPS, SMOOTH, END_FRACTION = 50, 0.4, 0.05
+#: Any smooth oscillation is nearly a sine for fewer turns than this, so such a cycle must leave rough noise.
+FEW_TURNS = 6
 #: So many steps are judged one by one.
 MOST_STEPS = 8
 #: A trial of this many samples has a mean of its own.
@@ -78,7 +80,11 @@ def regular_part(series: Measured, proposed: Decomposition, steps: Sequence[int]
     Each trial has its own. Cycles of the `expected` periods need less evidence.
     """
     if len(series.lengths) == 1:
-        return _judged(series.values, proposed.trend.degree if proposed.trend else 1, proposed.cycles, steps, expected)
+        cycles = list(proposed.cycles)
+        doubted = [one for one in cycles if one.period * FEW_TURNS > len(series) and not _is_expected(one, expected)]
+        if doubted and _is_smooth(as_measured(proposed.residual, "x", "omit").known):
+            cycles = [one for one in cycles if one not in doubted]
+        return _judged(series.values, proposed.trend.degree if proposed.trend else 1, cycles, steps, expected)
     degrees, parts = {trend.trial: trend.degree for trend in proposed.trends}, []
     for trial, (start, length) in enumerate(zip(series.starts.tolist(), series.lengths.tolist(), strict=True)):
         values = series.values[start : start + length]
@@ -210,17 +216,25 @@ def _end_shapes(series: Measured) -> list[Array]:
 
     Without them a parabola or a slow cycle would gain by fitting the corners alone.
     """
-    values = series.known
-    lag = max(len(values) // SMOOTH_STEPS, 1)
-    steps = Measured(values[lag:] - values[:-lag]).standardized()[0].values
-    if len(values) < SMOOTH_STEPS or np.mean(steps[lag:] * steps[:-lag]) < SMOOTH:
+    if not _is_smooth(series.known):
         return []
-    rows = np.flatnonzero(series.present)
-    return [np.exp(-np.abs(np.arange(len(series)) - end) / (END_FRACTION * len(values))) for end in rows[[0, -1]]]
+    ends, decay = np.flatnonzero(series.present)[[0, -1]], END_FRACTION * series.count
+    return [np.exp(-np.abs(np.arange(len(series)) - end) / decay) for end in ends]
+
+
+def _is_smooth(values: Array) -> bool:
+    if not (lag := len(values) // SMOOTH_STEPS):
+        return False
+    steps = Measured(values[lag:] - values[:-lag]).standardized()[0].values
+    return bool(np.mean(steps[lag:] * steps[:-lag]) > SMOOTH)
+
+
+def _is_expected(cycle: Cycle, expected: Sequence[float]) -> bool:
+    return bool(np.isclose(cycle.period, expected, rtol=1e-9).any())
 
 
 def _cost(cycle: Cycle, n: int, expected: Sequence[float]) -> float:
-    searched = not np.isclose(cycle.period, expected, rtol=1e-9).any()
+    searched = not _is_expected(cycle, expected)
     return (
         CYCLE_COST + HARMONIC_COST * (len(cycle.harmonics) - 1 + cycle.envelope.degree()) + 2 * math.log(n) * searched
     )

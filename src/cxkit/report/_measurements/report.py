@@ -26,8 +26,8 @@ from cxkit.symbolic import causal_states, symbolize
 FEWEST = 32
 #: A cycle of the calendar needs two turns, less rounding.
 FEWEST_TURNS = 1.95
-#: Causal states are sought in this many symbols, from all over the series.
-MOST_SYMBOLS = 1 << 17
+#: Causal states are sought in this many symbols, from all over the series. Their intervals may search 16 times more.
+MOST_SYMBOLS = 1 << 13
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -24,7 +24,7 @@ DECAYS, MOST_LAGS = (0.3, 0.8, 0.95), 60
 FEWEST_ERRORS, ERRORS_PER_LAG = 30, 4
 #: The squared skewness of a chi-squared variable with one degree of freedom, as the sizes are.
 SQUARED_SKEWNESS = 8
-#: The test takes this many samples.
+#: The test, and the fit of a forecast, take this many samples.
 MOST_SAMPLES = 1 << 17
 #: A linear forecast whose errors are smaller than this, in standard deviations, is exact.
 EXACT = 1e-6
@@ -44,8 +44,8 @@ class Volatility(NamedTuple):
 
 def forecast_errors(series: Measured) -> Measured:
     """Those of an autoregression. They are gaps at the start of a trial and after a gap, where they would be larger."""
-    x = series.restore(series.values)
-    model = forecast.ar(x, nan_policy="omit")
+    x, head = series.restore(series.values), series.head(MOST_SAMPLES)
+    model = forecast.ar(head.restore(head.values), nan_policy="omit")
     errors = series.values - as_measured(model.predict(x, nan_policy="omit"), "x", "omit").values
     for lag in range(1, 3 if model.order > 1 else 2):
         errors[np.isnan(series.delayed(series.values, lag))] = np.nan
