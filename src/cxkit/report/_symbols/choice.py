@@ -13,6 +13,8 @@ from cxkit.symbolic import Check, Machine
 
 #: A check first draws this many samples. It is run in full only if a p-value is then this low, so that it matters.
 QUICK_RESAMPLES, DOUBTFUL = 49, 0.04
+#: The fewest with which a test can reject at 0.01.
+FEWEST_RESAMPLES = 99
 #: So many symbols a state suffice to find a typical machine: Foulkes's 7 states show in 2,500.
 AMPLE_PER_STATE = 400
 
@@ -37,16 +39,17 @@ class Choice:
         return self.best == MACHINE and _holds(self.check, self.scores)
 
 
-def choose(symbols: Symbols, try_generator: bool, rng: Seed, workers: Workers) -> Choice:
+def choose(symbols: Symbols, thorough: bool, rng: Seed, workers: Workers) -> Choice:
+    """Unless it is `thorough`, the check is coarser and no generator is tried."""
     fits, held_out = comparison.fitting_functions(workers), HeldOut(symbols)
     machine = fits[MACHINE](symbols)
-    check = _checked(machine, symbols, rng, workers)
+    check = _checked(machine, symbols, thorough, rng, workers)
     scores = {name: held_out.score(fits[name](held_out.training)) for name in (MACHINE, VLMM, CHAIN, INDEPENDENT)}
     models = {MACHINE: machine}
     if _holds(check, scores) and not _grew_late(check):
         return Choice(scores, MACHINE, models, check)
 
-    if try_generator and comparison.suits_generator(symbols):
+    if thorough and comparison.suits_generator(symbols):
         models[GENERATOR] = fits[GENERATOR](held_out.training)
         scores[GENERATOR] = held_out.score(models[GENERATOR])
     good = leaders(scores)
@@ -62,8 +65,10 @@ def choose(symbols: Symbols, try_generator: bool, rng: Seed, workers: Workers) -
     return Choice(scores, best, models, check, optimism)
 
 
-def _checked(machine: Machine, symbols: Symbols, rng: Seed, workers: Workers) -> Check:
+def _checked(machine: Machine, symbols: Symbols, thorough: bool, rng: Seed, workers: Workers) -> Check:
     run = partial(machine.check, symbols, searched=True, rng=seed_word(rng), workers=workers)
+    if not thorough:
+        return run(n_resamples=FEWEST_RESAMPLES)
     quick = run(n_resamples=QUICK_RESAMPLES)
     return quick if min(quick.fit.pvalue, quick.halves.pvalue) > DOUBTFUL else run()
 

@@ -1,5 +1,6 @@
 """The sentences that open a report on symbols."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +53,12 @@ class Places(NamedTuple):
         return f" ({low:,} to {high:,})" if len(self.starts) == 1 and low < high else ""
 
 
+def rounded(bits: float, digits: int = 3) -> str:
+    """To three decimals, or more where sparse events need them for so many significant `digits`."""
+    needed = digits - 1 - math.floor(math.log10(bits)) if bits > 0 else 0
+    return f"{bits:.{min(max(needed, 3), 6)}f}"
+
+
 def of_model(choice: Choice, measures: Measures) -> str:
     machine, check = choice.models[MACHINE], choice.check
     states = counted(machine.n_states, "causal state")
@@ -78,7 +85,7 @@ def _faults(choice: Choice) -> list[str]:
         faults.append(f"does not fit (p = {check.pvalue:.2g})")
     if MACHINE not in leaders(scores):
         lead = scores[MACHINE].loss - min(score.loss for score in scores.values())
-        faults.append(f"trails by {lead:.2g} bits a symbol")
+        faults.append(f"trails by {rounded(lead, 2)} bits a symbol")
     if check.growing or not faults:
         growth = ", ".join(f"{states:,}" for states in check.state_counts.values())
         faults.append(f"{'is still growing' if check.growing else 'has grown'} with the data ({growth} states)")
@@ -90,7 +97,7 @@ def of_predictability(choice: Choice, measures: Measures, unit: str) -> list[str
     found = []
     if best.beats(plain):
         found.append(
-            f"Given the past, a held-out {unit} costs {best.loss:.3f} bits, against {plain.loss:.3f} from the "
+            f"Given the past, a held-out {unit} costs {rounded(best.loss)} bits, against {rounded(plain.loss)} from the "
             f"frequencies alone: {1 - best.loss / plain.loss:.1%} less."
         )
     if not measures:

@@ -81,8 +81,8 @@ class SymbolReport(Report):
         }
 
     def _lines(self) -> list[str]:
-        scores = sorted(self.choice.scores.items(), key=lambda pair: round(pair[1].loss, 3))
-        losses = ", ".join(f"{name} {score.loss:.3f}" for name, score in scores if name != INDEPENDENT)
+        scores = sorted(self.choice.scores.items(), key=lambda pair: float(findings.rounded(pair[1].loss)))
+        losses = ", ".join(f"{name} {findings.rounded(score.loss)}" for name, score in scores if name != INDEPENDENT)
         return [*self._measure_lines(), *wrapped(f"Held-out bits/{self.places.unit}: {losses}")]
 
     def _measure_lines(self) -> list[str]:
