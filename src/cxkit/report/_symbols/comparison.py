@@ -23,6 +23,8 @@ MACHINE, GENERATOR, VLMM, CHAIN, INDEPENDENT = (
 MOST_COMPARED = 1 << 20
 #: The fraction of the data that is held out, and the most that it may change so as to hold out whole trials.
 HELD_OUT, LEEWAY = 0.2, 0.05
+#: A model reads so many symbols before those that it is scored on, so as to know its state.
+WARM_UP = 1 << 14
 #: The error of a difference in loss comes from the means of this many batches of the held-out data.
 BATCHES = 20
 #: A lead does not count if it is under 5 bits in all, odds of 32 to 1, or both under 0.002 bit a symbol and under 1%.
@@ -81,11 +83,11 @@ class HeldOut:
         self.known_beginnings, self.new_beginnings = np.split(beginnings, [np.searchsorted(beginnings, cut)])
 
     def score(self, model: Any) -> Score:
-        """The model predicts each symbol after `training` from all before it in its trial."""
-        bits = model.surprisal(self.symbols.between(0, len(self.symbols)))
+        """The model predicts each symbol after `training` from those before it in its trial."""
+        begin = max(self.cut - WARM_UP, 0)
+        bits = model.surprisal(self.symbols.between(begin, len(self.symbols)))[self.cut - begin :]
         if isinstance(model, ContextTree) and model.order and len(self.new_beginnings):
-            bits[self.new_beginnings] = self._first_symbol_bits(model.predict_proba([]))
-        bits = bits[self.cut :]
+            bits[self.new_beginnings - self.cut] = self._first_symbol_bits(model.predict_proba([]))
         batches = np.array([batch.mean() for batch in np.array_split(bits, min(BATCHES, len(bits)))])
         return Score(size_of(model), len(bits), float(bits.mean()), batches)
 

@@ -97,8 +97,8 @@ def of_predictability(choice: Choice, measures: Measures, unit: str) -> list[str
     found = []
     if best.beats(plain):
         found.append(
-            f"Given the past, a held-out {unit} costs {rounded(best.loss)} bits, against {rounded(plain.loss)} from the "
-            f"frequencies alone: {1 - best.loss / plain.loss:.1%} less."
+            f"Given the past, a held-out {unit} costs {rounded(best.loss)} bits, against {rounded(plain.loss)} from "
+            f"the frequencies alone: {1 - best.loss / plain.loss:.1%} less."
         )
     if not measures:
         found.append("The data never settle into a long run, so they give no entropy rate or complexity.")
