@@ -10,7 +10,7 @@ from cxkit.series import change_points
 #: With fewer symbols than this, no change could be told.
 FEWEST_SEARCHED = 64
 #: Of longer data, only this many symbols are searched, in so many evenly spaced blocks.
-MOST_SEARCHED, BLOCKS = 1 << 20, 256
+MOST_SEARCHED, BLOCKS = 1 << 18, 256
 
 
 class Change(NamedTuple):
