@@ -77,7 +77,7 @@ def _by_calendar(grid: Grid, seconds: Array, inner: Array | None) -> Grid:
     weekdays = np.bincount((days.astype(np.int64) + 3) % 7, minlength=7)  # 1 January 1970 was a Thursday
     is_open = weekdays > 0.02 * weekdays.max()
     if 4 <= is_open.sum() < 7 and weekdays[is_open].min() > weekdays.max() / 2:
-        steps = np.maximum(np.busday_count(days[:-1], days[1:], weekmask=is_open), 1)
+        steps = np.maximum(np.busday_count(days[:-1], days[1:], weekmask=is_open.tolist()), 1)
         holidays = steps <= _LONGEST_HOLIDAY + 1
         if (steps - 1)[holidays & within].sum() <= _MOST_HOLIDAYS * len(days) + _LONGEST_HOLIDAY:
             return Grid(Step(1, "business day"), np.where(holidays, 1, steps), "Weekends and holidays")

@@ -168,7 +168,7 @@ def read_netcdf(stream: IO[bytes], layout: Layout, notes: list[str], engine: str
             for name, array in dataset.data_vars.items()
             if not str(name).endswith(("_bnds", "_bounds"))
         }
-        variables = {name: _netcdf_variable(array, dataset.attrs) for name, array in arrays.items()}
+        variables = {name: _netcdf_variable(dataset[name], dataset.attrs) for name in arrays}
         table, layout = table_of_variables(
             variables, "a NetCDF file", replace(layout, rows=layout.rows or "samples"), notes
         )
@@ -184,11 +184,12 @@ def _time_first(array: Any) -> Any:
     return array.transpose(*times[:1], ...)
 
 
-def _netcdf_variable(array: Any, settings: dict[Any, Any]) -> Variable:
+def _netcdf_variable(stored: Any, settings: dict[Any, Any]) -> Variable:
     def load() -> Array:
         with library_errors("a NetCDF file that can be read"):
-            return np.asarray(array.values)
+            return np.asarray(_time_first(stored.load()).values)
 
+    array = _time_first(stored)
     attributes = settings | array.attrs
     if array.ndim == 2 and array.dims[1] in array.coords:
         attributes["names"] = array[array.dims[1]].values.astype(str)
