@@ -13,7 +13,7 @@ from cxkit.info import confidence_interval, mutual_information, significance, tr
 
 def test_the_default_test_keeps_its_level_where_shuffling_fails():
     assert 0.02 <= rejections("MI, independent", 1000, 200) <= 0.09
-    assert rejections("MI, independent", 1000, 50, null="shuffle") > 0.25
+    assert rejections("MI, independent", 1000, 50, null="shuffle", theiler=0) > 0.25
 
 
 @pytest.mark.parametrize("case", CASES)

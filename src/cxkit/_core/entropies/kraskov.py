@@ -15,6 +15,7 @@ from cxkit._core.entropies.coordinates import Coordinate, coordinates_of
 from cxkit._core.entropies.question import Question, Rearranged
 from cxkit._core.entropies.settings import Settings
 from cxkit._core.entropies.spaces import WHOLE_CLASS, Space, metric_for, symbol_coordinate
+from cxkit._core.entropies.theiler import theiler_window
 from cxkit._core.entropies.variables import Kind
 from cxkit._core.limits import MAX_ENTRIES, MAX_POINTS
 from cxkit._core.neighbors import CHEBYSHEV, Index, discount_window, in_threads, ranges
@@ -27,12 +28,13 @@ Members = tuple[int, ...]
 class Kraskov:
     def __init__(self, question: Question, settings: Settings) -> None:
         self.question, self._k, self._n = question, settings.k, len(question.clock)
-        self._window = question.clock.window(settings.theiler)
+        theiler = theiler_window(question, settings.k) if settings.theiler is None else settings.theiler
+        self._window = question.clock.window(theiler)
         self._threads = thread_count(settings.workers, self._n * len(question.columns))
         self._joint = tuple(i for i, variable in enumerate(question.variables) if variable)
         self._units = question.in_own_units()
         self._rectangles = settings.method == "ksg2" and not self._units
-        self._check_size(settings.theiler)
+        self._check_size(theiler)
         self._measured = coordinates_of(question, settings, self._threads, jitter=True)
         self._symbols = [[c.values for c in variable if c.kind is not Kind.MEASURED] for variable in question.variables]
         self._kept: dict[Members, Space] = {}

@@ -16,7 +16,7 @@ class Options(TypedDict, total=False):
 
     method: str | None
     k: int
-    theiler: int
+    theiler: int | None
     transform: str | None
     base: float
     nan_policy: NanPolicy
@@ -29,7 +29,7 @@ class Settings(NamedTuple):
 
     method: str | None
     k: int
-    theiler: int
+    theiler: int | None
     transform: str | None
     unit: float
     nan_policy: NanPolicy
@@ -42,7 +42,7 @@ def settings_of(
     *,
     method: str | None = None,
     k: int = 4,
-    theiler: int = 0,
+    theiler: int | None = None,
     transform: str | None = "normal",
     base: float = 2,
     nan_policy: NanPolicy = "raise",
@@ -56,5 +56,5 @@ def settings_of(
     choice(transform, "transform", ("normal", "standardize", None))
     choice(nan_policy, "nan_policy", ("raise", "omit"))
     thread_count(workers, 0)
-    k, theiler = whole(k, "k", 1), whole(theiler, "theiler", 0)
+    k, theiler = whole(k, "k", 1), None if theiler is None else whole(theiler, "theiler", 0)
     return Settings(method, k, theiler, transform, nats_per_unit(base), nan_policy, seed_word(rng), workers)

@@ -105,7 +105,7 @@ def _between_gaussians(rows: Array, n: int) -> float:
 
 
 def _by_neighbours(question: Question, own: Clock, settings: Settings) -> float:
-    n, m, window = len(own), len(question.clock) - len(own), own.window(settings.theiler)
+    n, m, window = len(own), len(question.clock) - len(own), own.window(settings.theiler or 0)
     if min(n - most_in_window(n, window), m) < settings.k:
         raise ValueError(f"{n:,} and {m:,} samples are too few for k={settings.k} neighbours")
     threads = thread_count(settings.workers, n + m)

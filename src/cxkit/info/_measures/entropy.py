@@ -47,7 +47,7 @@ def mutual_information(
     given: Series | None = None,
     method: str | None = None,
     k: int = 4,
-    theiler: int = 0,
+    theiler: int | None = None,
     transform: str | None = "normal",
     local: bool = False,
     base: float = 2,
@@ -68,7 +68,8 @@ def mutual_information(
     k
         Neighbours for ``"ksg"`` and ``"ksg2"``. More give less scatter and more bias.
     theiler
-        Samples of one trial up to this many steps apart are not each other's neighbours.
+        Samples of one trial up to this many steps apart are not each other's neighbours. By default it is the
+        time for which all the measurements stay close to their values, which is 0 unless they are smooth.
     transform
         Each measured column becomes its normal scores (``"normal"``), is divided by its standard deviation
         (``"standardize"``), or is left as it is (None).

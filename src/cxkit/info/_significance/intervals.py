@@ -12,21 +12,17 @@ from cxkit._core.data.trials import Trials, recordings_of
 from cxkit._core.entropies.choice import answer, settled_question
 from cxkit._core.entropies.question import Question
 from cxkit._core.entropies.settings import Settings
+from cxkit._core.entropies.theiler import theiler_window
 from cxkit._core.entropies.variables import Kind
 from cxkit._core.options import whole
 from cxkit._core.parallel.jobs import connected, run_jobs
 from cxkit._core.results.intervals import as_confidence_level, error_of_mean, symmetric_interval
 from cxkit._core.results.returned import number_or_none
-from cxkit._core.surrogates.rearranging import TIMES, block_length
 from cxkit._core.types import Array, Series, Workers
 from cxkit.inference import Bootstrap
 from cxkit.info._measures.registry import Measure, is_known, question_of, unwrap, with_one_thread
 
 LEAST_IN_BLOCK = 10
-#: A series is smooth if the steps of its ranks are below this fraction of their spread: a correlation above 0.8.
-SMOOTH_STEP = 0.6
-#: A shorter correlation time leaves the nearest neighbours far apart in time, so that no Theiler window is needed.
-LEAST_WINDOW = 4
 
 
 def confidence_interval(
@@ -65,14 +61,10 @@ def confidence_interval(
         return _from_parts(run_jobs(partial(_answer, settings), jobs, workers, job_size=n, label="subsampling"), level)
 
     found = estimate(settings)
-    if (
-        "theiler" in options
-        or settings.method == "gaussian"
-        or (window := _smooth_for(question, blocks)) < LEAST_WINDOW
-    ):
+    if settings.theiler is not None or settings.method == "gaussian" or not theiler_window(question, settings.k):
         return found
-    # Neighbours in time bias the estimate, by as much in a block as in the whole.
-    ends = [end for each in (found, estimate(settings._replace(theiler=window))) for end in each.interval or ()]
+    # A window can take off too much, and by as much in a block as in the whole.
+    ends = [end for each in (found, estimate(settings._replace(theiler=0))) for end in each.interval or ()]
     return replace(found, interval=(min(ends), max(ends)))
 
 
@@ -106,13 +98,6 @@ def _block_of_each(question: Question, blocks: int, seed: int) -> Array:
     # A group smaller than the number of blocks would otherwise always go to the first ones.
     offsets = np.random.default_rng(seed).random(len(starts)) - starts
     return ((np.arange(n) + offsets.repeat(sizes)) * blocks // sizes.repeat(sizes)).astype(np.int64)
-
-
-def _smooth_for(question: Question, blocks: int) -> int:
-    """For how many steps all the measurements stay close to their values."""
-    ranks = [c.values[: 1 << 15].argsort().argsort() for c in question.columns if c.kind is Kind.MEASURED]
-    times = (block_length([each]) // TIMES if np.diff(each).std() < SMOOTH_STEP * each.std() else 0 for each in ranks)
-    return min(min(times, default=0), len(question.clock) // (5 * blocks))
 
 
 def _ends(n: int, blocks: int) -> list[tuple[int, int]]:
