@@ -197,7 +197,7 @@ class Wording:
             return (
                 f"{subject} is stationary and persistent, but the record cannot tell long memory from short.{exponent}"
             )
-        doubt = " The record is too short to rule out long memory." if high > STRONG_MEMORY and interval else ""
+        doubt = " Long memory cannot be ruled out." if high > STRONG_MEMORY and interval else ""
         doubt += f" Its slow swings are weaker than those of white noise.{exponent}" if high < WHITE[0] else ""
         if memory.correlation is None:
             return f"{subject} is stationary."

@@ -27,6 +27,8 @@ from cxkit.series import Decomposition, change_points
 
 #: With a larger fraction of the values in a heap, those off it are no outliers, and errors have no size of their own.
 HEAPED = 0.25
+#: A step is named if its standard deviation over the record is this fraction of that of a stationary residual.
+FAINTEST_STEP = 0.01
 #: Where volatility clusters, a change of spread must be by this factor, and hold for this fraction of the record.
 LASTING_RATIO, LASTING_FRACTION = 1.8, 0.15
 
@@ -132,10 +134,18 @@ def _kept(changes: list[Change], regular: Regular, spread: Spread) -> list[Chang
     """The changes that no rival has explained away."""
     kept = []
     for change in changes:
-        aspects = {"level": change.position in regular.steps, "variance": change.position in spread.steps}
+        aspects = {"level": _shows(change.position, regular), "variance": change.position in spread.steps}
         if what := " and ".join(name for name, stays in aspects.items() if stays):
             kept.append(change._replace(what=what))
     return kept
+
+
+def _shows(position: int, regular: Regular) -> bool:
+    """A filtered recording has so little slow noise that even its start-up is a significant step."""
+    if position not in regular.steps or regular.stationarity != STATIONARY:
+        return position in regular.steps
+    spread, before = Measured(regular.residual).standardized()[2], position / len(regular.residual)
+    return abs(regular.steps[position]) * math.sqrt(before * (1 - before)) > FAINTEST_STEP * spread
 
 
 def _outlasts_clusters(spread: Spread) -> bool:
