@@ -98,6 +98,8 @@ class Wording:
             )
         elif self.found.stationarity == UNIT_ROOT and trend.degree == 1:
             text = f"drifts {'up' if rises else 'down'} by {rate} on average"
+        elif trend.degree == 1 and self.found.stationarity == UNDECIDED:
+            text = f"{'rises' if rises else 'falls'} by {rate} on average"
         elif trend.degree == 1:
             shape = "exponentially" if self.found.logarithmic else "in a straight line"
             text = f"{'rises' if rises else 'falls'} {shape}, by {rate}"

@@ -24,8 +24,9 @@ SAMPLES_PER_DEGREE, PLAIN_DEGREE, MAX_DEGREE, STEADY = 12, 3, 8, 0.9
 #: Under 1% of random walks are this straight. A drift that itself wanders often is, and that is a trend.
 STRAIGHT = 0.98
 #: What a term must gain in deviance. Each is about the 0.5% point under the noise that mimics it best. Steps and
-#: cycles have already passed a search's own test. A cycle whose period was not expected pays 2 log(n) more.
-TREND_COST, DEGREE_COST, STEP_COST, CYCLE_COST, HARMONIC_COST = 4, 9, 8, 7, 2
+#: cycles have already passed a search's own test. A cycle whose period was not expected pays SEARCH_COST +
+#: 2 log(n) more.
+TREND_COST, DEGREE_COST, STEP_COST, CYCLE_COST, HARMONIC_COST, SEARCH_COST = 4, 9, 8, 7, 2, 3
 #: An unproven step leaves this fraction of the samples on each side.
 SHORTEST_PART = 0.15
 #: A series is smooth if, crossed in so many steps, it has this correlation from each step to the next. The shape that
@@ -236,7 +237,9 @@ def _is_expected(cycle: Cycle, expected: Sequence[float]) -> bool:
 def _cost(cycle: Cycle, n: int, expected: Sequence[float]) -> float:
     searched = not _is_expected(cycle, expected)
     return (
-        CYCLE_COST + HARMONIC_COST * (len(cycle.harmonics) - 1 + cycle.envelope.degree()) + 2 * math.log(n) * searched
+        CYCLE_COST
+        + HARMONIC_COST * (len(cycle.harmonics) - 1 + cycle.envelope.degree())
+        + (SEARCH_COST + 2 * math.log(n)) * searched
     )
 
 
