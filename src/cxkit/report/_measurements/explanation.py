@@ -29,6 +29,8 @@ from cxkit.series import Decomposition, change_points
 HEAPED = 0.25
 #: A step is named if its standard deviation over the record is this fraction of that of a stationary residual.
 FAINTEST_STEP = 0.01
+#: In deterministic dynamics, a regular part needs this fraction of the variance, or a cycle of so many turns.
+ORBIT_SHARE, ORBIT_TURNS = 0.5, 100
 #: Where volatility clusters, a change of spread must be by this factor, and hold for this fraction of the record.
 LASTING_RATIO, LASTING_FRACTION = 1.8, 0.15
 
@@ -102,6 +104,10 @@ def explain(
     whole = series.restore(np.where(judged.present, series.values, np.nan)) if regular.cycles or logarithmic else None
     dynamics = dynamics_of(scores.restore(scores.values), whole, dt, notes, rng, workers)
     found = replace(found, irregular=irregular, spectrum=oscillations(irregular), dynamics=dynamics)
+    if dynamics.is_deterministic and _may_be_the_orbit(regular, judged):
+        level, none = np.full(len(judged), judged.known.mean()), np.zeros(len(judged))
+        regular = Regular((), (), {}, level, none, judged.values - level, regular.stationarity, regular.return_time)
+        found, changes = replace(found, regular=regular, changes=[]), []
     # The test of long memory compares stationary linear models.
     may_be_long = regular.stationarity != UNIT_ROOT and not dynamics.is_deterministic
     found = replace(found, memory=memory_of(irregular, may_be_long, notes, rng))
@@ -146,6 +152,13 @@ def _shows(position: int, regular: Regular) -> bool:
         return position in regular.steps
     spread, before = Measured(regular.residual).standardized()[2], position / len(regular.residual)
     return abs(regular.steps[position]) * math.sqrt(before * (1 - before)) > FAINTEST_STEP * spread
+
+
+def _may_be_the_orbit(regular: Regular, judged: Measured) -> bool:
+    """An orbit's slow swings and switches are not linear noise, so they can pass for a minor regular part."""
+    left, whole = (judged.having(values).standardized()[2] for values in (regular.residual, judged.values))
+    is_slow = all(cycle.period * ORBIT_TURNS > judged.longest for cycle in regular.cycles)
+    return is_slow and (left / whole) ** 2 > 1 - ORBIT_SHARE
 
 
 def _outlasts_clusters(spread: Spread) -> bool:
