@@ -33,6 +33,8 @@ FAINTEST_STEP = 0.01
 ORBIT_SHARE, ORBIT_TURNS = 0.5, 100
 #: Where volatility clusters, a change of spread must be by this factor, and hold for this fraction of the record.
 LASTING_RATIO, LASTING_FRACTION = 1.8, 0.15
+#: There, too, changes within so many samples of each other are one burst.
+BURST = 50
 
 
 class Change(NamedTuple):
@@ -117,9 +119,11 @@ def explain(
     with attempting("Volatility", notes):
         versions = [scores, residual] if scores is irregular and irregular is not residual else [scores]
         found = replace(found, volatility=volatility(versions, rng))
-    if found.is_clustered and not _outlasts_clusters(spread):
-        return replace(found, changes=_kept(changes, regular, Spread()))
-    return found
+    if not found.is_clustered:
+        return found
+    lasting = _kept(changes, regular, spread if _outlasts_clusters(spread) else Spread())
+    positions = np.array([change.position for change in changes])
+    return replace(found, changes=[one for one in lasting if np.sum(np.abs(positions - one.position) < BURST) == 1])
 
 
 def _proposed_changes(series: Measured, parts: Decomposition, notes: list[str]) -> list[Change]:
