@@ -68,6 +68,12 @@ def as_integers(values: Array) -> Array:
     return values.astype(np.int64) if whole and np.abs(plain).max() < _EXACT else values
 
 
+def _narrowed(numbers: Array) -> Array:
+    """Small whole numbers as bytes, since a run of digits may be very long."""
+    is_small = np.abs(numbers).max() <= np.iinfo(np.int8).max and not is_fractional(numbers)
+    return numbers.astype(np.int8) if is_small else numbers
+
+
 def _as_number(code: Code) -> float | None:
     is_number = not isinstance(code, str) or NUMBER.fullmatch(code) or code.casefold().lstrip("+-") == "inf"
     return float(code) if is_number else None
@@ -81,7 +87,7 @@ def _from_text(
     declared = np.array([not text or text.casefold() in given for text in texts]) | (counts == 0)
     marked = declared | [is_marker(text) for text in texts]
     if not column.categorical and (numbers := _numbers(column, texts, counts, marked, missing != (), kind, notes)):
-        found = _with_codes(numbers[0][column.cells], missing)
+        found = _with_codes(_narrowed(numbers[0])[column.cells], missing)
         return Values(as_integers(found.data), found.codes, numbers[1] or column.unit)
     gap = declared if missing == () else marked
     if gap.all():
