@@ -66,5 +66,5 @@ def plot_volatility(test: Volatility, ax: Axes) -> None:
     lags, bound = np.arange(1, len(test.correlations) + 1), critical_value(0.95) / np.sqrt(test.n)
     style.axes(ax).axhspan(-bound, bound, color=style.PALE, label="95% range without clustering")
     ax.vlines(lags, 0, test.correlations, color=style.BLUE, linewidth=2)
-    ax.set(xlabel="lag (samples)", ylabel="correlation of the errors' sizes")
+    ax.set(xlabel="lag (samples)", ylabel="correlation of sizes")
     ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1))
