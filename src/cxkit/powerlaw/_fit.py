@@ -213,7 +213,7 @@ def fit(
             raise ValueError(f"only {points[0]:g} and {top:g} can occur in the tail, and any two fit a power law")
         tail = best_tail(Tally.of(points, weights, as_discrete, top, log_base, step), xmin is not None)
         assert tail is not None
-        if -tail.slope * log_size_ratio(top, points[tail.start], log_base) > STEEPEST_RISE / 2:
+        if tail.slope < 0 and -tail.slope * log_size_ratio(top, points[tail.start], log_base) > STEEPEST_RISE / 2:
             raise ValueError(f"the values pile up at xmax = {top:g}; if larger ones were recorded as that, lower xmax")
         found = (1 + tail.slope, float(points[tail.start]), tail.size, tail.distance, as_discrete, len(sizes))
         notes = _notes((*n_left_out, n_above), tail.size, weights[tail.start :], as_discrete or step > 0)
