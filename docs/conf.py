@@ -18,7 +18,7 @@ html_show_copyright = False
 
 def list_references(app, what, name, obj, options, lines):
     """Each docstring numbers its references from 1, so on one page they are lists, and not footnotes."""
-    lines[:] = [re.sub(r"^\.\. \[(\d)\]", r"\1.    ", re.sub(r"(\[\d\])_", r"\1", line)) for line in lines]
+    lines[:] = [re.sub(r"^\.\. \[(\d)\]", r"\1.", re.sub(r"(\[\d\])_", r"\1", line)) for line in lines]
 
 
 def setup(app):
