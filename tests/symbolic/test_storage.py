@@ -124,3 +124,11 @@ def test_a_damaged_file_is_refused_or_still_works(tmp_path, name):
             assert np.isfinite(model.log_likelihood(model.sample(50, rng=0)))
     assert len(refusals) > 100
     assert all(name in refusal for refusal in refusals)
+
+
+def test_a_version_2_file_opens_whole(tmp_path):
+    machine = Machine.load(SAVED / "machine_v2.json")  # of trials that pass from 0 through 1 to 2
+    machine.save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads((SAVED / "machine_v2.json").read_text())
+    assert machine.log_likelihood([0, 0, 1, 1, 2]) == pytest.approx(-4.070483695024311)
+    assert machine.entropy_rate is None
