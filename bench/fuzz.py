@@ -166,7 +166,7 @@ def model(path: Path, rng: random.Random) -> None:
     assert not np.isnan(loaded.predict_proba(*data)).any()
     repr(loaded), loaded.n_parameters
     for name in ("entropy_rate", "statistical_complexity", "excess_entropy"):
-        assert not np.isnan(getattr(loaded, name, 0))
+        assert not np.isnan(getattr(loaded, name, None) or 0)
     loaded.save(path.with_suffix(".json"))
 
 

@@ -216,7 +216,7 @@ def _adjacent_parts(columns: list[Column]) -> list[Column]:
         ):
             break
         steps = np.diff(times_of([column.take(slice(HEAD)) for column in columns[:count]], None).values)
-        if np.mean(steps != 0) > 0.99:
+        if np.count_nonzero(steps) > 0.99 * len(steps):
             return columns[:count] if _order(steps) > 0.99 else []
     return []
 

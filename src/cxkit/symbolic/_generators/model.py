@@ -346,7 +346,8 @@ class EdgeEmittingHMM(SequenceModel):
 
     def _sample(self, n: int, dtype: Any, seed: Array) -> Array:
         rng = np.random.default_rng(seed)
-        return np.asarray(self._edges.sample(rng.choice(self.n_states, 1, p=self.start), n, kernel_seed(rng))[0])
+        first = rng.choice(self.n_states, 1, p=self.start / self.start.sum())  # a file may have rounded them
+        return np.asarray(self._edges.sample(first, n, kernel_seed(rng))[0])
 
 
 def _checked_transitions(transitions: Any) -> Array:
