@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 
 from cxkit._core.data.step import Step
 from cxkit.io._cells.column import Column
@@ -96,6 +97,10 @@ class Table:
 def listed(names: Iterable[str], most: int = 12) -> str:
     names = list(names)
     return ", ".join(repr(name[:30]) for name in names[:most]) + (", ..." if len(names) > most else "")
+
+
+def without(columns: list[Column], others: list[Column]) -> list[Column]:
+    return list(filterfalse(set(others).__contains__, columns))
 
 
 def joined(columns: Iterable[Column]) -> str:

@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from cxkit._core.data.kinds import MANY_LEVELS, is_fractional
-from cxkit._core.data.labels import code_dtype, label, label_rows
+from cxkit._core.data.labels import label, label_rows
 from cxkit._core.types import Array
 from cxkit.io._cells import dates
 from cxkit.io._cells.dates import Dates
-from cxkit.io._cells.labels import tidy
+from cxkit.io._cells.labels import distinct_texts, tidy
 from cxkit.io._cells.missing import is_blank, is_marker
 from cxkit.io._cells.numbers import Numbers, parse_numbers
 
@@ -38,9 +38,8 @@ class Column:
 
     @classmethod
     def of_text(cls, name: str, cells: Sequence[str], decimal: str | None = None) -> "Column":
-        index = {text: code for code, text in enumerate(dict.fromkeys(cells))}
-        codes = np.fromiter(map(index.__getitem__, cells), code_dtype(len(index)), len(cells))
-        return cls(name, codes, list(map(tidy, index)), decimal=decimal)
+        texts, codes = distinct_texts(cells)
+        return cls(name, codes, list(map(tidy, texts)), decimal=decimal)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -120,14 +119,10 @@ class Column:
     def digits(self) -> Array | None:
         """The cells as numbers that may spell dates. The mark after a year, as in 2024-05 or 2024.05, is dropped."""
         if self.texts is None:
-            is_months = self.numbers is not None and self._mostly(lambda text: bool(_YEAR_DOT_MONTH.fullmatch(text)))
-            return (
-                np.round(self.cells * 100)
-                if is_months and not self.is_whole
-                else self.numbers
-                if self.is_whole
-                else None
-            )
+            if self.numbers is None or self.is_whole:
+                return self.numbers
+            is_months = self._mostly(lambda text: bool(_YEAR_DOT_MONTH.fullmatch(text)))
+            return np.round(self.cells * 100) if is_months else None
         if not self._mostly(lambda text: bool(_DIGITS.fullmatch(text))):
             return None
         numbers = [float(re.sub(r"\D", "", text)) if _DIGITS.fullmatch(text) else np.nan for text in self.texts]
@@ -142,8 +137,7 @@ class Column:
                 self.cells[present].view(np.int64) if self.cells.dtype.kind in "Mm" else self.cells[present], ""
             )[0]
         else:
-            index: dict[str, int] = {}
-            keys = np.array([index.setdefault(t.casefold() if len(t) > 2 else t, len(index)) for t in self.texts])
+            _, keys = distinct_texts([text.casefold() if len(text) > 2 else text for text in self.texts])
             present = np.array([text != "" for text in self.texts])[self.cells]
             keys = keys[self.cells[present]]
         codes = np.full(len(self), -1)

@@ -2,13 +2,14 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cxkit._core.types import Array
+from cxkit.io._cells.labels import distinct_texts
 from cxkit.io._layout import Layout, ambiguous
 
 DAY, HOUR = 86_400, 3600
@@ -84,7 +85,9 @@ def parse_dates(texts: Sequence[str], dayfirst: bool | None) -> Dates:
     """`texts` are distinct, in the order in which they first occur."""
     if len(texts) > _SAMPLE and _CLOCK.fullmatch(texts[0].rpartition(" ")[2]) and texts[0].count(" ") == 1:
         # Few days and few times of day make up many dates, so each of those is read once.
-        (days, by_day), (clocks, by_clock) = (_distinct(text.partition(" ")[j] for text in texts) for j in (0, 2))
+        (days, by_day), (clocks, by_clock) = (
+            distinct_texts([text.partition(" ")[j] for text in texts]) for j in (0, 2)
+        )
         found, times = parse_dates(days, dayfirst), parse_times_of_day([clock or "0:00" for clock in clocks])
         if not np.isnan(times).any():
             return found._replace(seconds=found.seconds[by_day] + times[by_clock])
@@ -115,12 +118,6 @@ def seconds_of(stamps: Array) -> Array:
     if ticks.min() == np.iinfo(np.int64).min:
         seconds[np.isnat(stamps)] = np.nan
     return seconds
-
-
-def _distinct(texts: Iterable[str]) -> tuple[list[str], Array]:
-    index: dict[str, int] = {}
-    codes = np.fromiter((index.setdefault(text, len(index)) for text in texts), np.int64)
-    return list(index), codes
 
 
 def _parsed(texts: Sequence[str], spelling: str | None = None) -> Array:

@@ -2,9 +2,11 @@
 
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
+from cxkit._core.data.labels import code_dtype
 from cxkit._core.results.style import counted
 from cxkit._core.types import Array
 
@@ -23,6 +25,12 @@ def tidy(cell: str) -> str:
     if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "'\"":
         cell = cell[1:-1]
     return unicodedata.normalize("NFKC", cell).replace("−", "-") if len(cell) > 1 or cell.isdecimal() else cell
+
+
+def distinct_texts(texts: Sequence[str]) -> tuple[list[str], Array]:
+    """The distinct texts in their order of appearance, and the index of each text among them."""
+    index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+    return list(index), np.fromiter(map(index.__getitem__, texts), code_dtype(len(index)), len(texts))
 
 
 def are_bases(labels: list[str], counts: Array, *, declared: bool = False) -> bool:

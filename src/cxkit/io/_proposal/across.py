@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import filterfalse, groupby, takewhile
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from cxkit.io._cells.dates import DAY, is_date, is_time_of_day, month_number
 from cxkit.io._cells.missing import find_codes
 from cxkit.io._layout import Layout, ambiguous
 from cxkit.io._proposal.clock import HEAD, find_time, is_counter, is_row_number
-from cxkit.io._table import Table
+from cxkit.io._table import Table, without
 
 #: Fewer columns than this are steps only if their names are times.
 _FEWEST_STEPS = 5
@@ -66,7 +66,7 @@ def find_across(
         or (_by_content(free, headed=table.headed) if table.source == "text" else None)
     ):
         return "samples", [], []
-    rest = list(filterfalse(set(steps.columns).__contains__, free))
+    rest = without(free, steps.columns)
     time = table.find(layout.time) if layout.time is not None else _row_time(steps, rest, layout)
     if layout.rows:
         return layout.rows, steps.columns, time

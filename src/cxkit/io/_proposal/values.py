@@ -1,7 +1,5 @@
 """Which of the remaining columns are the values."""
 
-from itertools import filterfalse
-
 import numpy as np
 
 from cxkit._core.data.kinds import FEW_LEVELS
@@ -13,6 +11,7 @@ from cxkit.io._cells.column import Column
 from cxkit.io._proposal import trials
 from cxkit.io._proposal.clock import ends_bouts, is_row_number
 from cxkit.io._proposal.draft import Draft
+from cxkit.io._table import without
 
 #: A label that explains this fraction of the variance of unevenly timed values may name separate series.
 _TELLING = 0.5
@@ -27,15 +26,15 @@ def find_values(draft: Draft) -> int:
         roles.column, roles.time = roles.time, []
         return 1
     left = draft.unexplained or free[-1:]
-    draft.leave_out([column for column in _without(free, left) if not is_row_number(column)], "the time again")
+    draft.leave_out([column for column in without(free, left) if not is_row_number(column)], "the time again")
     if len(left) > 1 and draft.clock is not None and not trials.is_sampled(draft.clock, draft.trial):
         left = _of_log(draft, left, draft.clock)
     varying = [column for column in left if column.varies] or left
-    draft.leave_out(_without(left, varying), "constant")
+    draft.leave_out(without(left, varying), "constant")
     telling = [column for column in varying if not _identifies(column)] or varying
     numbers = [column for column in telling if not column.is_words]
     roles.column = numbers or telling
-    draft.leave_out(_without(varying, roles.column), "labels")
+    draft.leave_out(without(varying, roles.column), "labels")
     return len(left)
 
 
@@ -50,7 +49,7 @@ def _of_log(draft: Draft, columns: list[Column], times: Times) -> list[Column]:
     chosen = activities[:1] or (words if len(words) == 1 and not numbers else [])
     # Whose bouts these are may be in a column that is not named for it.
     if chosen and (has_trials or sum(column.is_words for column in words) <= 1):
-        draft.leave_out(_without(columns, chosen), "details of each row")
+        draft.leave_out(without(columns, chosen), "details of each row")
         return chosen
     if words and has_trials and len(words + numbers) > 1:
         readings = {f"the {column.name} of each row": {"column": [column]} for column in words + numbers}
@@ -65,10 +64,6 @@ def _of_log(draft: Draft, columns: list[Column], times: Times) -> list[Column]:
         cause = "its rows, at uneven times, may mix several series"
         raise draft.refusal(cause, readings | {"one series": {"column": [pairs[0][1]], "trial": []}})
     return columns
-
-
-def _without(columns: list[Column], others: list[Column]) -> list[Column]:
-    return list(filterfalse(set(others).__contains__, columns))
 
 
 def _identifies(column: Column) -> bool:
